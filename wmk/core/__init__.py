@@ -1,0 +1,1 @@
+"""What every layer needs: errors, flat batches, threads, devices and hub files."""

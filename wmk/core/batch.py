@@ -1,0 +1,122 @@
+"""Many documents' tokens in one flat array, and the n-grams that schemes hash."""
+
+from array import array
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+
+from wmk.core.arrays import Array, Bools, Ints, TokenIds, offsets_of
+from wmk.core.errors import WmkError
+
+T = TypeVar("T")
+
+
+def as_token_ids(ids: Any) -> TokenIds:
+    """Check a list, array or tensor of token ids."""
+    try:
+        if type(ids) is list:
+            if not (ids and type(ids[0]) is bool):
+                return np.frombuffer(array("I", ids), np.uint32)
+        elif not isinstance(ids, bytes | bytearray):
+            found = np.asarray(ids.cpu() if hasattr(ids, "cpu") else ids)
+            if found.ndim == 1 and (found.dtype == np.uint32 or not found.size):
+                return found.astype(np.uint32, copy=False)
+            # Any negative id sets the sign bit of the OR, and any large one a high bit.
+            whole = found.ndim == 1 and found.dtype.kind in "iu"
+            if whole and 0 <= int(np.bitwise_or.reduce(found)) < 2**32:
+                return found.astype(np.uint32)
+    except (TypeError, OverflowError, ValueError):
+        pass
+    raise WmkError(
+        "token_ids must be one list of whole numbers, none negative or above 2^32 - 1; "
+        "remove any padding such as -100"
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class NGrams:
+    """`count` contexts of `width` tokens, each followed by one token.
+
+    Slot j of n-gram i is `flat[i + j * step]`. So the overlapping n-grams of a text (step 1) and
+    the unrelated ones of a sampling step (step `count`) go through the same kernels.
+    """
+
+    flat: TokenIds
+    count: int
+    width: int
+    step: int
+
+    @classmethod
+    def of(cls, contexts: Array, tokens: Array) -> "NGrams":
+        """From contexts [..., width] and tokens [...], broadcast against each other."""
+        width = contexts.shape[-1]
+        shape = np.broadcast_shapes(contexts.shape[:-1], tokens.shape)
+        slots = np.empty((width + 1, *shape), np.uint32)
+        for slot in range(width):
+            slots[slot] = contexts[..., slot]
+        slots[width] = tokens
+        return cls(slots.reshape(-1), slots[0].size, width, slots[0].size)
+
+    def slot(self, index: int) -> TokenIds:
+        return self.flat[index * self.step : index * self.step + self.count]
+
+    def slots(self) -> list[TokenIds]:
+        """The context's columns, oldest first, then the tokens."""
+        return [self.slot(index) for index in range(self.width + 1)]
+
+    @property
+    def tokens(self) -> TokenIds:
+        return self.slot(self.width)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class TokenBatch:
+    """Document i is `ids[offsets[i]:offsets[i + 1]]`.
+
+    A *body* is what gets one score: each document, or all of them together if `pooled`.
+    """
+
+    ids: TokenIds
+    offsets: Ints
+    pooled: bool = False
+    _shared: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of(cls, documents: Sequence[TokenIds], *, pooled: bool = False) -> "TokenBatch":
+        ids = np.concatenate(documents) if documents else np.empty(0, np.uint32)
+        return cls(ids, offsets_of([len(document) for document in documents]), pooled)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, index: int) -> TokenIds:
+        return self.ids[self.offsets[index] : self.offsets[index + 1]]
+
+    @property
+    def bodies(self) -> Ints:
+        """The offsets of the bodies."""
+        return self.offsets[[0, -1]] if self.pooled else self.offsets
+
+    def shared(self, name: Hashable, compute: Callable[[], T]) -> T:
+        """Compute once what every watermark tried on this batch would compute alike."""
+        if name not in self._shared:
+            self._shared[name] = compute()
+        value: T = self._shared[name]
+        return value
+
+    def ngrams(self, width: int) -> NGrams:
+        """One n-gram for each token. Those without `full_context` are meaningless."""
+        padded = self.shared(
+            ("padded", width), lambda: np.concatenate([np.zeros(width, np.uint32), self.ids])
+        )
+        return NGrams(padded, len(self.ids), width, 1)
+
+    def full_context(self, width: int) -> Bools:
+        """Which tokens have `width` tokens of their own document before them."""
+        full = np.ones(len(self.ids), np.bool_)
+        for position in range(width):
+            early = self.offsets[:-1] + position
+            full[early[early < self.offsets[1:]]] = False
+        return full

@@ -1,0 +1,27 @@
+"""The one exception that wmk raises on purpose."""
+
+from importlib.util import find_spec
+
+_MODULES_OF_EXTRA = {
+    "torch": ("torch", "transformers"),
+    "parquet": ("pyarrow",),
+    "plots": ("matplotlib",),
+    "ray": ("ray",),
+}
+
+
+class WmkError(ValueError):
+    """Bad input or set-up. The message names the cause and the remedy, and never holds a key."""
+
+
+def require_extra(extra: str, purpose: str) -> None:
+    """Raise unless an optional dependency is installed. Imports nothing."""
+    if any(find_spec(module) is None for module in _MODULES_OF_EXTRA[extra]):
+        raise WmkError(
+            f'{purpose} needs the {extra} extra: run pip install ".[{extra}]" in a clone of wmk'
+        )
+
+
+def first_line(error: BaseException) -> str:
+    """A library's error, cut to fit a one-line message."""
+    return (str(error).strip().splitlines() or [type(error).__name__])[0]
