@@ -1,0 +1,1 @@
+"""Philox and the other keyed functions, for each device. No I/O."""

@@ -1,0 +1,69 @@
+"""The linear congruential hash of SynthID-Text, in wrapping signed 64-bit arithmetic."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from wmk.core.arrays import Array, Ints, Lanes
+from wmk.core.batch import NGrams
+from wmk.core.compute import split_range, use_kernels
+from wmk.prf.lanes import map_ngrams, to_lanes
+
+MULTIPLIER = 6364136223846793005
+
+
+def fold(state: Lanes, value: Lanes) -> Lanes:
+    return (state + value) * MULTIPLIER + 1
+
+
+def scramble(state: Lanes) -> Lanes:
+    return fold(state, 1) >> 5
+
+
+def hash_slots(start: int, slots: Sequence[Lanes]) -> Lanes:
+    state = start
+    for slot in slots:
+        state = fold(state, slot)
+    return state
+
+
+def lcg_g_values(
+    start: int, keys: Ints, table: Array | None, ngrams: NGrams, device: str = "cpu"
+) -> Array:
+    """Packed g-values [count, bytes]. A layer's hash indexes `table`, or else is scrambled."""
+    packed = np.zeros((ngrams.count, -(-len(keys) // 8)), np.uint8)
+    cost = 1 + len(keys) // (2 if table is None else 16)
+    if device == "cpu" and use_kernels(ngrams.count * cost):
+        from wmk.prf.lcg_kernels import fill_scrambled, fill_tabled
+
+        def fill(first: int, last: int) -> None:
+            text = (ngrams.flat[first:], ngrams.width, ngrams.step, start, keys)
+            if table is None:
+                fill_scrambled(*text, packed[first:last])
+            else:
+                fill_tabled(*text, table, packed[first:last])
+
+        split_range(fill, ngrams.count, cost)
+        return packed
+
+    bits = None if table is None else to_lanes(table, device)
+
+    def g_value(state: Lanes) -> Lanes:
+        if bits is not None:
+            return bits[state % len(bits)]
+        for _ in range(12):
+            state = scramble(state)
+        return (state >> 30) & 1
+
+    def formula(slots: list[Lanes]) -> list[Lanes]:
+        state = hash_slots(start, slots)
+        return [
+            sum(
+                g_value(fold(state, key)) << bit
+                for bit, key in enumerate(keys[at : at + 8].tolist())
+            )
+            for at in range(0, len(keys), 8)
+        ]
+
+    map_ngrams(formula, ngrams, device, packed)
+    return packed

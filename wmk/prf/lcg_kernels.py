@@ -1,0 +1,58 @@
+"""The LCG schemes' g-values, compiled."""
+
+import numpy as np
+
+from wmk.core.arrays import Array, Ints, TokenIds
+from wmk.core.kernel import kernel, share_with_kernels
+from wmk.prf.lcg import MULTIPLIER, fold, scramble
+
+share_with_kernels(fold, scramble)
+
+
+@kernel
+def _hash_ngram(flat: TokenIds, at: int, width: int, step: int, start: int) -> int:
+    state = start
+    for slot in range(width + 1):
+        state = fold(state, np.int64(flat[np.uint64(at + slot * step)]))
+    return state
+
+
+@kernel
+def fill_tabled(
+    flat: TokenIds, width: int, step: int, start: int, keys: Ints, table: Array, out: Array
+) -> None:
+    """Packed g-values of the first `len(out)` n-grams, laid out as in `NGrams`."""
+    size = len(table)
+    whole_bytes = np.zeros(out.shape[1] * 8, np.int64)  # padded, so that the bit loop unrolls
+    whole_bytes[: len(keys)] = keys
+    shifts = whole_bytes * MULTIPLIER  # fold(h, key) = fold(h, 0) + key * MULTIPLIER
+    for i in range(len(out)):
+        base = fold(_hash_ngram(flat, i, width, step, start), 0)
+        for byte in range(out.shape[1]):
+            packed = 0
+            if size & (size - 1):
+                for bit in range(8):
+                    packed |= table[(base + shifts[8 * byte + bit]) % size] << bit
+            else:
+                for bit in range(8):
+                    shift = shifts[np.uint64(8 * byte + bit)]
+                    packed |= table[np.uint64((base + shift) & (size - 1))] << bit
+            out[i, byte] = packed
+        out[i, -1] &= 0xFF >> (-len(keys) % 8)
+
+
+@kernel
+def fill_scrambled(
+    flat: TokenIds, width: int, step: int, start: int, keys: Ints, out: Array
+) -> None:
+    """The same for `synthid-deepmind`. `out` starts as zeros."""
+    states = np.empty(len(keys), np.int64)
+    for i in range(len(out)):
+        state = _hash_ngram(flat, i, width, step, start)
+        for layer in range(len(keys)):
+            states[layer] = fold(state, keys[layer])
+        for _ in range(12):  # the layers advance together, since each one's chain is serial
+            for layer in range(len(keys)):
+                states[layer] = scramble(states[layer])
+        for layer in range(len(keys)):
+            out[i, layer >> 3] |= ((states[layer] >> 30) & 1) << (layer & 7)
