@@ -1,0 +1,1 @@
+"""Token values to scores and p-values, and the repetition tracker."""
