@@ -1,0 +1,138 @@
+"""Config files: wmk.toml, and the JSON that vLLM and transformers keep their marks in."""
+
+import json
+import os
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from wmk.core.errors import WmkError, first_line
+from wmk.schemes.engine_configs import entry_from_engine
+from wmk.schemes.keys import Key, parse_key, read_key_file
+from wmk.schemes.registry import DEFAULT_SCHEME, scheme_named
+from wmk.schemes.settings import check_settings
+from wmk.schemes.watermark import Watermark
+
+CONFIG_NAME = "wmk.toml"
+_KEY_SOURCES = ("key", "key_file", "key_env")
+
+
+class DetectDefaults(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The `[detect]` table, which flags override."""
+
+    alpha: float | None = None
+    min_tokens: int | None = None
+    score: str | None = None
+    expect: Literal["watermarked", "unwatermarked"] | None = None
+    min_rate: float | None = None
+    fail_on_repetition: bool | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A watermark as a file gives it. Its key is read only if the entry is used."""
+
+    name: str | None = None
+    scheme: str = DEFAULT_SCHEME
+    tokenizer: str | None = None
+    params: dict[str, Any] = field(default_factory=dict)
+    key: Key | None = None
+    key_file: Path | None = None
+    key_env: str | None = None
+
+    @property
+    def label(self) -> str:
+        return self.name or self.scheme
+
+    def watermark(self) -> Watermark:
+        check_settings(scheme_named(self.scheme), self.params)  # no setting may pass for `name`
+        return Watermark(
+            self._key(), scheme=self.scheme, name=self.name, tokenizer=self.tokenizer, **self.params
+        )
+
+    def _key(self) -> Key:
+        if self.key:
+            return self.key
+        if self.key_file:
+            return read_key_file(self.key_file)
+        if not self.key_env:
+            raise WmkError("no key: give --key, --key-file or WMK_KEY, or run wmk init")
+        if not os.environ.get(self.key_env):
+            raise WmkError(f"no key for {self.label!r}: set the variable {self.key_env}")
+        return parse_key(os.environ[self.key_env])
+
+
+@dataclass(frozen=True)
+class Config:
+    path: Path | None = None
+    entries: tuple[Entry, ...] = ()
+    detect: DetectDefaults = field(default_factory=DetectDefaults)
+
+    @property
+    def own_files(self) -> list[Path]:
+        """This file and its key files, which a scan passes over."""
+        return [path for path in (self.path, *(e.key_file for e in self.entries)) if path]
+
+
+def nearest_config() -> Path | None:
+    candidates = (folder / CONFIG_NAME for folder in (Path.cwd(), *Path.cwd().parents))
+    return next(filter(Path.is_file, candidates), None)
+
+
+def find_config(given: str | os.PathLike[str] | None) -> Config:
+    """Read the named file, or else the nearest wmk.toml, if there is one."""
+    path = nearest_config() if given is None else Path(given)
+    return read_config(path) if path else Config()
+
+
+def read_config(path: Path) -> Config:
+    try:
+        text = path.read_text("utf-8-sig")
+        if text.lstrip().startswith("{"):
+            return Config(path, (_entry(entry_from_engine(json.loads(text), path), path),))
+        return _from_toml(tomllib.loads(text), path)
+    except OSError as error:
+        cause = f"{error.strerror}; check --config"
+    except UnicodeError:
+        cause = "it is not UTF-8 text; save it as UTF-8"
+    except (ValueError, RecursionError) as error:
+        cause = first_line(error)
+    raise WmkError(f"{path}: {cause}")
+
+
+class _Tables(msgspec.Struct, forbid_unknown_fields=True):
+    watermark: list[dict[str, Any]] = []
+    detect: DetectDefaults = DetectDefaults()
+
+
+def _from_toml(document: dict[str, Any], path: Path) -> Config:
+    if isinstance(document.get("watermark"), dict):
+        raise WmkError("write [[watermark]], with double brackets")
+    tables = msgspec.convert(document, _Tables)
+    entries = tuple(_entry(table, path) for table in tables.watermark)
+    labels = [entry.label for entry in entries]
+    for label in labels:
+        if labels.count(label) > 1:
+            raise WmkError(f"two entries are called {label!r}; give each its own name")
+    return Config(path, entries, tables.detect)
+
+
+def _entry(table: dict[str, Any], path: Path) -> Entry:
+    if sum(source in table for source in _KEY_SOURCES) > 1:
+        raise WmkError(f"an entry takes only one of {', '.join(_KEY_SOURCES)}")
+    params = dict(table)
+    words = {n: params.pop(n, None) for n in ("name", "scheme", "tokenizer", "key_file", "key_env")}
+    for name, value in words.items():
+        if not isinstance(value, str | None):
+            raise WmkError(f"{name} must be a string")
+    key = parse_key(params.pop("key")) if "key" in params else None
+    scheme = scheme_named(words["scheme"] or DEFAULT_SCHEME)
+    check_settings(scheme, params)
+    tokenizer, key_file = words["tokenizer"], words["key_file"]
+    if tokenizer and (path.parent / tokenizer).exists():
+        tokenizer = str(path.parent / tokenizer)
+    key_path = path.parent / Path(key_file).expanduser() if key_file else None
+    return Entry(words["name"], scheme.name, tokenizer, params, key, key_path, words["key_env"])

@@ -1,0 +1,27 @@
+"""Every scheme, by name."""
+
+from wmk.core.errors import WmkError
+from wmk.schemes.base import Scheme
+from wmk.schemes.dual_gumbel import DualGumbel
+from wmk.schemes.gumbel import Gumbel
+from wmk.schemes.kgw import Kgw
+from wmk.schemes.synthid import SynthId
+from wmk.schemes.synthid_deepmind import SynthIdDeepMind
+from wmk.schemes.synthid_hf import SynthIdHf
+
+DEFAULT_SCHEME = SynthId.name
+_ALL: list[type[Scheme]] = [
+    SynthId,
+    Gumbel,
+    DualGumbel,
+    SynthIdHf,
+    SynthIdDeepMind,
+    Kgw,
+]
+SCHEMES = {scheme.name: scheme for scheme in _ALL}
+
+
+def scheme_named(name: str) -> type[Scheme]:
+    if name.lower() not in SCHEMES:
+        raise WmkError(f"unknown scheme {name!r}; choose from {', '.join(SCHEMES)}")
+    return SCHEMES[name.lower()]

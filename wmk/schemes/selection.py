@@ -1,0 +1,84 @@
+"""Which watermarks are in play: flags beat the environment, which beats the config file."""
+
+import os
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from wmk.core.errors import WmkError
+from wmk.schemes.config import Config, Entry, find_config
+from wmk.schemes.keys import Key, parse_key, read_key_file
+from wmk.schemes.watermark import Watermark
+
+KEY_VARIABLE = "WMK_KEY"
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A config file, and the flags that choose among its entries or override them."""
+
+    config: Config
+    key: Key | None = None
+    key_file: Path | None = None
+    scheme: str | None = None
+    params: dict[str, Any] = field(default_factory=dict)
+    tokenizer: str | None = None
+    name: str | None = None
+
+    def watermarks(self) -> list[Watermark]:
+        entries, key = self.entries(), self._overriding_key()
+        if len(entries) > 1 and (key or self.scheme or self.params):
+            raise WmkError(
+                f"{self.config.path} has several entries, so a key (by flag or {KEY_VARIABLE}), "
+                f"--scheme or --param needs --watermark, one of: {self._names()}"
+            )
+        return [self._overridden(entry, key).watermark() for entry in entries]
+
+    def one_watermark(self) -> Watermark:
+        if len(self.entries()) > 1:
+            raise WmkError(f"choose a watermark with --watermark, one of: {self._names()}")
+        return self.watermarks()[0]
+
+    def _names(self) -> str:
+        return ", ".join(entry.label for entry in self.config.entries)
+
+    def entries(self) -> list[Entry]:
+        if self.name is None:
+            return list(self.config.entries) or [Entry()]
+        if not self.config.entries:
+            raise WmkError("no wmk.toml has entries to choose from; give --config, or run wmk init")
+        chosen = [entry for entry in self.config.entries if entry.label == self.name]
+        if not chosen:
+            raise WmkError(f"no watermark is called {self.name!r}; choose from: {self._names()}")
+        return chosen
+
+    def _overriding_key(self) -> Key | None:
+        if self.key and self.key_file:
+            raise WmkError("give --key or --key-file, not both")
+        if self.key_file:
+            return read_key_file(self.key_file)
+        if self.key or any(entry.key_env == KEY_VARIABLE for entry in self.config.entries):
+            return self.key  # the variable is that entry's own key, not an override
+        return parse_key(os.environ[KEY_VARIABLE]) if os.environ.get(KEY_VARIABLE) else None
+
+    def _overridden(self, entry: Entry, key: Key | None) -> Entry:
+        scheme = (self.scheme or entry.scheme).lower()
+        inherited = entry.params if scheme == entry.scheme else {}
+        return replace(
+            entry,
+            scheme=scheme,
+            params=inherited | self.params,
+            tokenizer=self.tokenizer or entry.tokenizer,
+            key=key or entry.key,
+        )
+
+
+def load_watermarks(
+    config: str | os.PathLike[str] | None = None, *, name: str | None = None
+) -> list[Watermark]:
+    """The watermarks that the command would use, or only the one called `name`.
+
+    `config` is a wmk.toml, vLLM's watermark JSON or a generation_config.json; by default, the
+    nearest wmk.toml. `WMK_KEY` applies as it does on the command line.
+    """
+    return Selection(find_config(config), name=name).watermarks()

@@ -1,0 +1,49 @@
+"""How a scheme declares its settings, and how values from flags and files are checked."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from wmk.core.errors import WmkError
+
+
+def number(default: float | None, low: float, high: float) -> Any:
+    """A setting from `low` to `high`. It is whole if `low` is an int."""
+    return dataclasses.field(default=default, metadata={"range": (low, high)})
+
+
+def choice(default: str, *others: str) -> Any:
+    return dataclasses.field(default=default, metadata={"choices": (default, *others)})
+
+
+def settings_of(scheme: Any) -> dict[str, dataclasses.Field[Any]]:
+    return {field.name: field for field in dataclasses.fields(scheme) if field.metadata}
+
+
+def check_settings(scheme: Any, given: Mapping[str, object]) -> dict[str, Any]:
+    """Convert each value, which may be a flag's string. No message repeats a value."""
+    known = settings_of(scheme)
+    for name in given:
+        if name not in known:
+            raise WmkError(
+                f"{scheme.name} has no setting {name!r}; its settings are {', '.join(known)}"
+            )
+    return {name: _checked(name, value, known[name].metadata) for name, value in given.items()}
+
+
+def _checked(name: str, value: object, rule: Mapping[str, Any]) -> object:
+    if "choices" in rule:
+        if str(value).lower() not in rule["choices"]:
+            raise WmkError(f"the setting {name} must be one of {', '.join(rule['choices'])}")
+        return str(value).lower()
+    low, high = rule["range"]
+    try:
+        converted = msgspec.convert(value, type(low), strict=False)
+        if low <= converted <= high:
+            return converted
+    except msgspec.ValidationError:
+        pass
+    kind = "a whole number" if isinstance(low, int) else "a number"
+    raise WmkError(f"the setting {name} must be {kind} from {low} to {high}")

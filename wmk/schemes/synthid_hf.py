@@ -1,0 +1,76 @@
+"""`synthid-hf`: transformers' SynthID, which reads every g-value from one fixed table."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from wmk.core.arrays import Array, Floats, Ints
+from wmk.core.batch import NGrams
+from wmk.core.errors import WmkError
+from wmk.prf.lcg import fold, hash_slots, lcg_g_values
+from wmk.prf.torch_rng import random_bits
+from wmk.schemes.base import Sums
+from wmk.schemes.layer_keyed import LayerKeyed
+from wmk.schemes.settings import number
+from wmk.schemes.torch_seeded import TorchSeeded
+from wmk.scoring.statistic import Statistic
+from wmk.scoring.table_null import TableNull
+
+# Above this, the table's own rate of ones is null enough. Below it, the text's indices count too.
+_CLOSE_LOOK_BELOW = np.log(0.1)
+
+
+@lru_cache(maxsize=16)
+def _null(seed: int, size: int, rng: str, card_threads: int) -> TableNull:
+    return TableNull(random_bits(seed, size, rng, card_threads))
+
+
+@dataclass(frozen=True, kw_only=True)
+class SynthIdHf(LayerKeyed, TorchSeeded):
+    name = "synthid-hf"
+
+    table_size: int = number(65536, 2, 2**24)
+    table_seed: int = number(0, 0, 2**64 - 1)
+
+    @property
+    def _table_null(self) -> TableNull:
+        return _null(self.table_seed, self.table_size, self.generator, self.cuda_threads)
+
+    @property
+    def rate(self) -> float:
+        if self._table_null.rate in (0, 1):
+            raise WmkError("this table is constant, so it carries no mark; check table_size")
+        return self._table_null.rate
+
+    @property
+    def replay_limit(self) -> float:
+        """Past this, positions share too much of the table to be treated as independent."""
+        return self.table_size // 32
+
+    def _effective(self, key: int) -> int:
+        return key % self.table_size
+
+    def _g_values(self, keys: Ints, ngrams: NGrams, device: str) -> Array:
+        return lcg_g_values(1, keys, self._table_null.table, ngrams, device)
+
+    def log_tails(self, statistic: Statistic, sums: Sums) -> Floats:
+        log_tails = super().log_tails(statistic, sums)
+        rows = np.flatnonzero(log_tails < _CLOSE_LOOK_BELOW)
+        if len(rows):
+            indices = sums.batch.shared(
+                ("table indices", self.context_width, self.table_size),
+                lambda: self._unkeyed_indices(sums.batch.ngrams(self.context_width)),
+            )
+            ranges = np.stack([sums.starts[rows], sums.ends[rows]], axis=1)
+            log_tails[rows] = self._table_null.log_tails(
+                statistic, indices, sums.weights, ranges, sums.totals[rows], sums.counts[rows],
+                log_tails[rows],
+            )  # fmt: skip
+        return log_tails
+
+    def _unkeyed_indices(self, ngrams: NGrams) -> Array:
+        """Where each n-gram falls in the table, before a layer's key shifts it."""
+        hashes = fold(hash_slots(1, [slot.astype(np.int64) for slot in ngrams.slots()]), 0)
+        indices: Array = (hashes % self.table_size).astype(np.int32)
+        return indices

@@ -1,0 +1,54 @@
+"""A watermark as users name it: a key, a scheme with its settings, and a tokenizer."""
+
+from typing import Any
+
+from wmk.schemes.base import Scheme
+from wmk.schemes.keys import KeyLike, parse_key
+from wmk.schemes.registry import DEFAULT_SCHEME, scheme_named
+from wmk.schemes.settings import check_settings, settings_of
+
+
+class Watermark:
+    """One watermark to embed or look for. Its key cannot be read back or printed.
+
+    Args:
+        key: A number, a list with one for each layer, or either as a string.
+        scheme: A name from docs/schemes.md.
+        name: What results call it. The default is the scheme's name.
+        tokenizer: The generating model's: a hub name, a folder or a tokenizer.json.
+        **params: The scheme's settings, such as `context_width=4`.
+
+    Raises:
+        WmkError: The key, the scheme or a setting is not valid.
+    """
+
+    def __init__(
+        self,
+        key: KeyLike,
+        *,
+        scheme: str = DEFAULT_SCHEME,
+        name: str | None = None,
+        tokenizer: str | None = None,
+        **params: Any,
+    ) -> None:
+        kind = scheme_named(scheme)
+        self._keyed = kind(key=parse_key(key), **check_settings(kind, params))
+        self.scheme = kind.name
+        self.name = name or kind.name
+        self.tokenizer = tokenizer and str(tokenizer)
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """The scheme's settings, defaults included."""
+        values = {name: getattr(self._keyed, name) for name in settings_of(self._keyed)}
+        return {name: value for name, value in values.items() if value is not None}
+
+    def __repr__(self) -> str:
+        return (
+            f"Watermark(name={self.name!r}, scheme={self.scheme!r}, tokenizer={self.tokenizer!r})"
+        )
+
+
+def keyed_scheme(watermark: Watermark) -> Scheme:
+    """For wmk's own layers. It is no method, so that `Scheme` stays out of the public API."""
+    return watermark._keyed

@@ -1,0 +1,132 @@
+"""Byte-level BPE through `fastokens`, for the tokenizers on which it gives `tokenizers`' ids."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+import msgspec
+import numpy as np
+import tokenizers
+
+from wmk.core.arrays import Bools
+from wmk.core.batch import TokenBatch
+
+_PROBES = [
+    "It's 3.14159,  isn't it?\n\n1. First\n\t22  333 x\u00b2 \u00bd\u00a0 4 \u0663\u0664 ",
+    "\u041f\u0440\u0438\u0432\u0435\u0442 \u4f60\u597d\u3000",
+    "\U0001f468\u200d\U0001f469 e\u0301\u2028",
+    "def f(x):\n    return x  # I'LL\x0b\x0c\x1c\x85\x00 <|endoftext|> </s>\n\n\n",
+]
+_ASCII_DIGIT = re.compile("[0-9]")
+_MAYBE_NUMERAL_OR_SPACE = re.compile("[^\x00-\x84\xc0-\u024f\u2010-\u2027]")
+_DIGIT_AFTER_SPACES = r"(?<=\s\s)(?=[0-9])"
+_BYTE_LEVEL_SPACES = tuple("\u0120\u0109\u010a\u010b\u010c\u010d")
+
+
+class FastEncoder:
+    def __init__(self, definition: dict[str, Any]) -> None:
+        import fastokens
+
+        plain = {"truncation": None, "padding": None, "post_processor": None}
+        self._native = fastokens.Tokenizer.from_json_str(
+            msgspec.json.encode(definition | plain).decode()
+        )
+
+    def encode(self, texts: Sequence[str]) -> TokenBatch:
+        ids, offsets = self._native.encode_batch_flat(list(texts))
+        return TokenBatch(
+            np.frombuffer(bytearray(ids), "<u4"), np.frombuffer(offsets, "<u8").astype(np.int64)
+        )
+
+
+class _DigitSplittingEncoder(FastEncoder):
+    """For tokenizers that isolate each digit first, such as SmolLM2's and StarCoder's.
+
+    That step would cost `fastokens` its quick scanner, and most of its speed. As no token joins a
+    digit to anything, the step matters only after two spaces and around numerals outside ASCII.
+    So texts are encoded without it, and the few with such places are cut there and done again.
+    """
+
+    def __init__(self, definition: dict[str, Any], byte_level: dict[str, Any]) -> None:
+        super().__init__(definition | {"pre_tokenizer": byte_level})
+        vocabulary = definition["model"]["vocab"]
+        size = max(*vocabulary.values(), *(t["id"] for t in definition["added_tokens"])) + 1
+        self._is_digit, self._ends_in_space = np.zeros((2, size), np.bool_)
+        self._is_digit[[vocabulary[digit] for digit in "0123456789"]] = True
+        spaced = [i for token, i in vocabulary.items() if token.endswith(_BYTE_LEVEL_SPACES)]
+        self._ends_in_space[spaced] = True
+
+    def encode(self, texts: Sequence[str]) -> TokenBatch:
+        batch = super().encode(texts)
+        digits = 2 + np.flatnonzero(self._is_digit.take(batch.ids[2:]))
+        spaced: Bools = self._ends_in_space[batch.ids[digits - 1]]
+        spaced &= self._ends_in_space[batch.ids[digits - 2]]
+        redo = dict.fromkeys(
+            (np.searchsorted(batch.offsets, digits[spaced], "right") - 1).tolist(), ""
+        )
+        for index, text in enumerate(texts):
+            if not text.isascii() and _MAYBE_NUMERAL_OR_SPACE.search(text):
+                rare = set(_MAYBE_NUMERAL_OR_SPACE.findall(text))
+                numerals = "".join(sorted(filter(_is_numeral, rare)))
+                if numerals or any(map(str.isspace, rare)):
+                    redo[index] = numerals
+        if not redo:
+            return batch
+        cut = {index: _cut(texts[index], numerals) for index, numerals in redo.items()}
+        pieces = super().encode([piece for parts in cut.values() for piece in parts])
+        documents, at = np.split(batch.ids, batch.offsets[1:-1]), 0
+        for index, parts in cut.items():
+            documents[index] = pieces.ids[pieces.offsets[at] : pieces.offsets[at + len(parts)]]
+            at += len(parts)
+        return TokenBatch.of(documents)
+
+
+def _cut(text: str, numerals: str) -> list[str]:
+    around = f"|(?=[{numerals}])|(?<=[{numerals}])" if numerals else ""
+    return re.split(_DIGIT_AFTER_SPACES + around, text)
+
+
+@cache
+def _is_numeral(character: str) -> bool:
+    """Asks `tokenizers`, whose Unicode tables may be newer than Python's."""
+    return len(tokenizers.pre_tokenizers.Digits(True).pre_tokenize_str("a" + character)) == 2
+
+
+def build_fast_encoder(
+    raw: bytes, encode_exactly: Callable[[Sequence[str]], TokenBatch]
+) -> FastEncoder | None:
+    """None where the tokenizer is not of a kind known to match, or fails a comparison."""
+    try:
+        encoder = _encoder_for(msgspec.json.decode(raw))
+        if encoder and np.array_equal(encoder.encode(_PROBES).ids, encode_exactly(_PROBES).ids):
+            return encoder
+    except (ValueError, KeyError):  # it refuses what it does not support
+        pass
+    return None
+
+
+def _encoder_for(definition: dict[str, Any]) -> FastEncoder | None:
+    model, splitter = definition["model"], definition["pre_tokenizer"] or {}
+    steps = splitter.get("pretokenizers", [splitter])
+    kinds = [step.get("type") for step in steps]
+    added = definition["added_tokens"]
+    if (
+        "merges" not in model
+        or model.get("dropout")
+        or definition["normalizer"] not in (None, {"type": "NFC"})
+        or kinds[-1:] != ["ByteLevel"]
+        or steps[-1].get("add_prefix_space")
+        or any(token["single_word"] or token["lstrip"] or token["rstrip"] for token in added)
+    ):
+        return None
+    if (
+        kinds == ["Digits", "ByteLevel"]
+        and steps[0]["individual_digits"]
+        and steps[1].get("use_regex", True)
+        and definition["normalizer"] is None
+        and not any(len(token) > 1 for token in filter(_ASCII_DIGIT.search, model["vocab"]))
+        and all(re.fullmatch("[!-~]+", token["content"]) for token in added)
+    ):
+        return _DigitSplittingEncoder(definition, steps[1])
+    return FastEncoder(definition)

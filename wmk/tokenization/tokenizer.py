@@ -1,0 +1,140 @@
+"""A model's tokenizer, loaded on first use. `tokenizers` defines the right ids."""
+
+import hashlib
+import json
+import threading
+from collections.abc import Sequence
+from functools import cache, cached_property
+from pathlib import Path
+
+import numpy as np
+import tokenizers
+
+from wmk.core.arrays import Ints, TokenIds, offsets_of
+from wmk.core.batch import TokenBatch
+from wmk.core.errors import WmkError, first_line
+from wmk.core.hub import model_file
+from wmk.tokenization.fast import FastEncoder, build_fast_encoder
+
+# `tokenizers` gets through this much in about the time that the fast encoder takes to build.
+_CHARACTERS_THAT_REPAY_FAST = 900_000
+_REMEDY = "give --tokenizer a hub name, a folder or a tokenizer.json"
+
+
+def utf8_positions(encoded: bytes, byte_offsets: Ints) -> tuple[Ints, Ints]:
+    """Byte offsets as character offsets: rounded down, and rounded up."""
+    if encoded.isascii():
+        return byte_offsets, byte_offsets
+    continuations = np.flatnonzero(np.frombuffer(encoded, np.uint8) & 0xC0 == 0x80)
+    return (
+        byte_offsets - np.searchsorted(continuations, byte_offsets, side="right"),
+        byte_offsets - np.searchsorted(continuations, byte_offsets),
+    )
+
+
+class Tokenizer:
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self._characters_seen = 0
+        self._building = threading.Lock()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A Ray worker gets the definition itself, since it may have no way to fetch it."""
+        return Tokenizer, (self.source,), {"definition": self.definition}
+
+    @cached_property
+    def definition(self) -> bytes:
+        """The contents of its tokenizer.json."""
+        path = Path(self.source).expanduser()
+        if not path.is_file():
+            path = model_file(self.source, "tokenizer.json", _REMEDY)
+        return path.read_bytes()
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.definition).hexdigest()
+
+    @cached_property
+    def exact(self) -> tokenizers.Tokenizer:
+        definition = self.definition
+        try:
+            loaded = tokenizers.Tokenizer.from_str(definition.decode("utf-8-sig"))
+        except Exception as error:  # the library raises plain Exception
+            raise WmkError(
+                f"{self.source} is not a tokenizer ({first_line(error)}); {_REMEDY}"
+            ) from None
+        loaded.no_truncation()
+        loaded.no_padding()
+        return loaded
+
+    @cached_property
+    def fast(self) -> FastEncoder | None:
+        return build_fast_encoder(self.definition, self.encode_exactly)
+
+    def encode(self, texts: Sequence[str]) -> TokenBatch:
+        """Whole texts, with no BOS or EOS added."""
+        self._characters_seen += sum(map(len, texts))
+        if self._characters_seen >= _CHARACTERS_THAT_REPAY_FAST:
+            with self._building:
+                fast = self.fast
+            if fast:
+                return fast.encode(texts)
+        return self.encode_exactly(texts)
+
+    def encode_exactly(self, texts: Sequence[str]) -> TokenBatch:
+        if not texts:
+            return TokenBatch.of([])
+        encodings = self.exact.encode_batch_fast(list(texts), add_special_tokens=False)
+        return TokenBatch.of([np.array(encoding.ids, np.uint32) for encoding in encodings])
+
+    def decode(self, ids: TokenIds, *, special: bool = True) -> str:
+        return str(self.exact.decode(ids.tolist(), skip_special_tokens=not special))
+
+    def spells(self, ids: TokenIds, text: str) -> bool:
+        """Whether these are this tokenizer's ids for `text`."""
+        wanted = text.strip()
+        return any(self.decode(ids, special=kept).strip() == wanted for kept in (False, True))
+
+    def character_ranges(self, text: str, ids: TokenIds) -> tuple[Ints, Ints]:
+        """Where each token starts and ends in `text`. For ids that do not spell it, an estimate."""
+        if self._byte_lengths is not None and ids.max(initial=0) < len(self._byte_lengths):
+            edges, encoded = offsets_of(self._byte_lengths[ids]), text.encode()
+            if edges[-1] == len(encoded):
+                down, up = utf8_positions(encoded, edges)
+                return down[:-1], up[1:]
+        encoding = self.exact.encode(text, add_special_tokens=False)
+        if encoding.ids == ids.tolist():
+            starts, ends = np.array(encoding.offsets, np.int64).reshape(-1, 2).T
+            return starts, ends
+        stream = tokenizers.decoders.DecodeStream(skip_special_tokens=False)
+        lengths = [len(stream.step(self.exact, token) or "") for token in ids.tolist()]
+        edges = np.minimum(offsets_of(lengths), len(text))
+        return edges[:-1], edges[1:]
+
+    @cached_property
+    def _byte_lengths(self) -> Ints | None:
+        """Each token's length in UTF-8, where tokens are plain runs of the text's bytes."""
+        byte_level = isinstance(self.exact.decoder, tokenizers.decoders.ByteLevel)
+        if not byte_level or self.exact.normalizer is not None:
+            return None
+        vocabulary = self.exact.get_vocab()
+        lengths = np.zeros(max(vocabulary.values()) + 1, np.int64)
+        lengths[list(vocabulary.values())] = list(map(len, vocabulary))
+        for token_id, added in self.exact.get_added_tokens_decoder().items():
+            lengths[token_id] = len(added.content.encode())
+        return lengths
+
+    def model_vocabulary_size(self) -> int:
+        """From the model's config. It can exceed the tokenizer's own, so it is never guessed."""
+        remedy = "set vocab_size to the model's, as in --param vocab_size=50257"
+        try:
+            config = json.loads(model_file(self.source, "config.json", remedy).read_bytes())
+            return int((config.get("text_config") or config)["vocab_size"])
+        except (json.JSONDecodeError, KeyError, TypeError, AttributeError):
+            raise WmkError(f"the config of {self.source} has no vocab_size; {remedy}") from None
+
+
+@cache
+def load_tokenizer(source: str) -> Tokenizer:
+    """One object for each name, so that watermarks which share a tokenizer share its work."""
+    return Tokenizer(source)
