@@ -1,0 +1,46 @@
+"""One completion, as a reader found it."""
+
+from typing import Any, TypeAlias
+
+import msgspec
+
+from wmk.core.arrays import TokenIds
+
+Prompt: TypeAlias = str | list[dict[str, str]]  # text, or a chat's earlier turns
+
+
+class SavedLogprobs(msgspec.Struct, frozen=True):
+    """The log probability that the generator gave each token it wrote."""
+
+    values: list[float]
+    pieces: list[bytes] | None = None  # the tokens' text, where the record spells them
+
+
+class Document(msgspec.Struct, gc=False):
+    """Text, token ids or both; or else the `error` that kept them from being read."""
+
+    text: str | None = None
+    token_ids: TokenIds | None = None
+    source: str | None = None
+    line: int | None = None
+    id: Any = None
+    index: int | None = None
+    row: int | None = None
+    end: tuple[int, int] | None = None  # the record's last line, and the column after its end
+    whole_file: bool = False  # so positions in `text` are positions in the file
+    prompt: Prompt | None = None
+    model: str | None = None
+    logprobs: SavedLogprobs | None = None
+    notes: tuple[str, ...] = ()
+    error: str | None = None
+
+    @property
+    def size(self) -> int:
+        """About how many tokens it holds, with those of its prompt."""
+        own = len(self.text or "") // 4 if self.token_ids is None else len(self.token_ids)
+        if not self.prompt:
+            return own
+        return (
+            own
+            + len(self.prompt if isinstance(self.prompt, str) else self.prompt[-1]["content"]) // 4
+        )

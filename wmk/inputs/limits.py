@@ -1,0 +1,30 @@
+"""How much input is accepted. docs/inputs.md states the same figures."""
+
+from typing import Any
+
+from wmk.core.errors import WmkError
+
+MAX_CHARACTERS = 64 * 2**20  # in one document or record; War and Peace has about 3 million
+MAX_NESTING = 100
+GZIP_ALLOWANCE = 256 * 2**20
+GZIP_MAX_RATIO = 200  # applies past the allowance; prose compresses about 3 to 1
+
+TOO_LONG = f"it is longer than the limit of {MAX_CHARACTERS:,} characters; split it"
+TOO_DEEP = f"the JSON is nested past the limit of {MAX_NESTING} levels; flatten it"
+
+
+def check_nesting(value: Any, source: str) -> None:
+    """`source` is the JSON that `value` came from. Most has too few brackets to need a walk."""
+    if source.count("[") + source.count("{") <= MAX_NESTING:
+        return
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(MAX_NESTING):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if type(child) is dict or type(child) is list
+        ]
+        if not level:
+            return
+    raise WmkError(TOO_DEEP)

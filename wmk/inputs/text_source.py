@@ -1,0 +1,132 @@
+"""A file as a stream of text: gunzipped, decoded, and with its start open to a look."""
+
+import codecs
+import gzip
+import hashlib
+import io
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+from wmk.core.errors import WmkError
+from wmk.inputs import limits
+
+_CHUNK = 1 << 20
+_WIDE_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+
+
+class _Replayed(io.RawIOBase):
+    """A stream with its first bytes put back, since a pipe cannot seek. Counts what is read."""
+
+    def __init__(self, head: bytes, rest: BinaryIO, *, hashed: bool) -> None:
+        self._head, self._rest, self.count = io.BytesIO(head), rest, 0
+        self.sha256 = hashlib.sha256() if hashed else None
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._head.read(len(buffer)) or self._rest.read(len(buffer))
+        buffer[: len(data)] = data
+        self.count += len(data)
+        if self.sha256:
+            self.sha256.update(data)
+        return len(data)
+
+
+def check_encoding(encoding: str) -> None:
+    try:
+        "".encode(encoding)
+    except LookupError:
+        raise WmkError(
+            f"unknown encoding {encoding!r}; give --encoding a name such as utf-16 or cp1252"
+        ) from None
+
+
+class TextSource:
+    """Line ends are left as saved. Bytes that do not decode are kept for `check` to find, so that
+    they spoil one record and not the file."""
+
+    def __init__(self, file: BinaryIO, encoding: str, *, hashed: bool = False) -> None:
+        self._encoding = encoding
+        magic = file.read(4)
+        self._raw = _Replayed(magic, file, hashed=hashed)
+        stream: Any = io.BufferedReader(self._raw, _CHUNK)
+        self._gzip = gzip.GzipFile(fileobj=stream) if magic.startswith(b"\x1f\x8b") else None
+        self._text = io.TextIOWrapper(self._gzip or stream, encoding, "surrogateescape", newline="")
+        self.head = self._read_chunk().removeprefix("\ufeff")
+        self.is_binary = "\0" in self.head[:8192]
+        if magic.startswith(_WIDE_BOMS):
+            self.check(self.head[:4])  # UTF-16 has zero bytes too, but must not be passed over
+
+    def digest(self) -> str:
+        """The SHA-256 of the very bytes that were scanned, and of any that an error left unread."""
+        while self._raw.read(_CHUNK):
+            pass
+        assert self._raw.sha256 is not None
+        return self._raw.sha256.hexdigest()
+
+    def _read_chunk(self) -> str:
+        try:
+            chunk = self._text.read(_CHUNK)
+        except UnicodeError:
+            raise self._undecodable() from None
+        allowed = max(limits.GZIP_ALLOWANCE, limits.GZIP_MAX_RATIO * self._raw.count)
+        if self._gzip and self._gzip.tell() > allowed:
+            raise WmkError(
+                f"it decompresses past the limit of {limits.GZIP_MAX_RATIO} times its size; "
+                "if you trust it, gunzip it first"
+            )
+        return chunk
+
+    def _undecodable(self) -> WmkError:
+        return WmkError(f"it is not {self._encoding} text; name its encoding with --encoding")
+
+    def check(self, text: str) -> str:
+        if not text.isascii():
+            try:
+                text.encode()
+            except UnicodeError:
+                raise self._undecodable() from None
+        return text
+
+    def chunks(self) -> Iterator[str]:
+        chunk = self.head
+        while chunk:
+            yield chunk
+            chunk = self._read_chunk()
+
+    def whole(self) -> str:
+        parts, size = [], 0
+        for chunk in self.chunks():
+            parts.append(self.check(chunk))
+            size += len(chunk)
+            if size > limits.MAX_CHARACTERS:
+                raise WmkError(limits.TOO_LONG)
+        return "".join(parts)
+
+    def lines(self, *, keep_blank: bool = False) -> Iterator[tuple[int, str | None]]:
+        """Numbered lines without their ends; None for one past the limit. U+2028 ends no line."""
+        number, held_return = 1, False
+        unfinished: list[str] | None = []
+        for raw in self.chunks():
+            chunk = raw.removeprefix("\n") if held_return else raw
+            held_return = raw.endswith("\r")
+            if "\r" in chunk:
+                chunk = chunk.replace("\r\n", "\n").replace("\r", "\n")
+            if unfinished == [] and not keep_blank and chunk.isspace():
+                number += chunk.count("\n")
+                continue
+            *finished, rest = chunk.split("\n")
+            for line in finished:
+                if unfinished is not None:
+                    whole = "".join([*unfinished, line]) if unfinished else line
+                    if keep_blank or (whole and not whole.isspace()):
+                        yield number, whole
+                number, unfinished = number + 1, []
+            if unfinished is not None and rest:
+                unfinished.append(rest)
+                if sum(map(len, unfinished)) > limits.MAX_CHARACTERS:
+                    yield number, None
+                    unfinished = None
+        if unfinished and (last := "".join(unfinished)).strip():
+            yield number, last

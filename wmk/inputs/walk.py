@@ -1,0 +1,105 @@
+"""The files of a folder, in a stable order."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from wmk.core.errors import WmkError
+
+_Rules = list[tuple[Path, GitIgnoreSpec]]  # each .gitignore with its folder, outermost first
+
+
+def _patterns(flag: str, lines: Sequence[str]) -> GitIgnoreSpec:
+    try:
+        return GitIgnoreSpec.from_lines(lines)
+    except ValueError:
+        raise WmkError(f"{flag} takes patterns as in .gitignore, such as '*.jsonl'") from None
+
+
+def _gitignore(folder: Path) -> _Rules:
+    try:
+        lines = (folder / ".gitignore").read_text("utf-8-sig", "replace").splitlines()
+        return [(folder, GitIgnoreSpec.from_lines(lines))]
+    except (OSError, ValueError):
+        return []  # ignoring nothing only scans more
+
+
+def _relative(path: Path, folder: Path, is_folder: bool) -> str:
+    return path.relative_to(folder).as_posix() + "/" * is_folder
+
+
+def _is_ignored(rules: _Rules, path: Path, is_folder: bool) -> bool:
+    for folder, spec in reversed(rules):
+        verdict = spec.check_file(_relative(path, folder, is_folder)).include
+        if verdict is not None:
+            return verdict
+    return False
+
+
+def _inherited_rules(folder: Path) -> _Rules:
+    """Those of the repository around `folder`. If they ignore it, naming it overrides them."""
+    rules: _Rules = []
+    for parent in (folder, *folder.parents):
+        if parent != folder:
+            rules = _gitignore(parent) + rules
+        if (parent / ".git").exists():
+            return [] if rules and _is_ignored(rules, folder, True) else rules
+    return []
+
+
+class Walker:
+    def __init__(
+        self,
+        include: Sequence[str],
+        exclude: Sequence[str],
+        own_files: Iterable[Path],
+        passed_over: Counter[str],
+    ) -> None:
+        self._include = _patterns("--include", include) if include else None
+        self._exclude = _patterns("--exclude", exclude)
+        self._own = {os.path.realpath(path) for path in own_files}
+        self._passed_over = passed_over
+
+    def files(self, folder: Path) -> Iterator[tuple[Path, OSError | None]]:
+        """Each file; or a folder that cannot be listed, with the reason."""
+        root = folder.resolve()
+        for path, error in self._walk(root, root, _inherited_rules(root)):
+            yield folder / path.relative_to(root), error
+
+    def _walk(
+        self, root: Path, folder: Path, rules: _Rules
+    ) -> Iterator[tuple[Path, OSError | None]]:
+        try:
+            children = sorted(folder.iterdir(), key=lambda path: path.name)
+        except OSError as error:
+            yield folder, error
+            return
+        rules = rules + _gitignore(folder)
+        for path in children:
+            if path.name in (".git", ".gitignore"):
+                continue
+            is_folder = path.is_dir()
+            if reason := self._reason_to_pass(path, root, rules, is_folder):
+                self._passed_over[reason] += 1
+            elif is_folder:
+                yield from self._walk(root, path, rules)
+            else:
+                yield path, None
+
+    def _reason_to_pass(self, path: Path, root: Path, rules: _Rules, is_folder: bool) -> str | None:
+        own = (
+            path.name == "wmk.toml" or path.suffix == ".key" or os.path.realpath(path) in self._own
+        )
+        if own and not is_folder:
+            return "wmk_files"
+        relative = _relative(path, root, is_folder)
+        unwanted = self._include and not is_folder and not self._include.match_file(relative)
+        if unwanted or self._exclude.match_file(relative) or _is_ignored(rules, path, is_folder):
+            return "ignored"
+        # A linked folder can loop, and a pipe can block. A broken link is read, and so reported.
+        if path.is_symlink() if is_folder else path.exists() and not path.is_file():
+            return "special_files"
+        return None
