@@ -1,0 +1,1 @@
+"""Prompts to marked text. Everything here needs the torch extra."""

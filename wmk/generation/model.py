@@ -1,0 +1,114 @@
+"""A causal language model with its tokenizer, from the hub or a folder."""
+
+import inspect
+from functools import cached_property, lru_cache
+from typing import Any
+
+import torch
+import transformers
+from jinja2 import TemplateError
+from torch import Tensor
+
+from wmk.core.errors import WmkError, first_line
+from wmk.core.hub import model_file
+from wmk.inputs.document import Prompt
+from wmk.tokenization.tokenizer import Tokenizer
+
+_CACHE_NAMES = ("cache", "past_key_values")
+
+
+def _pretrained(kind: Any, source: str, **options: Any) -> Any:
+    options["trust_remote_code"] = False
+    try:
+        return kind.from_pretrained(source, local_files_only=True, **options)
+    except (OSError, ValueError):
+        return kind.from_pretrained(source, **options)
+
+
+class LanguageModel:
+    def __init__(self, source: str, device: str) -> None:
+        model_file(source, "config.json", "give --model a hub name or a folder")
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        try:
+            self._network = _pretrained(
+                transformers.AutoModelForCausalLM,
+                source,
+                dtype=torch.float32 if device == "cpu" else "auto",
+                use_safetensors=True,  # the other format is a pickle
+            ).to(device)
+            self._tokenizer = _pretrained(transformers.AutoTokenizer, source)
+        except (OSError, ValueError) as error:
+            raise WmkError(
+                f"cannot load {source} ({first_line(error)[:160]}); give --model a causal language "
+                "model with safetensors weights"
+            ) from None
+        self.source, self.device = source, device
+        self._accepted = inspect.signature(self._network.forward).parameters
+        # transformers renamed it. Under the wrong name, a model would forget its prompt in silence.
+        self._cache_name = next((name for name in _CACHE_NAMES if name in self._accepted), "")
+        config = self._network.config.get_text_config()
+        self.context_length: int = getattr(config, "max_position_embeddings", None) or 2**31
+        self.vocabulary_size: int = self._network.get_input_embeddings().num_embeddings
+
+    @cached_property
+    def stop_tokens(self) -> list[int]:
+        stops = self._network.generation_config.eos_token_id
+        stops = [*(stops if isinstance(stops, list) else [stops]), self._tokenizer.eos_token_id]
+        return sorted({token for token in stops if token is not None})
+
+    @property
+    def start_token(self) -> int:
+        """What stands before a text that has no prompt."""
+        start: int | None = self._tokenizer.bos_token_id
+        return next(iter(self.stop_tokens), 0) if start is None else start
+
+    def shares(self, tokenizer: Tokenizer) -> bool:
+        """Whether its ids mean the same as `tokenizer`'s. Added special tokens may differ."""
+        if tokenizer.source == self.source:
+            return True
+        ours = self._tokenizer.get_vocab()
+        theirs = tokenizer.exact.get_vocab(with_added_tokens=False)
+        return sum(ours.get(token) == i for token, i in theirs.items()) > 0.999 * len(theirs)
+
+    def prompt_ids(self, prompt: Prompt, *, raw: bool) -> list[int]:
+        """In the model's chat template, if it has one and `raw` is not set."""
+        turns = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
+        try:
+            if self._tokenizer.chat_template and not raw:
+                text = self._tokenizer.apply_chat_template(
+                    turns, add_generation_prompt=True, tokenize=False
+                )
+                return self.encode(text)
+        except TemplateError:
+            pass  # it refuses this order of turns; a wrong prompt costs power, never validity
+        text = "\n".join(turn["content"] for turn in turns)
+        return self.encode(text, special=True) or [self.start_token]
+
+    def encode(self, text: str, *, special: bool = False) -> list[int]:
+        whole = text.encode(errors="replace").decode()  # JSON and argv can hold lone surrogates
+        return list(self._tokenizer(whole, add_special_tokens=special)["input_ids"])
+
+    def decode(self, ids: list[int], *, special: bool = False) -> str:
+        options = {"skip_special_tokens": not special, "clean_up_tokenization_spaces": False}
+        return str(self._tokenizer.decode(ids, **options))
+
+    @torch.inference_mode()
+    def forward(
+        self, ids: Tensor, *, keep: int, mask: Tensor | None = None, cache: Any = None
+    ) -> tuple[Tensor, Any]:
+        """The last `keep` positions' logits [rows, keep, vocabulary], and the KV cache.
+
+        To decode step by step, give a `mask` of the cached tokens and `ids`, padded on the left.
+        """
+        options: dict[str, Any] = {"logits_to_keep": keep, "use_cache": mask is not None}
+        if mask is not None:
+            positions = (mask.cumsum(1) - 1).clamp(min=0)[:, -ids.shape[1] :]
+            options |= {"attention_mask": mask, "position_ids": positions, self._cache_name: cache}
+        output = self._network(ids, **{n: v for n, v in options.items() if n in self._accepted})
+        return output.logits[:, -keep:].float(), output.get(self._cache_name)
+
+
+@lru_cache(maxsize=1)
+def load_model(source: str, device: str) -> LanguageModel:
+    return LanguageModel(source, device)

@@ -1,0 +1,90 @@
+"""What a model would have expected at each position of a finished text."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from wmk.core.arrays import Array
+from wmk.core.batch import TokenBatch
+from wmk.generation.model import LanguageModel
+
+_WINDOW = 1024
+_OVERLAP = 256  # what a later window reads of the text before it
+_TOKENS_PER_PASS = 1024  # the logits of each are a whole vocabulary
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """[tokens, 1 + candidates]: the token that was written, then the likeliest others."""
+
+    tokens: Array
+    probs: Array  # each row adds up to 1
+
+
+@dataclass(frozen=True)
+class _Window:
+    inputs: list[int]  # its last `count` positions predict the batch's tokens from `first` on
+    first: int
+    count: int
+
+
+def _windows(
+    model: LanguageModel, prefixes: Sequence[list[int]], batch: TokenBatch
+) -> Iterator[_Window]:
+    size = min(model.context_length, _WINDOW)
+    for document, prefix in enumerate(prefixes):
+        before = prefix[-(3 * size // 4) :] or [model.start_token]
+        # An id that the model lacks still gets a valid score, from whatever it predicts there.
+        ids = before + np.minimum(batch[document], model.vocabulary_size - 1).tolist()
+        start, at = 0, len(before)
+        while at < len(ids):
+            end = min(start + size + 1, len(ids))
+            yield _Window(
+                ids[start : end - 1], int(batch.offsets[document]) + at - len(before), end - at
+            )
+            start, at = end - min(_OVERLAP, size // 4), end
+
+
+def _passes(windows: list[_Window]) -> Iterator[list[_Window]]:
+    """Windows of like length go together, so that little is padding."""
+    windows = sorted(windows, key=lambda window: -len(window.inputs))
+    at = 0
+    while at < len(windows):
+        rows = max(1, _TOKENS_PER_PASS // len(windows[at].inputs))
+        yield windows[at : at + rows]
+        at += rows
+
+
+def predict(
+    model: LanguageModel,
+    prefixes: Sequence[list[int]],
+    batch: TokenBatch,
+    temperature: float,
+    candidates: int,
+) -> Predictions:
+    candidates = min(candidates, model.vocabulary_size)
+    tokens = np.empty((len(batch.ids), 1 + candidates), np.uint32)
+    probs = np.empty(tokens.shape, np.float32)
+    tokens[:, 0] = batch.ids
+    for windows in _passes(list(_windows(model, prefixes, batch))):
+        width = len(windows[0].inputs)
+        # Padding on the right needs no mask, since no token looks ahead.
+        padded = [window.inputs + [0] * (width - len(window.inputs)) for window in windows]
+        skipped = min(len(window.inputs) - window.count for window in windows)
+        everything, _ = model.forward(
+            torch.tensor(padded, device=model.device), keep=width - skipped
+        )
+        for row, window in zip(everything, windows, strict=True):
+            logits = row[: len(window.inputs) - skipped][-window.count :]
+            part = slice(window.first, window.first + window.count)
+            written = torch.from_numpy(batch.ids[part].astype(np.int64)).to(model.device)[:, None]
+            top, likeliest = logits.topk(candidates)
+            own = logits.gather(1, written.clamp(max=logits.shape[1] - 1))
+            others = top.masked_fill(likeliest == written, -torch.inf)
+            probs[part] = (
+                (torch.cat([own, others], 1) / temperature).softmax(1).nan_to_num().cpu().numpy()
+            )
+            tokens[part, 1:] = likeliest.cpu().numpy()
+    return Predictions(tokens, probs)

@@ -1,0 +1,141 @@
+"""Marks a batch of logits at each decoding step, for an inference server or any sampling loop."""
+
+from collections import defaultdict, deque
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from wmk.core.arrays import Floats, Ints, offsets_of
+from wmk.core.errors import WmkError
+from wmk.generation.sampling import Sampling, require_choice
+from wmk.schemes.base import Candidates, Scheme
+from wmk.schemes.watermark import Watermark, keyed_scheme
+
+Context = tuple[int, ...]
+
+
+class _State:
+    """One marked request's latest tokens, and the contexts that it has used."""
+
+    def __init__(self, scheme: Scheme) -> None:
+        self.scheme = scheme
+        self.context: Context = (0,) * scheme.context_tokens if scheme.marks_from_start else ()
+        self._recent: deque[Context] = deque()
+        self._uses: dict[Context, int] = {}
+
+    @property
+    def is_marked_next(self) -> bool:
+        """A repeated context would favour the same token again, and make the model loop."""
+        return len(self.context) == self.scheme.context_tokens and self.context not in self._uses
+
+    def advance(self, token: int) -> None:
+        self._recent.append(self.context)
+        self._uses[self.context] = self._uses.get(self.context, 0) + 1
+        if len(self._recent) > self.scheme.remembered_contexts:
+            oldest = self._recent.popleft()
+            if (uses := self._uses.pop(oldest)) > 1:
+                self._uses[oldest] = uses - 1
+        full = len(self.context) == self.scheme.context_tokens
+        self.context = (*self.context, token)[full:]
+
+
+class BatchWatermarker:
+    """Keeps state by request id, so requests may join, leave and change rows between steps.
+
+    At each step, call `apply` on logits that have been through temperature and truncation, draw
+    from the result, and tell `advance` what was drawn. Call `release` when a request ends.
+
+    Args:
+        default: The watermark of any request that was not `add`ed. Without one, such a request
+            is an error, so that text is never left unmarked by accident.
+    """
+
+    def __init__(self, default: Watermark | None = None) -> None:
+        self._default = default
+        self._states: dict[Hashable, _State | None] = {}
+
+    @property
+    def live(self) -> int:
+        """How many requests have state here."""
+        return len(self._states)
+
+    def add(
+        self, request_id: Hashable, watermark: Watermark | None, *, sampling: Sampling | None = None
+    ) -> None:
+        """Start a request; with None, an unmarked one. Give `sampling` to have greedy refused."""
+        if request_id in self._states:
+            raise WmkError(f"request {request_id!r} is live already; release it first")
+        if watermark and sampling:
+            require_choice(sampling)
+        self._states[request_id] = _State(keyed_scheme(watermark)) if watermark else None
+
+    def release(self, request_id: Hashable) -> None:
+        """Forget a request. One that is not live is ignored."""
+        self._states.pop(request_id, None)
+
+    def apply(
+        self, request_ids: Sequence[Hashable], logits: Tensor, *, in_place: bool = False
+    ) -> Tensor:
+        """The logits [requests, vocabulary] to draw from. Only tokens above -inf are hashed."""
+        if logits.ndim != 2 or not len(request_ids) == len(set(request_ids)) == len(logits):
+            raise WmkError("give logits as [requests, vocabulary], with a distinct id for each row")
+        groups: defaultdict[Scheme, dict[int, Context]] = defaultdict(dict)
+        for row, state in enumerate(map(self._state, request_ids)):
+            if state and state.is_marked_next:
+                groups[state.scheme][row] = state.context
+        marked = logits if in_place else logits.clone()
+        for scheme, contexts in groups.items():
+            _mark(scheme.for_vocabulary(lambda: logits.shape[1]), contexts, marked)
+        return marked
+
+    def advance(self, request_ids: Sequence[Hashable], tokens: Sequence[int] | Tensor) -> None:
+        """Record the token that each request drew."""
+        drawn = tokens.reshape(-1).tolist() if isinstance(tokens, Tensor) else tokens
+        if len(drawn) != len(request_ids):
+            raise WmkError("give one token for each request")
+        for state, token in zip(map(self._state, request_ids), drawn, strict=True):
+            if state:
+                state.advance(int(token))
+
+    def _state(self, request_id: Hashable) -> _State | None:
+        if request_id not in self._states:
+            if self._default is None:
+                raise WmkError(f"request {request_id!r} is not live; add it first")
+            self.add(request_id, self._default)
+        return self._states[request_id]
+
+
+def _mark(scheme: Scheme, contexts: dict[int, Context], logits: Tensor) -> None:
+    """Mark the rows that share a watermark, in place and together."""
+    rows, vocabulary = np.fromiter(contexts, np.int64), logits.shape[1]
+    places, values = _survivors(
+        logits if len(rows) == len(logits) else logits[torch.from_numpy(rows)]
+    )
+    owners, tokens = np.divmod(places, vocabulary)
+    sizes = np.bincount(owners, minlength=len(rows))
+    if not sizes.all() or not np.isfinite(values).all():
+        raise WmkError(
+            "a row of logits is all -inf, or holds +inf or NaN; check the model's output"
+        )
+    offsets = offsets_of(sizes)
+    weights = np.exp(values - np.maximum.reduceat(values, offsets[:-1])[owners])
+    probs = weights / np.add.reduceat(weights, offsets[:-1])[owners]
+    table = np.array(list(contexts.values()), np.uint32)
+    marked = scheme.embed(Candidates(table, tokens, probs, offsets))
+    log_probs = np.log(marked, out=np.full(len(marked), -np.inf), where=marked > 0)
+    at = torch.from_numpy(rows[owners] * vocabulary + tokens).to(logits.device)
+    logits.put_(at, torch.from_numpy(log_probs).to(logits.dtype).to(logits.device))
+
+
+def _survivors(logits: Tensor) -> tuple[Ints, Floats]:
+    """The flat places and the values of the tokens that were not dropped."""
+    floor = torch.finfo(logits.dtype).min  # some engines drop a token with this, not with -inf
+    flat = logits.detach().reshape(-1)
+    if flat.device.type == "cpu":
+        values = flat.float().numpy()  # NumPy finds sparse places several times faster
+        places = np.flatnonzero(~(values <= max(floor, float(np.finfo(np.float32).min))))
+        return places, values[places].astype(np.float64)
+    found = (~(flat <= floor)).nonzero()[:, 0]
+    return found.cpu().numpy(), flat[found].cpu().double().numpy()
