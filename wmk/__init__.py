@@ -1,0 +1,55 @@
+"""Find watermarks in language-model text, and embed them. See docs/library.md.
+
+The names that this module offers are the public API. Every submodule is private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from wmk.core.errors import WmkError, require_extra
+from wmk.core.version import __version__
+
+if TYPE_CHECKING:
+    from wmk.detector.api import Detector
+    from wmk.detector.result import Result
+    from wmk.generation.hook import WatermarkingConfig as WatermarkingConfig
+    from wmk.generation.sampling import Sampling
+    from wmk.generation.warpers import warp as warp
+    from wmk.generation.watermarker import BatchWatermarker as BatchWatermarker
+    from wmk.schemes.selection import load_watermarks
+    from wmk.schemes.watermark import Watermark
+    from wmk.scoring.repetition import RepetitionTracker
+
+__all__ = [
+    "Detector",
+    "RepetitionTracker",
+    "Result",
+    "Sampling",
+    "Watermark",
+    "WmkError",
+    "__version__",
+    "load_watermarks",
+]
+
+# Loaded on first use, so that `import wmk` costs nothing and detecting never loads torch.
+_HOMES = {
+    "Detector": "detector.api",
+    "RepetitionTracker": "scoring.repetition",
+    "Result": "detector.result",
+    "Sampling": "generation.sampling",
+    "Watermark": "schemes.watermark",
+    "load_watermarks": "schemes.selection",
+}
+_HOMES_THAT_NEED_TORCH = {
+    "BatchWatermarker": "generation.watermarker",
+    "WatermarkingConfig": "generation.hook",
+    "warp": "generation.warpers",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES_THAT_NEED_TORCH:
+        require_extra("torch", f"wmk.{name}")
+    elif name not in _HOMES:
+        raise AttributeError(f"module 'wmk' has no attribute {name!r}")
+    return getattr(import_module(f"wmk.{(_HOMES | _HOMES_THAT_NEED_TORCH)[name]}"), name)

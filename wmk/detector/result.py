@@ -1,0 +1,107 @@
+"""The result record. docs/results.md describes each field."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import msgspec
+
+from wmk.core.arrays import Bools, Floats, Ints
+from wmk.inputs.document import Document
+from wmk.scoring.repetition import NO_REPETITION, Repetition
+
+Verdict = Literal["detected", "not_detected", "inconclusive", "error"]
+
+
+class Tried(msgspec.Struct, frozen=True):
+    name: str
+    scheme: str
+    tokenizer: str
+
+
+class Match(Tried, frozen=True):
+    log10_p: float
+
+
+class Score(msgspec.Struct, frozen=True, gc=False):
+    name: str
+    value: float
+
+
+class Span(msgspec.Struct, frozen=True):
+    start: int
+    end: int
+    log10_p: float
+
+
+class Tampering(msgspec.Struct, frozen=True):
+    """One kind of disguise. `ranges` are its first places, in characters."""
+
+    kind: Literal["look-alike letters", "invisible characters", "odd spaces", "hard wrapping"]
+    count: int
+    ranges: tuple[tuple[int, int], ...]
+
+
+class Result(msgspec.Struct, frozen=True, kw_only=True, gc=False):
+    """What was found in one document. `not_detected` never means that a person wrote it."""
+
+    schema: int = 1
+    source: str | None = None
+    line: int | None = None
+    id: Any = None
+    index: int | None = None
+    row: int | None = None
+    verdict: Verdict
+    p_value: float | None = None
+    log10_p: float | None = None
+    watermark: str | None = None
+    scheme: str | None = None
+    tokenizer: str | None = None
+    rng: str | None = None
+    also_detected: tuple[Match, ...] = ()
+    tried: tuple[Tried, ...] = ()
+    score: Score | None = None
+    tokens: int = 0
+    scored_tokens: int = 0
+    repetition: Repetition = NO_REPETITION
+    spans: tuple[Span, ...] = ()
+    tampering: tuple[Tampering, ...] = ()
+    notes: tuple[str, ...] = ()
+    error: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The record that `--format jsonl` writes."""
+        record: dict[str, Any] = msgspec.to_builtins(self)
+        return record
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Evidence token by token. It helps a forger, so it is no part of a `Result`."""
+
+    starts: Ints
+    ends: Ints
+    z_scores: Floats
+    scored: Bools
+    layer_means: Floats | None
+
+
+class Finding(msgspec.Struct, gc=False):
+    """A result with what reports need beside it."""
+
+    document: Document
+    result: Result
+    trace: Trace | None = None
+
+
+def failure(document: Document, message: str, tried: tuple[Tried, ...] = ()) -> Finding:
+    result = Result(
+        source=document.source,
+        line=document.line,
+        id=document.id,
+        index=document.index,
+        row=document.row,
+        verdict="error",
+        tried=tried,
+        error=message,
+    )
+    return Finding(document, result)

@@ -1,0 +1,49 @@
+"""How documents are judged."""
+
+import math
+from dataclasses import dataclass, field
+
+from wmk.core.errors import WmkError
+from wmk.schemes.tournament import SCORES
+from wmk.scoring.bayesian_params import BayesianParams
+from wmk.scoring.repetition import RepetitionSettings
+
+DEFAULT_ALPHA = 0.001
+DEFAULT_MIN_TOKENS = 25
+DEFAULT_TEMPERATURE = 0.8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    alpha: float = DEFAULT_ALPHA
+    min_tokens: int = DEFAULT_MIN_TOKENS
+    score: str | None = None
+    bayesian: BayesianParams | None = None
+    repetition: RepetitionSettings = field(default_factory=RepetitionSettings)
+    locate: bool = False
+    clean: bool = True
+    use_logprobs: bool = True
+    model: str | None = None
+    temperature: float = DEFAULT_TEMPERATURE
+    prompt: str | None = None
+    raw: bool = False
+    device: str = "cpu"
+    trace: bool = False
+
+    def __post_init__(self) -> None:
+        if not 0 < self.alpha < 1:
+            raise WmkError("alpha must be between 0 and 1, such as 0.001")
+        if self.min_tokens < 1:
+            raise WmkError("min-tokens must be 1 or more")
+        if self.score not in (None, *SCORES):
+            raise WmkError(f"unknown score {self.score!r}; choose from {', '.join(SCORES)}")
+        if self.bayesian and self.score_name != "bayesian":
+            raise WmkError("--bayesian-params goes with --score bayesian")
+        if not 0 < self.temperature < math.inf:
+            raise WmkError("temperature must be above 0")
+        if self.prompt is not None and not self.model:
+            raise WmkError("--prompt is used only with --model; name the model too")
+
+    @property
+    def score_name(self) -> str:
+        return self.score or ("bayesian" if self.bayesian else "weighted-mean")

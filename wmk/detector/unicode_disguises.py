@@ -1,0 +1,102 @@
+"""Invisible characters and look-alike letters, told from the scripts that really use them."""
+
+import unicodedata
+from collections import Counter
+from functools import cache
+
+import regex
+
+_INVISIBLE_RUN = regex.compile(r"\p{Default_Ignorable_Code_Point}+")
+# Scripts that never need a joiner, a word break or a variation selector beside their letters.
+_PLAIN = regex.compile(
+    r"[\p{Latin}\p{Cyrillic}\p{Greek}\p{Common}\p{Han}\p{Hiragana}\p{Katakana}]|^$"
+)
+_PICTURE = regex.compile(r"[\p{Extended_Pictographic}\p{Emoji_Modifier}\u20e3]")
+_SELECTOR = regex.compile(r"\p{Variation_Selector}")
+_DIRECTION = regex.compile(r"\p{Bidi_Control}+")
+_RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
+_WORD = regex.compile(r"[\p{L}--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]]+", regex.V1)
+_ALPHABETS = {"CYRILLIC": range(0x410, 0x450), "GREEK": range(0x391, 0x3CA)}
+_MIXED_WORDS_THAT_COUNT = 3  # a name such as TNF-alpha, spelled with its Greek letter, is no sign
+
+
+def invisible_characters(text: str) -> dict[int, str]:
+    edits: dict[int, str] = {}
+    two_way = any(found.group() != "\u200f" for found in _RIGHT_TO_LEFT.finditer(text[:100_000]))
+    for run in _INVISIBLE_RUN.finditer(text):
+        before, after = text[max(run.start() - 1, 0) : run.start()], text[run.end() : run.end() + 1]
+        needed = (
+            not (_PLAIN.match(before) and _PLAIN.match(after))
+            or _PICTURE.match(before)
+            or after == "\u20e3"
+            or (_SELECTOR.fullmatch(run.group()) and not before.isascii())
+            or (two_way and _DIRECTION.fullmatch(run.group()))
+        )
+        if not needed:
+            edits.update(dict.fromkeys(range(*run.span()), ""))
+    return edits
+
+
+@cache
+def _latin_twin(letter: str) -> str | None:
+    """The ASCII letter that Unicode's confusables data (UTS #39) pairs with this one."""
+    from confusable_homoglyphs.confusables import confusables_data
+
+    if letter < "\u0250":
+        return None  # the letters of Turkish, Icelandic and the like are themselves
+    plain = unicodedata.normalize("NFKC", letter)
+    for twin in (plain, *(entry["c"] for entry in confusables_data.get(letter, ()))):
+        if len(twin) == 1 and twin.isascii() and twin.isalpha():
+            return "I" if twin == "l" and letter.isupper() else twin  # the data folds I into l
+    return None
+
+
+@cache
+def _twins_in(script: str) -> dict[str, str]:
+    letters = map(chr, reversed(_ALPHABETS[script]))
+    return {twin: letter for letter in letters if (twin := _latin_twin(letter))}
+
+
+@cache
+def _script(letter: str) -> str:
+    return unicodedata.name(letter, "?").split()[0]
+
+
+@cache
+def _telling_script(letter: str) -> str | None:
+    """The script of a letter that could not pass for another script's."""
+    if _latin_twin(letter) or any(letter in _twins_in(script) for script in _ALPHABETS):
+        return None
+    return _script(letter)
+
+
+def look_alikes(text: str) -> dict[int, str]:
+    """Respell words in one script, if enough of them mix two in a way that no language does."""
+    words = set(_WORD.findall(text))
+    telling = Counter(filter(None, map(_telling_script, "".join(words))))
+    main = max(sorted(telling), key=telling.__getitem__, default="LATIN")
+    respelled = {word: new for word in words if (new := _respelled(word, main)) != word}
+    if sum(map(_is_mixed, respelled)) < _MIXED_WORDS_THAT_COUNT:
+        return {}
+    return {
+        found.start() + at: new
+        for found in _WORD.finditer(text)
+        if found.group() in respelled
+        for at, (old, new) in enumerate(zip(found.group(), respelled[found.group()], strict=True))
+        if old != new
+    }
+
+
+def _is_mixed(word: str) -> bool:
+    plain = [letter for letter in word if letter.isascii()]
+    return 0 < len(plain) < len(word) and any(map(str.islower, plain))
+
+
+def _respelled(word: str, main: str) -> str:
+    scripts = set(filter(None, map(_telling_script, word))) or {main}
+    if scripts == {"LATIN"}:
+        return word if word.isascii() else "".join(_latin_twin(letter) or letter for letter in word)
+    script = scripts.pop()
+    if scripts or script not in _ALPHABETS:
+        return word
+    return "".join(_twins_in(script).get(letter, letter) for letter in word)

@@ -1,0 +1,1 @@
+"""Measures false alarms and power on a user's own text."""
