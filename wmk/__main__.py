@@ -1,0 +1,3 @@
+from wmk.cli import main
+
+main()

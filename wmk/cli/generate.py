@@ -1,0 +1,143 @@
+"""`wmk generate`."""
+
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from wmk.cli import options as o
+from wmk.cli.streams import progress, refuse_overwriting
+from wmk.core.devices import Device, resolve_device
+from wmk.core.errors import WmkError, require_extra
+from wmk.core.hub import DEFAULT_MODEL
+from wmk.generation.requests import Options, Request, read_requests
+from wmk.scoring.repetition import RepetitionSettings
+
+_SAMPLING = "Sampling"
+_DEFAULT = Options()
+
+Format = Literal["text", "jsonl", "openai"]
+
+
+def generate(
+    prompt: Annotated[
+        str | None, typer.Argument(help="What to ask the model.", metavar="PROMPT")
+    ] = None,
+    key: o.Key = None,
+    key_file: o.KeyFile = None,
+    scheme: o.Scheme = None,
+    param: o.Params = None,
+    tokenizer: o.Tokenizer = None,
+    config: o.Config = None,
+    watermark: o.WatermarkName = None,
+    no_watermark: Annotated[
+        bool, o.flag(o.MARK, "Generate unmarked text.", "--no-watermark")
+    ] = False,
+    model: Annotated[
+        str, o.flag(o.INPUT, "A causal model: a hub name or a folder.")
+    ] = DEFAULT_MODEL,
+    requests: Annotated[
+        Path | None, o.flag(o.INPUT, "One request a line.", metavar="FILE.jsonl")
+    ] = None,
+    raw: Annotated[bool, o.flag(o.INPUT, "Do not apply the chat template.", "--raw")] = False,
+    max_new_tokens: Annotated[
+        int, o.flag(_SAMPLING, "Stop after this many.")
+    ] = _DEFAULT.max_new_tokens,
+    min_new_tokens: Annotated[int, o.flag(_SAMPLING, "Do not end before this many.")] = 0,
+    temperature: Annotated[
+        float, o.flag(_SAMPLING, "Higher leaves more room for a mark.")
+    ] = _DEFAULT.temperature,
+    top_k: Annotated[
+        int, o.flag(_SAMPLING, "Keep this many tokens; 0 keeps all.")
+    ] = _DEFAULT.top_k,
+    top_p: Annotated[float, o.flag(_SAMPLING, "Keep this much probability.")] = _DEFAULT.top_p,
+    epsilon: Annotated[float, o.flag(_SAMPLING, "Drop tokens less likely than this.")] = 0.0,
+    eta: Annotated[
+        float, o.flag(_SAMPLING, "Like epsilon, but lower where entropy is high.")
+    ] = 0.0,
+    truncation: Annotated[
+        Literal["chained", "unioned"], o.flag(_SAMPLING, "How truncations combine.")
+    ] = "chained",
+    seed: Annotated[int | None, o.flag(_SAMPLING, "Make the draws repeatable.")] = None,
+    stop_on_repetition: Annotated[
+        bool, o.flag(_SAMPLING, "End a request that loops.", "--stop-on-repetition")
+    ] = False,
+    repetition: Annotated[
+        list[str] | None, o.flag(_SAMPLING, "What counts as a loop.", metavar="NAME=VALUE")
+    ] = None,
+    batch_size: Annotated[int, o.flag(_SAMPLING, "Requests to decode at once.")] = 32,
+    device: Annotated[Device, o.flag(_SAMPLING, "Where the model runs.")] = "auto",
+    logprobs: Annotated[
+        int | None, o.flag(o.OUTPUT, "With the top K; -1 for all.", metavar="K")
+    ] = None,
+    prompt_logprobs: Annotated[
+        int | None, o.flag(o.OUTPUT, "The same for the prompt.", metavar="K")
+    ] = None,
+    output_format: Annotated[
+        Format | None, o.flag(o.OUTPUT, "text, or jsonl for --requests.", "--format")
+    ] = None,
+    output_path: Annotated[
+        Path | None, o.flag(o.OUTPUT, "Write here, row by row.", "-o", "--output")
+    ] = None,
+) -> None:
+    """Generate text that carries a watermark."""
+    if (prompt is None) == (requests is None):
+        raise WmkError('give either a prompt, as in wmk generate "Write a story.", or --requests')
+    if no_watermark and (key or key_file or watermark) and not requests:
+        raise WmkError("--no-watermark contradicts --key, --key-file and --watermark; drop one")
+    if batch_size < 1:
+        raise WmkError("--batch-size must be 1 or more")
+    defaults = Options(
+        max_new_tokens=max_new_tokens,
+        min_new_tokens=min_new_tokens,
+        temperature=temperature,
+        top_k=top_k,
+        top_p=top_p,
+        epsilon=epsilon,
+        eta=eta,
+        truncation=truncation,
+        seed=seed,
+        logprobs=logprobs,
+        prompt_logprobs=prompt_logprobs,
+        raw=raw,
+        stop_on_repetition=stop_on_repetition,
+    )
+    selection = o.select(key, key_file, scheme, param, tokenizer, config, watermark)
+    if requests:
+        asked = read_requests(requests, defaults, selection, marked=not no_watermark)
+    else:
+        asked = [
+            Request(prompt or "", defaults, None if no_watermark else selection.one_watermark())
+        ]
+    with_logprobs = any(
+        (r.options.logprobs, r.options.prompt_logprobs) != (None, None) for r in asked
+    )
+    if with_logprobs and output_format == "text":
+        raise WmkError("logprobs need --format jsonl or openai")
+    chosen_format = output_format or ("jsonl" if requests or with_logprobs else "text")
+    tracker_settings = o.named_values("--repetition", repetition)
+    RepetitionSettings.parse(tracker_settings)
+    refuse_overwriting(
+        output_path, [*filter(None, (requests, key_file)), *selection.config.own_files]
+    )
+    require_extra("torch", "wmk generate")
+    chosen_device = resolve_device(device)
+
+    from wmk.cli.generated import CompletionWriter, StrengthCheck, detect_command
+    from wmk.generation.decode import Decoder
+    from wmk.generation.model import load_model
+
+    loaded = load_model(model, chosen_device)
+    strength = StrengthCheck(loaded, asked)
+    with (
+        progress("requests", len(asked)) if requests else nullcontext(lambda: None) as count,
+        output_path.open("w", encoding="utf-8") if output_path else nullcontext(sys.stdout) as out,
+    ):
+        writer = CompletionWriter(out, loaded, chosen_format, live=not requests and out.isatty())
+        for completion in Decoder(loaded, tracker_settings, writer.on_token).run(asked, batch_size):
+            writer.write(completion)
+            strength.add(completion)
+            count()
+    strength.tell(detect_command(selection, asked, model, output_path))

@@ -1,0 +1,75 @@
+"""Where a command's output goes: results to stdout or a file, all else to stderr."""
+
+import os
+import stat
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from wmk.core.errors import WmkError
+from wmk.reports.escaping import inert_line
+
+
+def tell(message: str) -> None:
+    print(inert_line(message), file=sys.stderr)
+
+
+def partial_path(path: Path) -> Path:
+    """Where `output` writes before the file is whole."""
+    target = path.resolve()
+    return target.with_name(f".{target.name}.{os.getpid()}.partial")
+
+
+def refuse_overwriting(path: Path | None, inputs: Sequence[str | Path]) -> None:
+    for given in map(Path, inputs if path and path.is_file() else ()):
+        if path and given.exists() and given.samefile(path):
+            raise WmkError(f"{path} is also an input; give -o another name")
+
+
+@contextmanager
+def output(path: Path | None) -> Iterator[TextIO]:
+    """Stdout; or a file that appears whole or not at all."""
+    if path is None or str(path) == "-":
+        yield sys.stdout
+        return
+    if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
+        with path.open("w", encoding="utf-8") as stream:
+            yield stream
+        return
+    partial = partial_path(path)
+    try:
+        file = partial.open("x", encoding="utf-8", errors="backslashreplace", newline="\n")
+    except OSError as error:
+        raise WmkError(f"cannot write {path}: {error.strerror}; check -o") from None
+    try:
+        with file:
+            if path.exists():
+                partial.chmod(stat.S_IMODE(path.stat().st_mode))
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path.resolve())
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def progress(noun: str, total: int | None = None) -> Iterator[Callable[[], None]]:
+    """A bar on stderr, if that is a terminal. Gives the function that counts one more."""
+    if not sys.stderr.isatty():
+        yield lambda: None
+        return
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+    from wmk.reports.console import PlainConsole
+
+    count = MofNCompleteColumn() if total else "{task.completed:,.0f}"
+    columns = (BarColumn(), count, noun, TimeElapsedColumn())
+    shared = sys.stdout.isatty()  # then results must be printed above the bar
+    with Progress(
+        *columns, console=PlainConsole(sys.stderr), transient=True, redirect_stdout=shared
+    ) as bar:
+        task = bar.add_task(noun, total=total)
+        yield lambda: bar.advance(task)

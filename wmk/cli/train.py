@@ -1,0 +1,36 @@
+"""`wmk train`."""
+
+from typing import Annotated
+
+from wmk.cli import options as o
+from wmk.cli.streams import output, refuse_overwriting, tell
+from wmk.detector import training
+from wmk.inputs.reader import Reader
+
+
+def train(
+    paths: o.Paths,
+    key: o.Key = None,
+    key_file: o.KeyFile = None,
+    scheme: o.Scheme = None,
+    param: o.Params = None,
+    tokenizer: o.Tokenizer = None,
+    config: o.Config = None,
+    watermark: o.WatermarkName = None,
+    field: o.Field = None,
+    encoding: o.Encoding = "utf-8",
+    prior: Annotated[
+        float, o.flag(o.SCORING, "The chance that a text is marked, before reading it.")
+    ] = 0.5,
+    l2: Annotated[float, o.flag(o.SCORING, "The penalty on links between layers.")] = 100.0,
+    output_path: o.Output = None,
+) -> None:
+    """Fit the Bayesian score's parameters to marked text. They do not reveal the key."""
+    selection = o.select(key, key_file, scheme, param, tokenizer, config, watermark)
+    own_files = [*selection.config.own_files, *filter(None, [key_file])]
+    refuse_overwriting(output_path, [*paths, *own_files])
+    documents = Reader(field, encoding, own_files=own_files).read(paths)
+    params, tokens = training.train(selection.one_watermark(), documents, l2=l2, prior=prior)
+    with output(output_path) as out:
+        out.write(params.to_json())
+    tell(f"Fitted {params.depth} layers on {tokens:,} tokens. Give --bayesian-params the file.")

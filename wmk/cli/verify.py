@@ -1,0 +1,34 @@
+"""`wmk verify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from wmk.cli.streams import tell
+from wmk.reports import words
+from wmk.reports.escaping import inert_line
+from wmk.reports.signature import VerificationError, check_file, load_public_key, verified_body
+
+
+def verify(
+    report: Annotated[Path, typer.Argument(help="From wmk detect --sign.", metavar="REPORT")],
+    public_key: Annotated[Path, typer.Option(help="The signer's public key.", metavar="PUB.pem")],
+    files: Annotated[
+        list[Path] | None, typer.Argument(help="Files to check against it.", metavar="[FILES]")
+    ] = None,
+) -> None:
+    """Check a signed report, and files against it. Exits with 1 if anything has changed."""
+    try:
+        body = verified_body(report, load_public_key(public_key))
+        matches = [f"{path} is the scanned file {check_file(body, path)}." for path in files or ()]
+    except VerificationError as error:
+        tell(f"wmk: not verified: {error}")
+        raise typer.Exit(1) from None
+    made, results = body["provenance"], words.counted(len(body["results"]), "result")
+    signed = f"The signature is valid: {results}, by wmk {made['wmk_version']} at {made['time']}."
+    for line in (
+        signed,
+        *(matches or ["No file was checked. Name files after the report to check them."]),
+    ):
+        print(inert_line(line))

@@ -1,0 +1,136 @@
+"""Results in plain words, for every report that people read."""
+
+from wmk.detector.gate import Breach, Gate, Summary
+from wmk.detector.loops import RepetitionResult
+from wmk.detector.result import Result, Tried
+from wmk.reports.escaping import inert_line
+from wmk.scoring.repetition import Repetition
+
+HEADLINES = {
+    "detected": "Watermark detected",
+    "not_detected": "No watermark found",
+    "inconclusive": "Too short to tell",
+    "error": "Could not be read",
+}
+NEGATIVE_CAVEAT = (
+    "This says nothing about who wrote the text. A wrong key, scheme or tokenizer looks exactly "
+    "like no mark."
+)
+_NAMED_POWERS = {2: "million", 3: "billion", 4: "trillion"}
+_LISTED_WATERMARKS = 12
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def place(result: Result | RepetitionResult) -> str:
+    """Which document this is."""
+    name = {None: "all documents", "-": "stdin"}.get(result.source, result.source)
+    details = (("row", result.row), ("id", result.id), ("index", result.index))
+    listed = ", ".join(
+        f"{label} {str(value)[:80]}" for label, value in details if value is not None
+    )
+    return inert_line(
+        f"{name}{f':{result.line}' if result.line else ''}{listed and f' ({listed})'}"
+    )
+
+
+def p_value(log10_p: float | None) -> str:
+    if log10_p is None:
+        return "-"
+    if log10_p > -3:
+        return f"{10**log10_p:.2g}"
+    mantissa, carry = f"{10 ** (log10_p % 1):.1e}".split("e")
+    return f"{mantissa}e{int(log10_p // 1) + int(carry)}"
+
+
+def one_in(log10_p: float) -> str:
+    if log10_p <= -15:
+        return f"less than 1 in 10^{int(-log10_p)}"
+    group = int(-log10_p // 3)
+    scale = 3 * group if group in _NAMED_POWERS else 0
+    rounded = float(f"{10 ** (-log10_p - scale):.2g}")
+    return f"about 1 in {rounded:,.0f} {_NAMED_POWERS.get(group, '')}".rstrip()
+
+
+def explanation(result: Result, gate: Gate) -> str:
+    """How strong the verdict is, and what it means."""
+    log10_p = result.log10_p or 0.0
+    if result.verdict == "error":
+        return inert_line(result.error)
+    if result.verdict == "detected":
+        strength = "Very strong" if log10_p < -9 else "Strong" if log10_p < -5 else "Moderate"
+        return (
+            f"{strength} evidence of the watermark {inert_line(result.watermark)}. For text "
+            f"written without its key, the chance of a score this high is {one_in(log10_p)}."
+        )
+    if result.verdict == "inconclusive":
+        return (
+            f"Only {counted(result.scored_tokens, 'token')} could be scored, and a verdict needs "
+            f"{gate.min_tokens}. The text may or may not be marked."
+        )
+    near = (
+        "Its score is high, but not enough" if log10_p < -1.5 else "Its score is what chance gives"
+    )
+    return f"{near}: a detection needs a p-value of {gate.alpha:g} or less. {NEGATIVE_CAVEAT}"
+
+
+def tried_lines(tried: tuple[Tried, ...]) -> list[str]:
+    lines = [
+        inert_line(
+            f"{t.name}: scheme {t.scheme}, tokenizer {t.tokenizer}".removeprefix(f"{t.scheme}: ")
+        )
+        for t in tried[:_LISTED_WATERMARKS]
+    ]
+    return lines + [f"and {len(tried) - len(lines)} more"] * (len(tried) > len(lines))
+
+
+def repetition_sentence(found: Repetition) -> str:
+    unit = counted(found.repeat_unit_size, "token")
+    if found.non_contiguous:
+        return f"A passage of {unit} occurs {found.repeat_count:,} times"
+    return f"A loop of {unit} runs {found.repeat_count:,} times in a row"
+
+
+def breach_sentence(breach: Breach, result: Result) -> str:
+    evidence = f"p-value {p_value(result.log10_p)}, {counted(result.scored_tokens, 'scored token')}"
+    if breach == "watermark-found":
+        return f"The watermark {inert_line(result.watermark)} was detected ({evidence})."
+    if breach == "watermark-missing":
+        return f"No watermark was found ({evidence}). Tried {'; '.join(tried_lines(result.tried))}."
+    return repetition_sentence(result.repetition) + "."
+
+
+def summary_lines(summary: Summary) -> list[str]:
+    verdicts = ", ".join(
+        f"{count:,} {verdict.replace('_', ' ')}"
+        for verdict, count in summary.verdicts.most_common()
+    )
+    lines = [f"{counted(summary.documents, 'document')}: {verdicts or 'nothing to scan'}."]
+    if len(summary.watermarks) > 1:
+        named = ", ".join(f"{name} {count:,}" for name, count in summary.watermarks.most_common())
+        lines.append(inert_line(f"By watermark: {named}."))
+    asides = {
+        f"Not judged, with under {summary.gate.min_tokens} scored tokens": summary.too_short,
+        "With repetition": summary.repeating,
+        "With signs of tampering or reformatting": summary.tampered,
+    }
+    lines += [f"{label}: {count:,}." for label, count in asides.items() if count]
+    if summary.passed_over:
+        kinds = (
+            f"{kind.replace('_', ' ')} {count:,}" for kind, count in summary.passed_over.items()
+        )
+        lines.append(f"Passed over: {', '.join(kinds)}.")
+    lines.append(
+        f"False alarms to expect by chance at alpha {summary.gate.alpha:g}, if none were marked: "
+        f"{float(f'{summary.expected_false_alarms:.3g}'):g}."
+    )
+    return lines
+
+
+def gate_line(summary: Summary) -> str:
+    reasons = summary.failures()
+    if errors := summary.verdicts["error"]:
+        reasons.append(f"{counted(errors, 'document')} could not be read")
+    return f"Gate failed: {'; '.join(reasons)}." if summary.exit_status else "Gate passed."
