@@ -22,7 +22,7 @@ def train(
     prior: Annotated[
         float, o.flag(o.SCORING, "The chance that a text is marked, before reading it.")
     ] = 0.5,
-    l2: Annotated[float, o.flag(o.SCORING, "The penalty on links between layers.")] = 100.0,
+    l2: Annotated[float, o.flag(o.SCORING, "The penalty on links between layers.")] = 30.0,
     output_path: o.Output = None,
 ) -> None:
     """Fit the Bayesian score's parameters to marked text. They do not reveal the key."""

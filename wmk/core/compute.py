@@ -1,7 +1,6 @@
 """When to use compiled kernels, and how work is spread over the CPU's cores."""
 
 import os
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -29,7 +28,12 @@ def use_kernels(work: int) -> bool:
     """Whether to take the compiled path for `work` token-steps. A small job never loads numba."""
     global _work_so_far
     _work_so_far += work
-    return _work_so_far >= _WORK_THAT_REPAYS_NUMBA or "wmk.core.kernel" in sys.modules
+    return _work_so_far >= _WORK_THAT_REPAYS_NUMBA
+
+
+def numba_is_loaded() -> None:
+    """Its cost is paid, so from now on every job takes the compiled path."""
+    use_kernels(10**9)
 
 
 @cache

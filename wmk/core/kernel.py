@@ -6,6 +6,10 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.extending import register_jitable
 
+from wmk.core.compute import numba_is_loaded
+
+numba_is_loaded()
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 

@@ -58,7 +58,7 @@ class ModelScorer:
                 sources.note(body, f"{probe.tried.name!r} got its standard score, not the model's.")
             if replayable.any():
                 predictions = predictions or self._predict(readings)
-                _replay(probe, batch, predictions, outcome, replayable)
+                replay(probe, batch, predictions, outcome, replayable)
 
     def _predict(self, readings: Readings) -> Predictions:
         settings, batch = self._settings, readings.batch
@@ -71,7 +71,7 @@ class ModelScorer:
         return predict(self._model, prefixes, batch, settings.temperature, _CANDIDATES)
 
 
-def _replay(
+def replay(
     probe: Probe, batch: TokenBatch, predictions: Predictions, outcome: Outcome, bodies: Array
 ) -> None:
     scheme = probe.scheme

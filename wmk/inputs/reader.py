@@ -74,10 +74,10 @@ class Reader:
                 return
             if source.is_binary:
                 raise WmkError("it is binary, not text; export it as text, or name its --encoding")
-            if kind and source.head.strip():
+            if kind:
                 records = FORMATS[kind](source, self.text_field)
                 yield from assembler.documents(records, events=kind == "events")
-            elif (text := source.whole()).strip() or not (named or kind):
+            elif (text := source.whole()).strip() or not named:
                 yield Document(text, source=name, whole_file=True)
             if self.digests is not None:
                 self.digests[name] = source.digest()

@@ -40,8 +40,10 @@ def read_csv(source: TextSource, field: str | None, *, tabs: bool = False) -> It
     csv.field_size_limit(limits.MAX_CHARACTERS)
     wanted = {_column(field)} if field else {*TEXT_FIELDS, "token_ids"}
     header = _find_header(source.head, wanted)
+    if not source.head:
+        return
     if header is None:
-        first = source.check(source.head.lstrip().splitlines()[0])
+        first = source.check(source.head.lstrip().partition("\n")[0].strip())
         raise no_text_error(first.split(max(_DELIMITERS, key=first.count)), field)
     header_line, delimiter = header
     at = width = 0

@@ -94,10 +94,13 @@ def saddlepoint_log_tail(
     half_step = np.clip(t * span / 2, -300, 300)
     lattice = np.divide(np.sinh(half_step), half_step, out=np.ones_like(t), where=half_step != 0)
     spread = np.sqrt(np.maximum(curvature, 1e-200))
-    # The correction is 0/0 at the centre, where it is too small to matter.
     off_centre = np.abs(w) > 0.02
     r = w.copy()
     r[off_centre] += np.log((t * spread * lattice)[off_centre] / w[off_centre]) / w[off_centre]
+    if len(centre := np.flatnonzero(~off_centre)):
+        # The correction is 0/0 here. Its limit is a sixth of the skewness.
+        nudged = np.minimum(t[centre] + 1e-3 / spread[centre], limits[1])
+        r[centre] += (cgf(nudged, centre)[2] / spread[centre] ** 2 - 1) / 6e-3
     chernoff = np.where(t > 0, np.minimum(k - t * totals, 0), 0)
     solved = np.abs(slope - targets) < 1e-3 * spread
     return np.where(solved, np.minimum(normal_log_tail(r), chernoff), chernoff)

@@ -12,6 +12,8 @@ import tokenizers
 from wmk.core.arrays import Bools
 from wmk.core.batch import TokenBatch
 
+Encode = Callable[[Sequence[str]], TokenBatch]
+
 _PROBES = [
     "It's 3.14159,  isn't it?\n\n1. First\n\t22  333 x\u00b2 \u00bd\u00a0 4 \u0663\u0664 ",
     "\u041f\u0440\u0438\u0432\u0435\u0442 \u4f60\u597d\u3000",
@@ -25,16 +27,20 @@ _BYTE_LEVEL_SPACES = tuple("\u0120\u0109\u010a\u010b\u010c\u010d")
 
 
 class FastEncoder:
-    def __init__(self, definition: dict[str, Any]) -> None:
+    def __init__(self, definition: dict[str, Any], oracle: Encode) -> None:
         import fastokens
 
+        self._oracle = oracle
         plain = {"truncation": None, "padding": None, "post_processor": None}
         self._native = fastokens.Tokenizer.from_json_str(
             msgspec.json.encode(definition | plain).decode()
         )
 
     def encode(self, texts: Sequence[str]) -> TokenBatch:
-        ids, offsets = self._native.encode_batch_flat(list(texts))
+        try:
+            ids, offsets = self._native.encode_batch_flat(list(texts))
+        except ValueError:  # such as a byte that the vocabulary lacks, which `tokenizers` drops
+            return self._oracle(texts)
         return TokenBatch(
             np.frombuffer(bytearray(ids), "<u4"), np.frombuffer(offsets, "<u8").astype(np.int64)
         )
@@ -48,8 +54,10 @@ class _DigitSplittingEncoder(FastEncoder):
     So texts are encoded without it, and the few with such places are cut there and done again.
     """
 
-    def __init__(self, definition: dict[str, Any], byte_level: dict[str, Any]) -> None:
-        super().__init__(definition | {"pre_tokenizer": byte_level})
+    def __init__(
+        self, definition: dict[str, Any], byte_level: dict[str, Any], oracle: Encode
+    ) -> None:
+        super().__init__(definition | {"pre_tokenizer": byte_level}, oracle)
         vocabulary = definition["model"]["vocab"]
         size = max(*vocabulary.values(), *(t["id"] for t in definition["added_tokens"])) + 1
         self._is_digit, self._ends_in_space = np.zeros((2, size), np.bool_)
@@ -93,12 +101,10 @@ def _is_numeral(character: str) -> bool:
     return len(tokenizers.pre_tokenizers.Digits(True).pre_tokenize_str("a" + character)) == 2
 
 
-def build_fast_encoder(
-    raw: bytes, encode_exactly: Callable[[Sequence[str]], TokenBatch]
-) -> FastEncoder | None:
+def build_fast_encoder(raw: bytes, encode_exactly: Encode) -> FastEncoder | None:
     """None where the tokenizer is not of a kind known to match, or fails a comparison."""
     try:
-        encoder = _encoder_for(msgspec.json.decode(raw))
+        encoder = _encoder_for(msgspec.json.decode(raw), encode_exactly)
         if encoder and np.array_equal(encoder.encode(_PROBES).ids, encode_exactly(_PROBES).ids):
             return encoder
     except (ValueError, KeyError):  # it refuses what it does not support
@@ -106,7 +112,7 @@ def build_fast_encoder(
     return None
 
 
-def _encoder_for(definition: dict[str, Any]) -> FastEncoder | None:
+def _encoder_for(definition: dict[str, Any], oracle: Encode) -> FastEncoder | None:
     model, splitter = definition["model"], definition["pre_tokenizer"] or {}
     steps = splitter.get("pretokenizers", [splitter])
     kinds = [step.get("type") for step in steps]
@@ -128,5 +134,5 @@ def _encoder_for(definition: dict[str, Any]) -> FastEncoder | None:
         and not any(len(token) > 1 for token in filter(_ASCII_DIGIT.search, model["vocab"]))
         and all(re.fullmatch("[!-~]+", token["content"]) for token in added)
     ):
-        return _DigitSplittingEncoder(definition, steps[1])
-    return FastEncoder(definition)
+        return _DigitSplittingEncoder(definition, steps[1], oracle)
+    return FastEncoder(definition, oracle)

@@ -1,0 +1,65 @@
+import math
+import os
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+
+from tests.support import json_lines
+from wmk import cli
+from wmk.core import compute
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        import torch
+
+        if not torch.cuda.is_available():
+            if os.environ.get("WMK_REQUIRE_GPU"):
+                pytest.fail("torch finds no CUDA card")
+            pytest.skip("needs a CUDA card")
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("WMK_KEY", "FORCE_COLOR", "NO_COLOR"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def choose_path(monkeypatch):
+    def choose(name):
+        threshold = {"numpy": math.inf, "kernels": 0}[name]
+        monkeypatch.setattr(compute, "_WORK_THAT_REPAYS_NUMBA", threshold)
+
+    return choose
+
+
+@pytest.fixture(params=["numpy", "kernels"])
+def both_paths(request, choose_path):
+    choose_path(request.param)
+
+
+@dataclass
+class Ran:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def records(self):
+        return json_lines(self.out)
+
+
+@pytest.fixture
+def run(capsys):
+    def invoke(*arguments):
+        capsys.readouterr()
+        status = cli.run([str(argument) for argument in arguments])
+        return Ran(status, *capsys.readouterr())
+
+    return invoke

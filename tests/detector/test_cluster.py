@@ -1,0 +1,92 @@
+import json
+import os
+import secrets
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pytest
+
+from tests.support import COMPLETIONS, KEY, write_lines
+
+pytest.importorskip("ray")
+BIN = Path(sys.executable).parent
+
+
+@contextmanager
+def node(environment, *flags):
+    flags = ["--block", "--disable-usage-stats", "--object-store-memory=200000000", *flags]
+    command = [BIN / "ray", "start", "--node-ip-address=127.0.0.1", *flags]
+    with subprocess.Popen(
+        command, env=environment, stdout=subprocess.PIPE, text=True, start_new_session=True
+    ) as process:
+        try:
+            assert any("runtime started" in line for line in process.stdout)
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+@pytest.fixture
+def environment(tmp_path):
+    # Without this file, Ray's head asks cloud metadata services where it runs, even with usage
+    # reporting off.
+    (tmp_path / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+    from huggingface_hub.constants import HF_HOME
+
+    with tempfile.TemporaryDirectory() as short_path:  # socket paths have a length limit
+        yield os.environ | {
+            "HOME": str(tmp_path),
+            "HF_HOME": HF_HOME,
+            "RAY_AUTH_TOKEN": secrets.token_hex(32),
+            "RAY_TMPDIR": short_path,
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # keeps every node on loopback
+            "RAY_health_check_period_ms": "500",
+            "PYTHONUNBUFFERED": "1",
+        }
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def test_a_cluster_equals_one_machine_when_a_worker_is_killed(run, tmp_path, environment):
+    rows = [{"id": i, "text": f"{i} {COMPLETIONS[i % 33]['text']}"} for i in range(16_000)]
+    rows[9000] = {"unknown": 1}
+    path = write_lines(tmp_path / "a.jsonl", rows)
+    flags = ["detect", path, "--format", "jsonl", "--expect", "unwatermarked"]
+    local, port = run(*flags, "--key", KEY), free_port()
+    address = f"127.0.0.1:{port}"
+    worker = (environment, f"--address={address}", "--num-cpus=1")
+    with (
+        node(environment, "--head", f"--port={port}", "--num-cpus=0", "--include-dashboard=false"),
+        node(*worker) as doomed,
+        subprocess.Popen(
+            [BIN / "wmk", *flags, "--ray", address],
+            env=environment | {"WMK_KEY": KEY},
+            stdout=subprocess.PIPE,
+            text=True,
+        ) as driver,
+    ):
+        first = driver.stdout.readline()
+        os.killpg(doomed.pid, signal.SIGKILL)  # the only node with a CPU, with batches in flight
+        with node(*worker):
+            lines = [first, *driver.stdout]
+    assert list(map(json.loads, lines)) == local.records
+    assert driver.returncode == local.status == 2
+    logs = [p for p in Path(environment["RAY_TMPDIR"]).rglob("*") if p.is_file()]
+    assert logs
+    assert not [log for log in logs if KEY.encode() in log.read_bytes()]
+
+
+def test_a_dead_address_is_refused_at_once(run, tmp_path):
+    (tmp_path / "a.txt").write_text("words")
+    ran = run("detect", "a.txt", "--key", 1, "--ray", f"127.0.0.1:{free_port()}")
+    assert (ran.status, "cannot join Ray" in ran.err) == (2, True)

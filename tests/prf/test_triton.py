@@ -1,0 +1,57 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+import wmk
+from tests.support import COMPLETIONS, CONFIG, DATA
+
+triton = pytest.importorskip("triton")
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_fused_kernels_match_the_cpu(device):
+    # Triton reads this variable on import, so the interpreter needs a process of its own.
+    interpret = str(int(device == "cpu"))
+    ran = subprocess.run(
+        [sys.executable, "-m", "tests.prf.fused_check", device, "1" if device == "cpu" else "3000"],
+        env=os.environ | {"TRITON_INTERPRET": interpret},
+        cwd=DATA.parent.parent,
+        capture_output=True,
+        text=True,
+    )
+    assert ran.stdout == "compared 6\n", ran.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "constants"),
+    [
+        ("claim_contexts", {"width": 4}),
+        ("sum_scores", {"gumbel": False, "width": 4}),
+        ("sum_scores", {"gumbel": True, "width": 6}),
+    ],
+)
+def test_kernels_compile_for_sm_90(name, constants):
+    from triton.backends.compiler import GPUTarget
+    from triton.compiler import ASTSource
+
+    from wmk.prf import philox_triton
+
+    kernel, constants = getattr(philox_triton, name), constants | {"size": philox_triton.TILE}
+    types = {"fresh_out": "*i8", "sums": "*i64", "key_count": "i32"}
+    types |= dict.fromkeys(constants, "constexpr")
+    source = ASTSource(kernel, {arg: types.get(arg, "*i32") for arg in kernel.arg_names}, constants)
+    assert ".target sm_90" in triton.compile(source, target=GPUTarget("cuda", 90, 32)).asm["ptx"]
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("score", ["weighted-mean", "bayesian"])
+def test_results_on_a_card_match_the_cpu(score):
+    ids = [row["token_ids"] for row in COMPLETIONS]
+    cpu, cuda = (
+        wmk.Detector(config=CONFIG, score=score, device=device).detect_many(ids)
+        for device in ("cpu", "cuda")
+    )
+    assert [r.watermark for r in cuda] == [r.watermark for r in cpu]
+    assert [r.log10_p for r in cuda] == pytest.approx([r.log10_p for r in cpu], abs=1e-8)
