@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint bench gpu-check
 
 install: $(INSTALLED)
 
@@ -22,3 +22,14 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: install
+	@test -n "$(CORPUS)" || { echo 'Name JSON Lines of prose: make bench CORPUS=prose.jsonl'; exit 2; }
+	$(BIN)/python benchmarks/speed.py "$(CORPUS)"
+	$(BIN)/python benchmarks/generation.py "$(CORPUS)"
+
+# Installs nothing, so that it runs with no network, on whatever torch the card's machine has.
+GPU_PYTHON ?= $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
+gpu-check:
+	PYTHONPATH=. $(GPU_PYTHON) benchmarks/gpu.py
+	WMK_REQUIRE_GPU=1 $(GPU_PYTHON) -m pytest -q -m gpu tests/prf tests/schemes/test_values.py tests/generation/test_watermarker.py

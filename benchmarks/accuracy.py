@@ -71,7 +71,7 @@ def long_text(arguments):
         if mark.scheme == "synthid-hf":  # CUDA's table is the lopsided one
             mark = wmk.Watermark([1], scheme=mark.scheme, rng="cuda")
         p = np.array([result.p_value for result in under_keys([mark], [ids], keys, score=score)])
-        yield f"{name} {score or ''}: {(p <= 0.01).sum()} of {keys} keys at 0.01; mean p {p.mean():.2f}"
+        yield f"{name} {score or ''}: {(p <= 0.01).sum()} of {keys} keys; mean p {p.mean():.2f}"
 
 
 def attribution(arguments):
@@ -105,7 +105,8 @@ def locating(arguments):
             set(range(start, end)),
         )
         overlaps += [len(found & true) / len(found | true)] if found else []
-    yield f"whole text {flagged(whole, 0.001)}; --locate {flagged(results, 0.001)}, mean IoU {np.mean(overlaps):.3f}"
+    yield f"whole text: {flagged(whole, 0.001)}"
+    yield f"--locate: {flagged(results, 0.001)}, mean IoU {np.mean(overlaps):.3f}"
 
 
 def tampering(arguments):
@@ -134,7 +135,7 @@ def tampering(arguments):
             wmk.Detector(entry(arguments), clean=c).detect_many(changed) for c in (False, True)
         )
         signs = sum(bool(result.tampering) for result in cleaned)
-        yield f"{name}: {flagged(raw, 0.001)} as given, {flagged(cleaned, 0.001)} cleaned; signs in {signs}"
+        yield f"{name}: {flagged(raw, 0.001)}, cleaned {flagged(cleaned, 0.001)}; {signs} signs"
 
 
 def pooling(arguments):
@@ -158,8 +159,11 @@ def model_power(arguments):
         windows = [batch[i][at : at + 25] for i in range(len(rows)) for at in (40, 120)]
         standard, modelled = wmk.Detector(mark), wmk.Detector(mark, model=MODEL, temperature=0.7)
         prompted = modelled.detect_many(openings, prompts=[row["prompt"] for row in rows])
-        yield f"{name}, openings: {flagged(standard.detect_many(openings))}; with the prompt {flagged(prompted)}"
-        yield f"{name}, windows: {flagged(standard.detect_many(windows))}; no prompt {flagged(modelled.detect_many(windows))}"
+        for label, ids, results in (
+            ("openings, prompt", openings, prompted),
+            ("windows, no prompt", windows, modelled.detect_many(windows)),
+        ):
+            yield f"{name}, {label}: {flagged(standard.detect_many(ids))}, model {flagged(results)}"
 
 
 def model_false_alarms(arguments):

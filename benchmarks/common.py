@@ -47,7 +47,7 @@ def command_cost(*command: object, repeats: int = 1) -> tuple[float, float]:
 
 
 def prose(corpus: Path, megabytes: float):
-    """Documents of about 1,000 characters, no two alike: the corpus's sentences, drawn at random."""
+    """Documents of about 1,000 characters, no two alike: random sentences of the corpus."""
     texts = (row["text"] for row in read_rows(corpus) if "\n" not in row["text"])
     sentences = [sentence for text in texts for sentence in re.split(r"(?<=[.?!]) +", text)]
     chance, size = random.Random(0), 0

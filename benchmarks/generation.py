@@ -1,4 +1,4 @@
-"""What marking adds to a decoding step, and what the model-aware score adds to its forward passes."""
+"""What marking adds to a decoding step, and model-aware scoring to its forward passes."""
 
 import argparse
 import time

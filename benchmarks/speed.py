@@ -115,7 +115,7 @@ def file_to_report(arguments):
         texts = [row["text"] for row in read_rows(path)]
         peer = best_seconds(lambda: tokenize(texts), 1)  # noqa: B023
         seconds, _ = command_cost(*DETECT, path, repeats=2)
-        yield f"{megabytes} MB: {seconds:.1f} s; tokenizers alone {peer:.1f} s; {seconds / peer:.2f}"
+        yield f"{megabytes} MB: {seconds:.1f} s; tokenizers {peer:.1f} s; {seconds / peer:.2f}"
 
 
 def memory(arguments):

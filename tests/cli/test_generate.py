@@ -47,7 +47,7 @@ def test_a_mixed_batch_is_found_under_each_rows_own_key(run, tmp_path):
     Path("wmk.toml").write_text(
         CONFIG.read_text().replace(MODEL, GPT2).replace("vocab_size = 49152", "bias = 4")
     )
-    rows = [{"prompt": "The story " * n, "watermark": name} for n, name in enumerate(names, 1)]
+    rows = [{"prompt": f"The {name} story began when", "watermark": name} for name in names]
     rows += [
         {"prompt": "It", "watermark": False},
         {"prompt": "It", "watermark": "synthid", "key": 5},

@@ -14,13 +14,14 @@ import pytest
 from tests.support import COMPLETIONS, KEY, write_lines
 
 pytest.importorskip("ray")
+LOOPBACK = "127.0.0.2"  # Ray would swap 127.0.0.1 for an outside address
 BIN = Path(sys.executable).parent
 
 
 @contextmanager
 def node(environment, *flags):
     flags = ["--block", "--disable-usage-stats", "--object-store-memory=200000000", *flags]
-    command = [BIN / "ray", "start", "--node-ip-address=127.0.0.1", *flags]
+    command = [BIN / "ray", "start", f"--node-ip-address={LOOPBACK}", *flags]
     with subprocess.Popen(
         command, env=environment, stdout=subprocess.PIPE, text=True, start_new_session=True
     ) as process:
@@ -46,7 +47,6 @@ def environment(tmp_path):
             "RAY_AUTH_TOKEN": secrets.token_hex(32),
             "RAY_TMPDIR": short_path,
             "RAY_USAGE_STATS_ENABLED": "0",
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # keeps every node on loopback
             "RAY_health_check_period_ms": "500",
             "PYTHONUNBUFFERED": "1",
         }
@@ -63,7 +63,7 @@ def test_a_cluster_equals_one_machine_when_a_worker_is_killed(run, tmp_path, env
     path = write_lines(tmp_path / "a.jsonl", rows)
     flags = ["detect", path, "--format", "jsonl", "--expect", "unwatermarked"]
     local, port = run(*flags, "--key", KEY), free_port()
-    address = f"127.0.0.1:{port}"
+    address = f"{LOOPBACK}:{port}"
     worker = (environment, f"--address={address}", "--num-cpus=1")
     with (
         node(environment, "--head", f"--port={port}", "--num-cpus=0", "--include-dashboard=false"),

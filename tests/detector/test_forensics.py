@@ -42,7 +42,7 @@ INNOCENT = [
     "def f(x):\n    if x:\n        return  1  # one\n    for y in x:\n        print(y)\n    pass\n",
     "Il a dit\xa0: «\xa0oui\xa0»\xa0! Cela coûte 10\xa0000\xa0€. Işık ılık ırmak kıyısı.",  # noqa: RUF001
     "TNF\u03b1 rose at 5 \u03bcm.  It fell.  It rose.  It fell again.  The end.",
-    "the wind is high\nand the sea is dark and very wide tonight\nso we stay\nin the house by the shore\n",
+    "the wind is high\nand the sea is dark tonight\nso we stay\nin the house by the shore\n",
 ]
 
 
@@ -93,8 +93,8 @@ def test_passages_are_located(name, attack):
 
 @pytest.mark.parametrize("mark", every_scheme()[:4], ids=lambda mark: mark.name)
 def test_the_search_is_paid_for(mark):
-    results = wmk.Detector(mark, locate=True, alpha=0.05).detect_many(random_ids(0, 300, 600))
-    assert sum(result.verdict == "detected" for result in results) <= 15
+    results = wmk.Detector(mark, locate=True, alpha=0.05).detect_many(random_ids(0, 1500, 600))
+    assert sum(result.verdict == "detected" for result in results) <= 75
     assert all(bool(result.spans) == (result.verdict == "detected") for result in results)
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import wmk
-from tests.support import COMPLETIONS, batch_of, entry, random_ids, vectors
+from tests.support import COMPLETIONS, LAYER_KEYS, batch_of, entry, random_ids, vectors
 from wmk.schemes.base import Candidates
 from wmk.schemes.tournament_kernels import play
 from wmk.schemes.watermark import keyed_scheme
@@ -21,6 +21,14 @@ def test_lcg_vectors(both_paths, device):
         packed = scheme_of(keys, **case)._g_values(np.array(keys), ngrams, device)
         g = unpack_layers(packed, len(keys))
         assert ["".join(map(str, row)) for row in g[case["context_width"] :]] == expected
+
+
+def test_the_keyed_table_of_a_large_batch_equals_layer_by_layer_lookups(both_paths):
+    ngrams, scheme = (
+        batch_of(random_ids(0, 9000)).ngrams(4),
+        scheme_of(LAYER_KEYS, scheme="synthid-hf"),
+    )
+    assert np.array_equal(scheme.values(ngrams), scheme.values(ngrams, "cpu:0"))
 
 
 def test_kgw_vectors():

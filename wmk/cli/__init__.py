@@ -1,5 +1,6 @@
 """The `wmk` command. This is the one place that turns errors into exit statuses."""
 
+import gc
 import io
 import os
 import signal
@@ -80,6 +81,8 @@ def _die_of(number: int) -> NoReturn:
 
 
 def main() -> None:
+    # A scan makes many small objects and no cycles, so frequent collections only cost time.
+    gc.set_threshold(200_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
@@ -89,4 +92,5 @@ def main() -> None:
         _die_of(signal.SIGINT)
     except BrokenPipeError:
         _die_of(getattr(signal, "SIGPIPE", signal.SIGTERM))
+    gc.freeze()  # spares the last collection, at exit
     sys.exit(status)

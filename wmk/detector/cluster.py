@@ -7,7 +7,9 @@ the object store: never in a task's name, its options or the runtime environment
 
 import logging
 import socket
+import sys
 from collections.abc import Iterable, Iterator
+from contextlib import redirect_stdout
 from functools import lru_cache
 from typing import Any
 
@@ -57,7 +59,13 @@ def _connect(address: str) -> None:
 
 def scan_on_ray(engine: Engine, documents: Iterable[Document], address: str) -> Iterator[Finding]:
     """Findings in order. The batch of a worker that dies is run again elsewhere."""
-    _connect(address)
+    # Ray prints its warnings on stdout. A report holds the real one, and must have it alone.
+    with redirect_stdout(sys.stderr):
+        _connect(address)
+        yield from _scan(engine, documents)
+
+
+def _scan(engine: Engine, documents: Iterable[Document]) -> Iterator[Finding]:
     try:
         on_cards = engine.settings.device == "cuda"
         slots = int(ray.cluster_resources().get("GPU" if on_cards else "CPU", 0))

@@ -13,6 +13,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from wmk.core.arrays import Ints
+from wmk.core.text import beyond_ascii
 
 Kind: TypeAlias = Literal[
     "look-alike letters", "invisible characters", "odd spaces", "hard wrapping"
@@ -44,7 +45,7 @@ class Cleaned:
 
 def clean(text: str) -> Cleaned | None:
     """A repaired copy, or None if the text shows no sign of tampering."""
-    unusual = not text.isascii() and _UNUSUAL.search(text)
+    unusual = _UNUSUAL.search(beyond_ascii(text))
     if not (unusual or "\n" in text or "  " in text):
         return None
     repairs: list[tuple[Kind, Callable[[str], Edits]]] = []
@@ -83,7 +84,7 @@ def _is_common(pattern: re.Pattern[str], text: str) -> bool:
 
 
 def _odd_spaces(text: str) -> Edits:
-    if not (_ODD_SPACE.search(text) and _is_common(_ODD_BETWEEN_WORDS, text)):
+    if not (_ODD_SPACE.search(beyond_ascii(text)) and _is_common(_ODD_BETWEEN_WORDS, text)):
         return {}
     return {found.start(): " " for found in _ODD_SPACE.finditer(text)}
 

@@ -6,6 +6,8 @@ from functools import cache
 
 import regex
 
+from wmk.core.text import beyond_ascii
+
 _INVISIBLE_RUN = regex.compile(r"\p{Default_Ignorable_Code_Point}+")
 # Scripts that never need a joiner, a word break or a variation selector beside their letters.
 _PLAIN = regex.compile(
@@ -17,12 +19,18 @@ _DIRECTION = regex.compile(r"\p{Bidi_Control}+")
 _RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
 _WORD = regex.compile(r"[\p{L}--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]]+", regex.V1)
 _ALPHABETS = {"CYRILLIC": range(0x410, 0x450), "GREEK": range(0x391, 0x3CA)}
+_FIRST_LOOK_ALIKE = (
+    "\u0250"  # below it are Turkish, Icelandic and such letters, which are themselves
+)
 _MIXED_WORDS_THAT_COUNT = 3  # a name such as TNF-alpha, spelled with its Greek letter, is no sign
 
 
 def invisible_characters(text: str) -> dict[int, str]:
     edits: dict[int, str] = {}
-    two_way = any(found.group() != "\u200f" for found in _RIGHT_TO_LEFT.finditer(text[:100_000]))
+    rare = beyond_ascii(text)
+    if not _INVISIBLE_RUN.search(rare):
+        return edits
+    two_way = any(found.group() != "\u200f" for found in _RIGHT_TO_LEFT.finditer(rare))
     for run in _INVISIBLE_RUN.finditer(text):
         before, after = text[max(run.start() - 1, 0) : run.start()], text[run.end() : run.end() + 1]
         needed = (
@@ -42,8 +50,8 @@ def _latin_twin(letter: str) -> str | None:
     """The ASCII letter that Unicode's confusables data (UTS #39) pairs with this one."""
     from confusable_homoglyphs.confusables import confusables_data
 
-    if letter < "\u0250":
-        return None  # the letters of Turkish, Icelandic and the like are themselves
+    if letter < _FIRST_LOOK_ALIKE:
+        return None
     plain = unicodedata.normalize("NFKC", letter)
     for twin in (plain, *(entry["c"] for entry in confusables_data.get(letter, ()))):
         if len(twin) == 1 and twin.isascii() and twin.isalpha():
@@ -72,7 +80,13 @@ def _telling_script(letter: str) -> str | None:
 
 def look_alikes(text: str) -> dict[int, str]:
     """Respell words in one script, if enough of them mix two in a way that no language does."""
+    if not any(
+        letter >= _FIRST_LOOK_ALIKE and letter.isalpha() for letter in set(beyond_ascii(text))
+    ):
+        return {}
     words = set(_WORD.findall(text))
+    if sum(map(_is_mixed, words)) < _MIXED_WORDS_THAT_COUNT:
+        return {}
     telling = Counter(filter(None, map(_telling_script, "".join(words))))
     main = max(sorted(telling), key=telling.__getitem__, default="LATIN")
     respelled = {word: new for word in words if (new := _respelled(word, main)) != word}
@@ -88,8 +102,10 @@ def look_alikes(text: str) -> dict[int, str]:
 
 
 def _is_mixed(word: str) -> bool:
+    if word.isascii():
+        return False
     plain = [letter for letter in word if letter.isascii()]
-    return 0 < len(plain) < len(word) and any(map(str.islower, plain))
+    return any(map(str.islower, plain))
 
 
 def _respelled(word: str, main: str) -> str:

@@ -3,13 +3,16 @@
 import json
 import re
 from collections.abc import Iterator
+from typing import Any
+
+import msgspec
 
 from wmk.core.errors import WmkError
 from wmk.inputs import limits
 from wmk.inputs.record import END_OF_STREAM, Record
 from wmk.inputs.text_source import TextSource
 
-# The standard decoder, since Python's loggers write -Infinity and NaN, which stricter ones refuse.
+_decode_strictly = msgspec.json.Decoder().decode
 _DECODER = json.JSONDecoder()
 _NOT_SPACE = re.compile(r"[^ \t\r\n]")
 
@@ -20,13 +23,20 @@ def _why(error: Exception) -> str:
     return limits.TOO_DEEP if isinstance(error, RecursionError) else str(error)
 
 
+def _decode(source: TextSource, text: str) -> Any:
+    try:
+        return _decode_strictly(text)
+    except ValueError:
+        # Python's own loggers write -Infinity and NaN, and files joined with cat keep their BOMs.
+        return _DECODER.decode(source.check(text).removeprefix("\ufeff"))
+
+
 def _parse_line(source: TextSource, number: int, line: str | None, skip: int = 0) -> Record:
     if line is None:
         return Record(None, number, error=limits.TOO_LONG)
     end = (number, len(line) + 1)
     try:
-        # Files joined with cat keep their BOMs.
-        value = _DECODER.decode(source.check(line)[skip:].removeprefix("\ufeff"))
+        value = _decode(source, line[skip:])
         limits.check_nesting(value, line)
     except (ValueError, RecursionError) as error:
         return Record(None, number, end, error=_why(error))

@@ -9,12 +9,16 @@ MAX_NESTING = 100
 GZIP_ALLOWANCE = 256 * 2**20
 GZIP_MAX_RATIO = 200  # applies past the allowance; prose compresses about 3 to 1
 
+_CONTAINERS = frozenset({dict, list})
+
 TOO_LONG = f"it is longer than the limit of {MAX_CHARACTERS:,} characters; split it"
 TOO_DEEP = f"the JSON is nested past the limit of {MAX_NESTING} levels; flatten it"
 
 
 def check_nesting(value: Any, source: str) -> None:
     """`source` is the JSON that `value` came from. Most has too few brackets to need a walk."""
+    if type(value) is dict and _CONTAINERS.isdisjoint(map(type, value.values())):
+        return
     if source.count("[") + source.count("{") <= MAX_NESTING:
         return
     level = [value] if isinstance(value, dict | list) else []
@@ -23,7 +27,7 @@ def check_nesting(value: Any, source: str) -> None:
             child
             for parent in level
             for child in (parent.values() if isinstance(parent, dict) else parent)
-            if type(child) is dict or type(child) is list
+            if type(child) in _CONTAINERS
         ]
         if not level:
             return

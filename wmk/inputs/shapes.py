@@ -56,11 +56,12 @@ def find_documents(record: Any, field: str | None = None) -> Found:
             raise failed_request(record["error"])
         raise no_text_error(record, field)
     identifier, model = record_id(record), record.get("tokenizer") or record.get("model")
+    prompt = _prompt(record["prompt"]) if "prompt" in record else None
     for document in found:
         if document:
             document.id = document.id if identifier is None else identifier
             document.model = model if isinstance(model, str) else document.model
-            document.prompt = document.prompt or _prompt(record.get("prompt"))
+            document.prompt = document.prompt or prompt
     return found
 
 
@@ -184,7 +185,7 @@ def _turns(listed: Any) -> list[dict[str, str]] | None:
 
 
 def _prompt(value: Any) -> Prompt | None:
-    return value if value is None or isinstance(value, str) else _turns(value)
+    return value if isinstance(value, str) else _turns(value)
 
 
 def _chat(record: Fields) -> Found | None:

@@ -27,10 +27,44 @@ def hash_slots(start: int, slots: Sequence[Lanes]) -> Lanes:
     return state
 
 
+def table_indices(start: int, ngrams: NGrams, size: int) -> Array:
+    """Where each n-gram falls in a table under the layer key 0, as int32."""
+    indices = np.empty(ngrams.count, np.int32)
+    if size & (size - 1) or not use_kernels(ngrams.count // 8):
+        map_ngrams(
+            lambda slots: [fold(hash_slots(start, slots), 0) % size],
+            ngrams,
+            "cpu",
+            indices[:, None],
+        )
+    else:
+        from wmk.prf.lcg_kernels import fill_indices
+
+        fill_indices(ngrams.flat, ngrams.width, ngrams.step, start, size - 1, indices)
+    return indices
+
+
+def _keyed_table(keys: Ints, table: Array) -> Array:
+    """Every layer's g at each index [size, bytes]: at this size, a key only shifts the index."""
+    packed = np.zeros((-(-len(keys) // 8), len(table)), np.uint8)
+    for layer, key in enumerate(keys.tolist()):
+        packed[layer // 8] |= np.roll(table, -(key * MULTIPLIER % len(table))) * np.uint8(
+            1 << layer % 8
+        )
+    return np.ascontiguousarray(packed.T)
+
+
 def lcg_g_values(
     start: int, keys: Ints, table: Array | None, ngrams: NGrams, device: str = "cpu"
 ) -> Array:
     """Packed g-values [count, bytes]. A layer's hash indexes `table`, or else is scrambled."""
+    if (
+        table is not None
+        and device == "cpu"
+        and len(table).bit_count() == 1
+        and 8 * ngrams.count > len(table)
+    ):
+        return _keyed_table(keys, table).take(table_indices(start, ngrams, len(table)), axis=0)
     packed = np.zeros((ngrams.count, -(-len(keys) // 8)), np.uint8)
     cost = 1 + len(keys) // (2 if table is None else 16)
     if device == "cpu" and use_kernels(ngrams.count * cost):

@@ -4,7 +4,7 @@ import numpy as np
 
 from wmk.core.arrays import Array, Ints, TokenIds
 from wmk.core.kernel import kernel, share_with_kernels
-from wmk.prf.lcg import MULTIPLIER, fold, scramble
+from wmk.prf.lcg import fold, scramble
 
 share_with_kernels(fold, scramble)
 
@@ -21,31 +21,24 @@ def _hash_ngram(flat: TokenIds, at: int, width: int, step: int, start: int) -> i
 def fill_tabled(
     flat: TokenIds, width: int, step: int, start: int, keys: Ints, table: Array, out: Array
 ) -> None:
-    """Packed g-values of the first `len(out)` n-grams, laid out as in `NGrams`."""
-    size = len(table)
-    whole_bytes = np.zeros(out.shape[1] * 8, np.int64)  # padded, so that the bit loop unrolls
-    whole_bytes[: len(keys)] = keys
-    shifts = whole_bytes * MULTIPLIER  # fold(h, key) = fold(h, 0) + key * MULTIPLIER
+    """Packed g-values of the first `len(out)` n-grams, laid out as in `NGrams`. `out` is zeros."""
     for i in range(len(out)):
-        base = fold(_hash_ngram(flat, i, width, step, start), 0)
-        for byte in range(out.shape[1]):
-            packed = 0
-            if size & (size - 1):
-                for bit in range(8):
-                    packed |= table[(base + shifts[8 * byte + bit]) % size] << bit
-            else:
-                for bit in range(8):
-                    shift = shifts[np.uint64(8 * byte + bit)]
-                    packed |= table[np.uint64((base + shift) & (size - 1))] << bit
-            out[i, byte] = packed
-        out[i, -1] &= 0xFF >> (-len(keys) % 8)
+        state = _hash_ngram(flat, i, width, step, start)
+        for layer in range(len(keys)):
+            out[i, layer >> 3] |= table[fold(state, keys[layer]) % len(table)] << (layer & 7)
+
+
+@kernel
+def fill_indices(flat: TokenIds, width: int, step: int, start: int, mask: int, out: Array) -> None:
+    for i in range(len(out)):
+        out[i] = fold(_hash_ngram(flat, i, width, step, start), 0) & mask
 
 
 @kernel
 def fill_scrambled(
     flat: TokenIds, width: int, step: int, start: int, keys: Ints, out: Array
 ) -> None:
-    """The same for `synthid-deepmind`. `out` starts as zeros."""
+    """The same for `synthid-deepmind`."""
     states = np.empty(len(keys), np.int64)
     for i in range(len(out)):
         state = _hash_ngram(flat, i, width, step, start)

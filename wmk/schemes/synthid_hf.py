@@ -8,7 +8,7 @@ import numpy as np
 from wmk.core.arrays import Array, Floats, Ints
 from wmk.core.batch import NGrams
 from wmk.core.errors import WmkError
-from wmk.prf.lcg import fold, hash_slots, lcg_g_values
+from wmk.prf.lcg import lcg_g_values, table_indices
 from wmk.prf.torch_rng import random_bits
 from wmk.schemes.base import Sums
 from wmk.schemes.layer_keyed import LayerKeyed
@@ -60,7 +60,7 @@ class SynthIdHf(LayerKeyed, TorchSeeded):
         if len(rows):
             indices = sums.batch.shared(
                 ("table indices", self.context_width, self.table_size),
-                lambda: self._unkeyed_indices(sums.batch.ngrams(self.context_width)),
+                lambda: table_indices(1, sums.batch.ngrams(self.context_width), self.table_size),
             )
             ranges = np.stack([sums.starts[rows], sums.ends[rows]], axis=1)
             log_tails[rows] = self._table_null.log_tails(
@@ -68,9 +68,3 @@ class SynthIdHf(LayerKeyed, TorchSeeded):
                 log_tails[rows],
             )  # fmt: skip
         return log_tails
-
-    def _unkeyed_indices(self, ngrams: NGrams) -> Array:
-        """Where each n-gram falls in the table, before a layer's key shifts it."""
-        hashes = fold(hash_slots(1, [slot.astype(np.int64) for slot in ngrams.slots()]), 0)
-        indices: Array = (hashes % self.table_size).astype(np.int32)
-        return indices

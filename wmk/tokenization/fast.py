@@ -3,14 +3,16 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import msgspec
 import numpy as np
 import tokenizers
 
-from wmk.core.arrays import Bools
+from wmk.core.arrays import Bools, offsets_of
 from wmk.core.batch import TokenBatch
+from wmk.core.text import beyond_ascii
 
 Encode = Callable[[Sequence[str]], TokenBatch]
 
@@ -74,20 +76,21 @@ class _DigitSplittingEncoder(FastEncoder):
             (np.searchsorted(batch.offsets, digits[spaced], "right") - 1).tolist(), ""
         )
         for index, text in enumerate(texts):
-            if not text.isascii() and _MAYBE_NUMERAL_OR_SPACE.search(text):
-                rare = set(_MAYBE_NUMERAL_OR_SPACE.findall(text))
+            if rare := set(_MAYBE_NUMERAL_OR_SPACE.findall(beyond_ascii(text))):
                 numerals = "".join(sorted(filter(_is_numeral, rare)))
                 if numerals or any(map(str.isspace, rare)):
                     redo[index] = numerals
         if not redo:
             return batch
-        cut = {index: _cut(texts[index], numerals) for index, numerals in redo.items()}
+        cut = {index: _cut(texts[index], numerals) for index, numerals in sorted(redo.items())}
         pieces = super().encode([piece for parts in cut.values() for piece in parts])
-        documents, at = np.split(batch.ids, batch.offsets[1:-1]), 0
-        for index, parts in cut.items():
-            documents[index] = pieces.ids[pieces.offsets[at] : pieces.offsets[at + len(parts)]]
-            at += len(parts)
-        return TokenBatch.of(documents)
+        redone = pieces.offsets[offsets_of([len(parts) for parts in cut.values()])]
+        lengths, spliced, kept_from = np.diff(batch.offsets), [], 0
+        lengths[list(cut)] = np.diff(redone)
+        for index, (start, end) in zip(cut, pairwise(redone), strict=True):
+            spliced += [batch.ids[kept_from : batch.offsets[index]], pieces.ids[start:end]]
+            kept_from = batch.offsets[index + 1]
+        return TokenBatch(np.concatenate([*spliced, batch.ids[kept_from:]]), offsets_of(lengths))
 
 
 def _cut(text: str, numerals: str) -> list[str]:

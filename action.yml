@@ -1,0 +1,67 @@
+name: wmk watermark gate
+description: Scan saved model output for watermarks, and fail unless it is as expected.
+
+inputs:
+  paths:
+    description: Files and folders to scan, one on each line.
+    required: true
+  expect:
+    description: watermarked or unwatermarked. Leave it empty to use the gate in wmk.toml.
+    default: ""
+  key:
+    description: The watermark's key, from a secret. Leave it empty if wmk.toml names key_env.
+    default: ""
+  format:
+    description: text, json, jsonl, sarif, junit or html.
+    default: text
+  output:
+    description: A file for the report, in place of the log.
+    default: ""
+  args:
+    description: More arguments for wmk detect, separated by white space. Nothing is expanded.
+    default: ""
+  extras:
+    description: Extras to install, such as parquet.
+    default: ""
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v5
+      with:
+        python-version: "3.12"
+        update-environment: false
+    # Inputs reach the shell as variables, never as part of a script.
+    - name: Install wmk
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+        EXTRAS: ${{ inputs.extras }}
+      run: |
+        "$PYTHON" -m venv "$RUNNER_TEMP/wmk"
+        "$RUNNER_TEMP/wmk/bin/pip" install --quiet "$GITHUB_ACTION_PATH${EXTRAS:+[$EXTRAS]}"
+    - name: Scan
+      shell: bash
+      env:
+        KEY: ${{ inputs.key }}
+        PATHS: ${{ inputs.paths }}
+        EXPECT: ${{ inputs.expect }}
+        FORMAT: ${{ inputs.format }}
+        OUTPUT: ${{ inputs.output }}
+        ARGS: ${{ inputs.args }}
+      run: |
+        set -f
+        arguments=(--format "$FORMAT" $ARGS)
+        if [ -n "$KEY" ]; then export WMK_KEY="$KEY"; fi
+        if [ -n "$EXPECT" ]; then arguments+=(--expect "$EXPECT"); fi
+        if [ -n "$OUTPUT" ]; then arguments+=(--output "$OUTPUT"); fi
+        arguments+=(--)
+        while IFS= read -r path; do
+          if [ -n "$path" ]; then arguments+=("$path"); fi
+        done <<< "$PATHS"
+        # The runner obeys commands in its log, and scanned text must not issue any.
+        resume="wmk-$RANDOM$RANDOM$RANDOM$RANDOM"
+        echo "::stop-commands::$resume"
+        trap 'echo "::$resume::"' EXIT
+        "$RUNNER_TEMP/wmk/bin/wmk" detect "${arguments[@]}" 2>&1
