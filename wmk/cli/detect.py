@@ -7,7 +7,8 @@ from typing import Annotated, Literal
 import typer
 
 from wmk.cli import options as o
-from wmk.cli.streams import output, partial_path, progress, refuse_overwriting, tell
+from wmk.cli.progress import progress
+from wmk.cli.streams import output, partial_path, refuse_overwriting, tell
 from wmk.core.devices import resolve_device
 from wmk.core.errors import WmkError, require_extra
 from wmk.detector.engine import Engine

@@ -8,7 +8,8 @@ from typing import Annotated, Literal
 import typer
 
 from wmk.cli import options as o
-from wmk.cli.streams import progress, refuse_overwriting
+from wmk.cli.progress import progress
+from wmk.cli.streams import refuse_overwriting
 from wmk.core.devices import Device, resolve_device
 from wmk.core.errors import WmkError, require_extra
 from wmk.core.hub import DEFAULT_MODEL

@@ -3,7 +3,7 @@
 import os
 import stat
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
@@ -53,23 +53,3 @@ def output(path: Path | None) -> Iterator[TextIO]:
         partial.replace(path.resolve())
     finally:
         partial.unlink(missing_ok=True)
-
-
-@contextmanager
-def progress(noun: str, total: int | None = None) -> Iterator[Callable[[], None]]:
-    """A bar on stderr, if that is a terminal. Gives the function that counts one more."""
-    if not sys.stderr.isatty():
-        yield lambda: None
-        return
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
-
-    from wmk.reports.console import PlainConsole
-
-    count = MofNCompleteColumn() if total else "{task.completed:,.0f}"
-    columns = (BarColumn(), count, noun, TimeElapsedColumn())
-    shared = sys.stdout.isatty()  # then results must be printed above the bar
-    with Progress(
-        *columns, console=PlainConsole(sys.stderr), transient=True, redirect_stdout=shared
-    ) as bar:
-        task = bar.add_task(noun, total=total)
-        yield lambda: bar.advance(task)

@@ -6,6 +6,7 @@ from rich.style import Style
 from rich.table import Table
 from rich.text import Text
 
+from wmk.detector.evidence import tampering_note
 from wmk.detector.result import Finding
 from wmk.reports import words
 from wmk.reports.base import Report
@@ -138,8 +139,11 @@ class TerminalReport(Report):
             facts.append(("Repetition", repetition_text(document, result.repetition)))
         for sign in result.tampering:
             line, _ = line_and_column(document.text or "", sign.ranges[0][0])
-            facts.append(("Tampering", f"{sign.kind}: {sign.count:,}, from line {line:,}"))
-        facts += [("Note", inert_line(note)) for note in result.notes]
+            facts.append(
+                ("Tampering", f"{sign.kind}: {sign.count:,}, from line {line:,}; undone in a copy")
+            )
+        said = tampering_note(result.tampering)
+        facts += [("Note", inert_line(note)) for note in result.notes if note != said]
         long = result.tokens >= _LONG_ENOUGH_TO_SEARCH and document.text
         if long and result.verdict == "not_detected" and not self.engine.settings.locate:
             facts.append(("Next", "A short marked passage can hide in a long text. Try --locate."))

@@ -60,9 +60,14 @@ class Tournament(Scheme):
         if packed.shape[1] != 4:  # layers past 32 have almost no choice left to use
             packed = np.pad(packed[:, :4], ((0, 0), (0, max(4 - packed.shape[1], 0))))
         words = packed.view("<u4").reshape(*tokens.shape, -1)
-        ratios = np.empty(contexts.shape[:2])
-        replay(probs, words, min(self.scored_layers, 32), self.leaves, ratios)
-        return np.log(ratios)
+        # A model that lacks the prompt, or the temperature, is often too sure: so half the belief
+        # goes to a flatter guess.
+        flatter = np.sqrt(probs) / np.sqrt(probs).sum(1, keepdims=True)
+        ratios = np.empty((2, *contexts.shape[:2]))
+        for guess, out in zip((probs, flatter), ratios, strict=True):
+            replay(guess, words, min(self.scored_layers, 32), self.leaves, out)
+        log_ratios: Floats = np.log(ratios.mean(0))
+        return log_ratios
 
     def embed(self, candidates: Candidates) -> Floats:
         from wmk.schemes.tournament_kernels import play
