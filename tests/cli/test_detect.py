@@ -54,6 +54,7 @@ def test_repetition_is_quoted_with_its_line_and_needs_no_key(run):
         ([YES, NO], "--expect unwatermarked", 1),
         ([NO, SHORT], "--expect unwatermarked", 0),
         ([SHORT], "--expect unwatermarked", 1),
+        ([SHORT], "--expect unwatermarked --min-tokens 0", 1),
         ([SHORT, SHORT_HIT], "--expect watermarked --alpha 0.2", 1),
         ([NO, SHORT_HIT], "--expect unwatermarked --alpha 0.05", 1),
         ([YES, LOOP], "--fail-on-repetition", 1),

@@ -1,4 +1,5 @@
 import json
+from functools import cache
 
 import numpy as np
 import pytest
@@ -16,11 +17,39 @@ AWKWARD = [
 TEXTS = st.lists(st.sampled_from(AWKWARD) | st.characters(codec="utf-8"), max_size=25).map("".join)
 
 
-@pytest.mark.parametrize("name", [MODEL, GPT2])
+# The pattern that Llama 3 splits by. Qwen's differs in taking one digit at a time.
+PATTERN = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*"
+    r"|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+
+
+@cache
+def tokenizer_like(name):
+    if name in (MODEL, GPT2):
+        return load_tokenizer(name)
+    saved = json.loads(load_tokenizer(GPT2).definition)
+    pattern = PATTERN.replace("{1,3}", "") if name == "qwen" else PATTERN
+    split = {
+        "type": "Split",
+        "pattern": {"Regex": pattern},
+        "behavior": "Isolated",
+        "invert": False,
+    }
+    steps = [split, saved["pre_tokenizer"] | {"use_regex": False}]
+    saved["pre_tokenizer"] = {"type": "Sequence", "pretokenizers": steps}
+    saved["normalizer"] = {"type": "NFC"} if name == "qwen" else None
+    saved["model"]["ignore_merges"] = name == "llama"
+    tokenizer = Tokenizer(name)
+    tokenizer.definition = json.dumps(saved).encode()
+    return tokenizer
+
+
+@pytest.mark.parametrize("name", [MODEL, GPT2, "llama", "qwen"])
 @settings(max_examples=300)
 @given(texts=st.lists(TEXTS, min_size=1, max_size=8))
 def test_fast_encoder_gives_the_oracles_ids(name, texts):
-    tokenizer = load_tokenizer(name)
+    tokenizer = tokenizer_like(name)
     fast, exact = tokenizer.fast.encode(texts), tokenizer.encode_exactly(texts)
     assert fast.ids.tolist() == exact.ids.tolist()
     assert fast.offsets.tolist() == exact.offsets.tolist()

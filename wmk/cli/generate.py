@@ -86,8 +86,6 @@ def generate(
     """Generate text that carries a watermark."""
     if (prompt is None) == (requests is None):
         raise WmkError('give either a prompt, as in wmk generate "Write a story.", or --requests')
-    if no_watermark and (key or key_file or watermark) and not requests:
-        raise WmkError("--no-watermark contradicts --key, --key-file and --watermark; drop one")
     if batch_size < 1:
         raise WmkError("--batch-size must be 1 or more")
     defaults = Options(

@@ -86,7 +86,7 @@ class StrengthCheck:
         if self._looped:
             tell(f"Stopped on repetition: {words.counted(self._looped, 'request')}.")
         if not results:
-            tell("No watermark was asked for, so none was added.")
+            tell("The text is unmarked, as asked.")
             return
         missed = {number: r for number, r in results.items() if r.verdict != "detected"}
         typical = words.p_value(median(result.log10_p or 0 for result in results.values()))

@@ -20,12 +20,16 @@ def model_file(source: str, filename: str, remedy: str) -> Path:
             raise WmkError(f"{source} has no {filename}; {remedy}")
         return found
 
-    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+    import huggingface_hub as hub
+    from huggingface_hub import errors
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # it logs each retry
     try:
-        cached = try_to_load_from_cache(source, filename)
-        return Path(cached if isinstance(cached, str) else hf_hub_download(source, filename))
+        if isinstance(cached := hub.try_to_load_from_cache(source, filename), str):
+            return Path(cached)
+        # With no network this fails at once, where a download would retry for half a minute.
+        hub.get_hf_file_metadata(hub.hf_hub_url(source, filename))
+        return Path(hub.hf_hub_download(source, filename))
     except errors.HFValidationError:
         cause = "it is neither a path that exists nor a hub name"
     except errors.GatedRepoError:

@@ -33,8 +33,10 @@ class Settings:
     def __post_init__(self) -> None:
         if not 0 < self.alpha < 1:
             raise WmkError("alpha must be between 0 and 1, such as 0.001")
-        if self.min_tokens < 1:
-            raise WmkError("min-tokens must be 1 or more")
+        if self.min_tokens < 0:
+            raise WmkError("min-tokens must be 0 or more")
+        # A text with nothing to score must never read as unmarked.
+        object.__setattr__(self, "min_tokens", max(self.min_tokens, 1))
         if self.score not in (None, *SCORES):
             raise WmkError(f"unknown score {self.score!r}; choose from {', '.join(SCORES)}")
         if self.bayesian and self.score_name != "bayesian":

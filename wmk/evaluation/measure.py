@@ -131,7 +131,7 @@ def evaluate(
 
     others = _under_other_keys(watermark, settings, unmarked)
     correlation = float(others.mean(1).var(ddof=1) / max(others.var(), 1e-12))
-    shared = _shared_contexts(unmarked, width)
+    shared = _shared_contexts(unmarked, max(width, 1))
     worst = max((Rate.of(row, alpha) for row in others), key=lambda rate: rate.rate)
     # Unrelated documents would show a correlation of one over their number.
     templated = correlation > max(_TEMPLATED, 3 / others.shape[1])
