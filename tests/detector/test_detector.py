@@ -20,6 +20,7 @@ from tests.support import (
 from wmk.prf.torch_rng import H100_THREADS, random_bits
 from wmk.scoring.layer_sum import mean_score
 from wmk.scoring.table_null import TableNull
+from wmk.tokenization.tokenizer import load_tokenizer
 
 SCORES = ["mean", "weighted-mean", "bayesian"]
 
@@ -133,6 +134,16 @@ def test_ids_are_used_only_where_their_tokenizer_is_clear(run, tmp_path):
     assert [r["tokenizer"] for r in found] == [MODEL, MODEL, None, None]
     assert "ignored" in found[2]["notes"][0]
     assert "--watermark" in found[3]["error"]
+
+
+def test_wrong_ids_do_not_hide_a_marked_text(run, tmp_path):
+    text, ids = MARKED[0]["text"], MARKED[0]["token_ids"]
+    wrong = (load_tokenizer(GPT2).encode([text]).ids.tolist(), [i + 10**6 for i in ids], ids[:5])
+    path = write_lines(tmp_path / "a.jsonl", ({"text": text, "token_ids": w} for w in wrong))
+    alone = wmk.Detector(key=KEY).detect(text)
+    for record in run("detect", path, "--key", KEY, "--format", "jsonl").records:
+        assert record["log10_p"] == pytest.approx(alone.log10_p + math.log10(2))
+        assert ("do not spell" in record["notes"][0], record["tampering"]) == (True, [])
 
 
 def test_repetition_is_placed_in_the_saved_text():

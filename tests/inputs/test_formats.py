@@ -48,7 +48,7 @@ FILES = {
     "a.md": TEXT,
     "a.jsonl": "\n" + lines({"id": "x", "completion": TEXT}) + " \n",
     "upper.JSONL": lines({"ID": "x", "Text": TEXT}),
-    "ids.jsonl": lines({"id": "x", "text": "not these words", "token_ids": IDS}),
+    "ids.jsonl": lines({"id": "x", "text": "a label", "token_ids": IDS}),
     "array.json": json.dumps([{"id": "x", "generated_text": TEXT}], indent=2),
     "lines.json": lines({"id": "x", "output": TEXT}),
     "chat.json": json.dumps(chat(), indent=1),
@@ -60,6 +60,10 @@ FILES = {
     "legacy.json": lines({"id": "x", "choices": [{"text": "", "logprobs": {"tokens": SPELLED}}]}),
     "gaps.json": lines(chat(token_ids=IDS[::2]) | {"usage": {"completion_tokens": len(IDS)}}),
     "responses.json": lines({"id": "x", "output": [{"type": "reasoning"}, RESPONSE]}),
+    "responses.txt": events(
+        {"type": "response.output_text.delta", "delta": "As"},
+        {"type": "response.completed", "response": {"id": "x", "output": [RESPONSE]}},
+    ),
     "batch.jsonl": lines({"id": "b", "custom_id": "x", "response": {"body": chat() | {"id": "c"}}}),
     "stream.txt": ": ping\n\n"
     + events(chunk(TEXT[:99]), chunk(TEXT[99:]), {"id": "x", "choices": []}),
@@ -134,6 +138,17 @@ def test_field_takes_a_path_and_leaves_other_ids_alone():
     assert (document.text, document.token_ids) == ("hi", None)
 
 
+def test_a_field_that_was_passed_over_is_named():
+    (document,) = read(lines({"text": "asked", "response": "answered"}), "a.jsonl")
+    assert document.notes == ("The field text was read, not response; see --field.",)
+    assert "not used" in read("Prose.", "a.txt", text_field="a")[0].notes[0]
+
+
+def test_wide_text_in_a_folder_is_not_taken_for_binary():
+    Path("a.txt").write_bytes("wide".encode("utf-16-le"))
+    assert "--encoding" in next(Reader().read(["."])).error
+
+
 def test_json_that_a_model_wrote_stays_text():
     assert read('{"name": "Ada"}', "answer.txt")[0].text == '{"name": "Ada"}'
 
@@ -165,6 +180,8 @@ def test_one_bad_record_spoils_no_other(bad, cause):
     [
         ("a.txt", " \n", "empty"),
         ("a.json", "[]", "empty"),
+        ("a.txt", '{"error": {"message": "over quota"}}', "over quota"),
+        ("a.txt", 'event: delta\ndata: {"delta": {"text": "a"}}\n', "--field"),
         ("a.txt", b"\x89PNG\0\0", "binary"),
         ("a.txt", "wide".encode("utf-16"), "--encoding"),
         ("a.gz", gzip.compress(b"some words")[:-9], "damaged"),

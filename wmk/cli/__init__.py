@@ -92,5 +92,4 @@ def main() -> None:
         _die_of(signal.SIGINT)
     except BrokenPipeError:
         _die_of(getattr(signal, "SIGPIPE", signal.SIGTERM))
-    gc.freeze()  # spares the last collection, at exit
     sys.exit(status)

@@ -129,6 +129,8 @@ def _document(text: TextOrIds, prompt: Prompt | None = None) -> Document:
     if isinstance(text, str):
         fits = len(text) <= limits.MAX_CHARACTERS
         return Document(text, prompt=prompt) if fits else Document(error=limits.TOO_LONG)
+    if text is None or isinstance(text, bytes):
+        return Document(error="a text must be a str or a list of token ids; decode bytes first")
     try:
         return Document(None, as_token_ids(text), prompt=prompt)
     except WmkError as error:

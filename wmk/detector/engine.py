@@ -1,7 +1,7 @@
 """Scores batches of documents under every watermark."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -15,9 +15,9 @@ from wmk.detector.readings import Readings, batches
 from wmk.detector.result import Finding
 from wmk.detector.saved_logprobs import position_weights, weigh
 from wmk.detector.settings import Settings
-from wmk.detector.sources import Sources, choose_sources
+from wmk.detector.sources import Sources, choose_sources, doubted_texts
 from wmk.detector.tally import tally
-from wmk.detector.tampering import Cleaned, clean
+from wmk.detector.tampering import clean
 from wmk.detector.verdicts import Scored, Verdicts
 from wmk.inputs.document import Document
 from wmk.schemes.watermark import Watermark
@@ -67,15 +67,13 @@ class Engine:
 
     def judge(self, documents: Sequence[Document]) -> list[Finding]:
         sources = choose_sources(documents, list(self.probes))
-        cleaned: dict[int, Cleaned | None] = {}
+        cleaned = cache(clean) if len(self.probes) > 1 else clean
         scored = []
         for tokenizer, read in sources.by_tokenizer.items():
-            copies = []
+            copies = doubted_texts(documents, tokenizer, sources)
             for number, text in enumerate(read if self.settings.clean else ()):
-                if isinstance(text, str):
-                    copy = cleaned[number] = cleaned[number] if number in cleaned else clean(text)
-                    if copy and documents[number].text:
-                        copies.append((number, copy))
+                if isinstance(text, str) and documents[number].text and (copy := cleaned(text)):
+                    copies.append((number, copy))
             readings = Readings.of(tokenizer, documents, read, copies)
             self.check_vocabulary(readings, sources)
             scored.append(Scored(readings, self.probes[tokenizer], self.score(readings, sources)))

@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from wmk.core.arrays import TokenIds
 from wmk.detector.readings import normalised
+from wmk.detector.tampering import Cleaned
 from wmk.inputs.document import Document
 from wmk.tokenization.tokenizer import Tokenizer
 
@@ -52,3 +55,23 @@ def choose_sources(documents: Sequence[Document], tokenizers: Sequence[Tokenizer
                 "with --watermark, or name the ids' tokenizer in a `tokenizer` field"
             )
     return sources
+
+
+def doubted_texts(
+    documents: Sequence[Document], tokenizer: Tokenizer, sources: Sources
+) -> list[tuple[int, Cleaned]]:
+    """The texts to score as well as their ids, since wrong ids would read as no mark."""
+    copies = []
+    for number, document in enumerate(documents):
+        ids = document.token_ids
+        # A text with fewer characters than it has ids is only a label for them.
+        if ids is None or not document.text or len(document.text) < len(ids):
+            continue
+        text = normalised(document.text)
+        if sources.by_tokenizer[tokenizer][number] is ids and not tokenizer.may_spell(ids, text):
+            copies.append((number, Cleaned(text, np.arange(len(text) + 1), {})))
+            sources.note(
+                number,
+                "The token ids do not spell the text, so both were scored. Check the tokenizer.",
+            )
+    return copies

@@ -72,7 +72,7 @@ class Verdicts:
             finding = findings[number]
             changes: dict[str, Any] = {"also_detected": self._others(number)}
             notes = finding.result.notes + sources.notes.get(number, ())
-            if number in copies:
+            if number in copies and copies[number].signs:
                 changes["tampering"] = tampering_report(finding.document, copies[number])
                 notes += (tampering_note(changes["tampering"]),)
             group, probe, _ = self._probes[self._best[number]]

@@ -43,6 +43,8 @@ class Assembler:
                     yield from self._close_streams(only_finished=True)
                 elif type(value) is dict and "choices" in value and (events or _is_chunk(value)):
                     yield from self._add_chunk(record)
+                elif events and _is_responses_progress(value):
+                    continue
                 elif not self._is_logged_again(value):
                     if self._streams and not events:
                         yield from self._close_streams(only_finished=True)
@@ -109,3 +111,10 @@ def _is_chunk(record: dict[str, Any]) -> bool:
     choices = record["choices"]
     has_delta = isinstance(choices, list) and any(type(c) is dict and "delta" in c for c in choices)
     return has_delta or str(record.get("object")).endswith(".chunk")
+
+
+def _is_responses_progress(event: Any) -> bool:
+    """A streamed Responses call ends with an event that holds the whole response."""
+    kind = str(event.get("type"))
+    ends = ("response.completed", "response.incomplete", "response.failed")
+    return kind.startswith("response.") and kind not in ends

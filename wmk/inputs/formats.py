@@ -44,7 +44,7 @@ def format_of(name: str, head: str, field: str | None) -> str | None:
     named = _BY_SUFFIX.get(suffix)
     if named in ("csv", "tsv", "events"):
         return named
-    if _EVENT_STREAM.match(head[:8192]) and '"choices"' in head:
+    if _EVENT_STREAM.match(head[:8192]):
         return "events"
     # With a name such as .txt, JSON may be what the model wrote, so it must look like a record.
     nameless = suffix in _SAYS_NOTHING or field is not None
@@ -80,6 +80,8 @@ def _is_record(value: Any) -> bool:
     try:
         return isinstance(value, dict) and bool(find_documents(value))
     except (ValueError, TypeError, AttributeError, KeyError, OverflowError):
+        if isinstance(value, dict) and isinstance(value.get("error"), dict):
+            return "message" in value["error"]  # what a refused request leaves in its file
         return isinstance(value, dict) and bool(
             value.keys() & {"custom_id", "token_ids", "choices"}
         )

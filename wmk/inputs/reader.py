@@ -67,9 +67,9 @@ class Reader:
             return
         with nullcontext(sys.stdin.buffer) if name == STDIN else open(name, "rb") as stream:
             source = TextSource(stream, self.encoding, hashed=self.digests is not None)
-            # Zero bytes in a file named as data are damage or a wide encoding, not a binary file.
+            # In a file named as text or data, zero bytes are damage or a wide encoding.
             kind = format_of(name, source.head, self.text_field)
-            if source.is_binary and not (named or kind):
+            if source.is_binary and not (named or kind or name.lower().endswith((".txt", ".md"))):
                 self.passed_over["binary_files"] += 1
                 return
             if source.is_binary:
@@ -78,7 +78,9 @@ class Reader:
                 records = FORMATS[kind](source, self.text_field)
                 yield from assembler.documents(records, events=kind == "events")
             elif (text := source.whole()).strip() or not named:
-                yield Document(text, source=name, whole_file=True)
+                unused = ("--field was not used: this file was read as plain text.",)
+                notes = unused if self.text_field else ()
+                yield Document(text, source=name, whole_file=True, notes=notes)
             if self.digests is not None:
                 self.digests[name] = source.digest()
 

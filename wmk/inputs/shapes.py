@@ -22,7 +22,7 @@ KNOWN_FIELDS = _SHAPE_FIELDS | {
     *("token_ids", "id", "doc_id", "prompt", "model", "tokenizer", "logprobs", "usage", "error"),
 }
 _PROMPT_TURNS = 200  # keeps a very long chat's prompts linear in size
-_ROLES = {"gpt": "assistant", "model": "assistant", "human": "user"}
+_ROLES = dict.fromkeys(("gpt", "model", "ai", "bot", "chatbot"), "assistant") | {"human": "user"}
 
 
 def no_text_error(fields: Iterable[object], field: str | None) -> WmkError:
@@ -54,6 +54,8 @@ def find_documents(record: Any, field: str | None = None) -> Found:
     if found is None:
         if record.get("error"):
             raise failed_request(record["error"])
+        if not field and (nulls := [name for name in TEXT_FIELDS if record.get(name, "") is None]):
+            raise WmkError(f"its {nulls[0]} is null; remove the record, or name another --field")
         raise no_text_error(record, field)
     identifier, model = record_id(record), record.get("tokenizer") or record.get("model")
     prompt = _prompt(record["prompt"]) if "prompt" in record else None
@@ -106,18 +108,19 @@ def _from_value(value: Any) -> Found | None:
 
 
 def _plain(record: Fields) -> Found | None:
-    text = None
-    for name in TEXT_FIELDS:
-        if isinstance(value := record.get(name), str):
-            text = value
-            if text:
-                break
+    present = [name for name in TEXT_FIELDS if type(record.get(name)) is str]
+    filled = [name for name in present if record[name]] if len(present) > 1 else present
+    text = record[(filled or present)[0]] if present else None
     if not text and record.get("error"):
         return None
     ids = None if record.get("token_ids") is None else as_token_ids(record["token_ids"])
     if text is None and ids is None:
         return next(filter(None, (_from_value(record.get(name)) for name in TEXT_FIELDS)), None)
     document = Document(text, None if text and ids is not None and not len(ids) else ids)
+    if len(filled) > 1 and (others := [name for name in filled if record[name] != text]):
+        document.notes = (
+            f"The field {filled[0]} was read, not {' or '.join(others)}; see --field.",
+        )
     if isinstance(positions := record.get("logprobs"), list):
         document.logprobs = saved_logprobs([_sampled_logprob(position) for position in positions])
     return [document]

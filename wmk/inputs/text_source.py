@@ -56,7 +56,8 @@ class TextSource:
         self.head = self._read_chunk().removeprefix("\ufeff")
         self.is_binary = "\0" in self.head[:8192]
         if magic.startswith(_WIDE_BOMS):
-            self.check(self.head[:4])  # UTF-16 has zero bytes too, but must not be passed over
+            # UTF-16 has zero bytes too, but must not be passed over.
+            self.check(self.head[:4], hint=", which looks like utf-16")
 
     def digest(self) -> str:
         """The SHA-256 of the very bytes that were scanned, and of any that an error left unread."""
@@ -78,15 +79,15 @@ class TextSource:
             )
         return chunk
 
-    def _undecodable(self) -> WmkError:
-        return WmkError(f"it is not {self._encoding} text; name its encoding with --encoding")
+    def _undecodable(self, hint: str = "") -> WmkError:
+        return WmkError(f"it is not {self._encoding} text; give --encoding its own{hint}")
 
-    def check(self, text: str) -> str:
+    def check(self, text: str, hint: str = "") -> str:
         if not text.isascii():
             try:
                 text.encode()
             except UnicodeError:
-                raise self._undecodable() from None
+                raise self._undecodable(hint) from None
         return text
 
     def chunks(self) -> Iterator[str]:

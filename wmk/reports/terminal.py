@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from wmk.detector.evidence import tampering_note
-from wmk.detector.result import Finding
+from wmk.detector.result import Finding, Result
 from wmk.reports import words
 from wmk.reports.base import Report
 from wmk.reports.console import PlainConsole, quoted, repetition_text
@@ -77,6 +77,7 @@ class TerminalReport(Report):
             "tampering": result.tampering,
             words.counted(len(result.spans), "passage"): result.spans,
             inert_line(result.error): result.error,
+            **{inert_line(note): True for note in self._other_notes(result)},
         }
         listed = ", ".join(remark for remark, applies in remarks.items() if applies)
         verdict = f"{result.verdict.replace('_', ' '):<12}"
@@ -142,12 +143,16 @@ class TerminalReport(Report):
             facts.append(
                 ("Tampering", f"{sign.kind}: {sign.count:,}, from line {line:,}; undone in a copy")
             )
-        said = tampering_note(result.tampering)
-        facts += [("Note", inert_line(note)) for note in result.notes if note != said]
+        facts += [("Note", inert_line(note)) for note in self._other_notes(result)]
         long = result.tokens >= _LONG_ENOUGH_TO_SEARCH and document.text
         if long and result.verdict == "not_detected" and not self.engine.settings.locate:
             facts.append(("Next", "A short marked passage can hide in a long text. Try --locate."))
         return facts
+
+    @staticmethod
+    def _other_notes(result: Result) -> list[str]:
+        """Tampering has a place of its own."""
+        return [note for note in result.notes if note != tampering_note(result.tampering)]
 
     def _show_shaded(self, finding: Finding) -> None:
         console, shaded = self._console, Text()

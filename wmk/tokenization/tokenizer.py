@@ -95,6 +95,11 @@ class Tokenizer:
         wanted = text.strip()
         return any(self.decode(ids, special=kept).strip() == wanted for kept in (False, True))
 
+    def may_spell(self, ids: TokenIds, text: str) -> bool:
+        """A quick look for ids that are another tokenizer's, or only a scrap of the text."""
+        opening = self.decode(ids[:12], special=False).strip().strip("\ufffd")
+        return bool(opening) and opening.replace("\r", "") in text and len(text) <= 12 * len(ids)
+
     def character_ranges(self, text: str, ids: TokenIds) -> tuple[Ints, Ints]:
         """Where each token starts and ends in `text`. For ids that do not spell it, an estimate."""
         if self._byte_lengths is not None and ids.max(initial=0) < len(self._byte_lengths):
