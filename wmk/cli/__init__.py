@@ -92,4 +92,6 @@ def main() -> None:
         _die_of(signal.SIGINT)
     except BrokenPipeError:
         _die_of(getattr(signal, "SIGPIPE", signal.SIGTERM))
+    if "torch" not in sys.modules:  # its extensions would report their objects as leaks
+        gc.freeze()  # spares the collection at exit, which takes half a second with numba loaded
     sys.exit(status)

@@ -1,6 +1,6 @@
 """Many documents' tokens in one flat array, and the n-grams that schemes hash."""
 
-from array import array
+import struct
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -11,23 +11,26 @@ from wmk.core.arrays import Array, Bools, Ints, TokenIds, offsets_of
 from wmk.core.errors import WmkError
 
 T = TypeVar("T")
+_UINT32 = np.dtype(np.uint32)
 
 
 def as_token_ids(ids: Any) -> TokenIds:
     """Check a list, array or tensor of token ids."""
+    if type(ids) is np.ndarray and ids.dtype is _UINT32 and ids.ndim == 1:
+        return ids
     try:
         if type(ids) is list:
             if not (ids and type(ids[0]) is bool):
-                return np.frombuffer(array("I", ids), np.uint32)
+                return np.frombuffer(struct.pack(f"={len(ids)}I", *ids), _UINT32)
         elif not isinstance(ids, bytes | bytearray):
             found = np.asarray(ids.cpu() if hasattr(ids, "cpu") else ids)
-            if found.ndim == 1 and (found.dtype == np.uint32 or not found.size):
-                return found.astype(np.uint32, copy=False)
+            if found.shape == (0,):
+                return np.empty(0, np.uint32)
             # Any negative id sets the sign bit of the OR, and any large one a high bit.
             whole = found.ndim == 1 and found.dtype.kind in "iu"
             if whole and 0 <= int(np.bitwise_or.reduce(found)) < 2**32:
                 return found.astype(np.uint32)
-    except (TypeError, OverflowError, ValueError):
+    except (TypeError, OverflowError, ValueError, struct.error):
         pass
     raise WmkError(
         "token_ids must be one list of whole numbers, none negative or above 2^32 - 1; "
@@ -86,7 +89,7 @@ class TokenBatch:
     @classmethod
     def of(cls, documents: Sequence[TokenIds], *, pooled: bool = False) -> "TokenBatch":
         ids = np.concatenate(documents) if documents else np.empty(0, np.uint32)
-        return cls(ids, offsets_of([len(document) for document in documents]), pooled)
+        return cls(ids, offsets_of(list(map(len, documents))), pooled)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

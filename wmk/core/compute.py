@@ -60,10 +60,11 @@ def _pool(process_id: int) -> ThreadPoolExecutor:
 
 
 def thread_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    """`map` on all cores. Inside another `thread_map` it runs in place, so it cannot deadlock."""
+    """`map` on all cores. On one of the pool's own threads it runs in place, to avoid deadlock."""
     if len(items) < 2 or getattr(_this_thread, "is_worker", False):
         return [function(item) for item in items]
-    return list(_pool(os.getpid()).map(function, items))
+    rest = _pool(os.getpid()).map(function, items[1:])
+    return [function(items[0]), *rest]  # this thread is awake already, and waking one is slow
 
 
 def split_range(run: Callable[[int, int], None], count: int, cost: int = 1) -> None:

@@ -128,11 +128,11 @@ def _checked(result: Result) -> Result:
 def _document(text: TextOrIds, prompt: Prompt | None = None) -> Document:
     if isinstance(text, str):
         fits = len(text) <= limits.MAX_CHARACTERS
-        return Document(text, prompt=prompt) if fits else Document(error=limits.TOO_LONG)
-    if text is None or isinstance(text, bytes):
+        return Document(text, None, prompt) if fits else Document(error=limits.TOO_LONG)
+    if text is None or type(text) is bytes:
         return Document(error="a text must be a str or a list of token ids; decode bytes first")
     try:
-        return Document(None, as_token_ids(text), prompt=prompt)
+        return Document(None, as_token_ids(text), prompt)
     except WmkError as error:
         return Document(error=str(error))
 

@@ -63,7 +63,9 @@ class Engine:
         """Findings in order. Reading, scoring and the caller's writing overlap."""
         if self.settings.model:  # torch fills the cores by itself
             return chain.from_iterable(map(self.judge, self.batches(documents)))
-        return chain.from_iterable(map_ahead(self.judge, self.batches(documents), ahead=2))
+        # On a CPU, a second batch in flight would only wait for the GIL.
+        ahead = 2 if self.settings.device == "cuda" else 1
+        return chain.from_iterable(map_ahead(self.judge, self.batches(documents), ahead))
 
     def judge(self, documents: Sequence[Document]) -> list[Finding]:
         sources = choose_sources(documents, list(self.probes))

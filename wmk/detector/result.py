@@ -41,7 +41,7 @@ class Tampering(msgspec.Struct, frozen=True):
     ranges: tuple[tuple[int, int], ...]
 
 
-class Result(msgspec.Struct, frozen=True, kw_only=True, gc=False):
+class Result(msgspec.Struct, frozen=True, gc=False):
     """What was found in one document. `not_detected` never means that a person wrote it."""
 
     schema: int = 1
@@ -50,7 +50,7 @@ class Result(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     id: Any = None
     index: int | None = None
     row: int | None = None
-    verdict: Verdict
+    verdict: Verdict = "error"
     p_value: float | None = None
     log10_p: float | None = None
     watermark: str | None = None

@@ -1,5 +1,6 @@
 """Invisible characters and look-alike letters, told from the scripts that really use them."""
 
+import re
 import unicodedata
 from collections import Counter
 from functools import cache
@@ -17,7 +18,7 @@ _PICTURE = regex.compile(r"[\p{Extended_Pictographic}\p{Emoji_Modifier}\u20e3]")
 _SELECTOR = regex.compile(r"\p{Variation_Selector}")
 _DIRECTION = regex.compile(r"\p{Bidi_Control}+")
 _RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
-_WORD = regex.compile(r"[\p{L}--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]]+", regex.V1)
+_WORD = re.compile("[^\\W\\d_\u2e80-\ud7ff]+")  # CJK stands beside Latin with no space
 _ALPHABETS = {"CYRILLIC": range(0x410, 0x450), "GREEK": range(0x391, 0x3CA)}
 _FIRST_LOOK_ALIKE = (
     "\u0250"  # below it are Turkish, Icelandic and such letters, which are themselves

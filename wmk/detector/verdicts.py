@@ -1,12 +1,14 @@
 """From every probe's outcome to one result a document, paying for all that was tried."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import repeat
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec.structs import astuple, fields, replace
 
 from wmk.core.arrays import Floats, Ints
 from wmk.detector.evidence import placed_spans, tampering_note, tampering_report, trace_of
@@ -18,6 +20,9 @@ from wmk.detector.settings import Settings
 from wmk.detector.sources import Sources
 
 LN_10 = math.log(10)
+_RESULT_FIELDS = fields(Result)
+_FROM_DOCUMENT = ("source", "line", "id", "index", "row", "notes")
+_VERDICTS = np.array(["inconclusive", "not_detected", "detected"], object)
 
 
 @dataclass(frozen=True)
@@ -90,56 +95,48 @@ class Verdicts:
                 finding.trace = trace_of(*place)
             finding.result = replace(finding.result, notes=notes, **changes)
         for number, message in sources.errors.items():
-            if number < len(findings):
+            if number < len(findings):  # past that are the cleaned copies
                 findings[number] = failure(findings[number].document, message, self._tried)
         return findings
 
     def _plain_findings(self) -> list[Finding]:
-        """The fields that every result has. This loop is the hot path for short documents."""
-        settings, documents = self._settings, self._scored[0].readings.documents
-        columns = np.arange(len(documents))
-        best, reading = self._best, self._reading[self._best, columns]
-        log_p = self._log_p[best, columns]
+        """The fields that every result has.
+
+        They are built a column at a time, since for short documents a Python loop over the
+        results would cost more than hashing their tokens.
+        """
+        settings, documents, best = self._settings, self._scored[0].readings.documents, self._best
+        everyone = np.arange(len(documents))
+        reading, log_p = self._reading[best, everyone], self._log_p[best, everyone]
+        found = self._passes[best, everyone]
         values, counts, tokens = np.empty(len(best)), *np.empty((2, len(best)), np.int64)
+        names, loops = np.empty((2, len(best)), object)
+        reports = [repetition_reports(part.readings, settings.repetition) for part in self._scored]
         for index in np.unique(best).tolist():
-            group, _, outcome = self._probes[index]
-            won = best == index
-            values[won], counts[won] = outcome.values[reading[won]], outcome.counts[reading[won]]
-            tokens[won] = np.diff(self._scored[group].readings.batch.bodies)[reading[won]]
-        loops = [repetition_reports(part.readings, settings.repetition) for part in self._scored]
-        findings = []
-        for document, index, read, p, log10_p, value, count, length in zip(
-            documents,
-            *(
-                a.tolist()
-                for a in (best, reading, np.exp(log_p), log_p / LN_10, values, counts, tokens)
-            ),
-            strict=True,
-        ):
-            group, probe, outcome = self._probes[index]
-            found, enough = p <= settings.alpha, count >= settings.min_tokens
-            result = Result(
-                source=document.source,
-                line=document.line,
-                id=document.id,
-                index=document.index,
-                row=document.row,
-                verdict="detected" if found else "not_detected" if enough else "inconclusive",
-                p_value=p,
-                log10_p=log10_p,
-                watermark=probe.tried.name if found else None,
-                scheme=probe.tried.scheme if found else None,
-                tokenizer=probe.tried.tokenizer if found else None,
-                rng=probe.scheme.generator if found else None,
-                tried=self._tried,
-                score=Score(outcome.score_names.get(read, probe.statistic.name), value),
-                tokens=length,
-                scored_tokens=count,
-                repetition=loops[group][read],
-                notes=document.notes,
+            (group, probe, outcome), won = self._probes[index], best == index
+            read = reading[won]
+            values[won], counts[won] = outcome.values[read], outcome.counts[read]
+            tokens[won] = np.diff(self._scored[group].readings.batch.bodies)[read]
+            loops[won] = np.fromiter(map(reports[group].__getitem__, read.tolist()), object)
+            names[won] = list(
+                map(outcome.score_names.get, read.tolist(), repeat(probe.statistic.name))
             )
-            findings.append(Finding(document, result))
-        return findings
+        matches = [(*astuple(p.tried), p.scheme.generator) for _, p, _ in self._probes]
+        match = np.array([*matches, (None,) * 4], object)[np.where(found, best, -1)].T.tolist()
+        columns: dict[str, Iterable[Any]] = {
+            **{name: map(attrgetter(name), documents) for name in _FROM_DOCUMENT},
+            **dict(zip(("watermark", "scheme", "tokenizer", "rng"), match, strict=True)),
+            "verdict": _VERDICTS[np.where(found, 2, counts >= settings.min_tokens)].tolist(),
+            "p_value": np.exp(log_p).tolist(),
+            "log10_p": (log_p / LN_10).tolist(),
+            "tried": repeat(self._tried),
+            "score": map(Score, names.tolist(), values.tolist()),
+            "tokens": tokens.tolist(),
+            "scored_tokens": counts.tolist(),
+            "repetition": loops.tolist(),
+        }
+        ordered = (columns.get(field.name, repeat(field.default)) for field in _RESULT_FIELDS)
+        return list(map(Finding, documents, map(Result, *ordered)))
 
     def _others(self, number: int) -> tuple[Match, ...]:
         """The watermarks that pass besides the strongest, each once, strongest first."""

@@ -21,6 +21,7 @@ class Document(msgspec.Struct, gc=False):
 
     text: str | None = None
     token_ids: TokenIds | None = None
+    prompt: Prompt | None = None
     source: str | None = None
     line: int | None = None
     id: Any = None
@@ -28,7 +29,6 @@ class Document(msgspec.Struct, gc=False):
     row: int | None = None
     end: tuple[int, int] | None = None  # the record's last line, and the column after its end
     whole_file: bool = False  # so positions in `text` are positions in the file
-    prompt: Prompt | None = None
     model: str | None = None
     logprobs: SavedLogprobs | None = None
     notes: tuple[str, ...] = ()

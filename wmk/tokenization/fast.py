@@ -24,7 +24,6 @@ _PROBES = [
 ]
 _ASCII_DIGIT = re.compile("[0-9]")
 _MAYBE_NUMERAL_OR_SPACE = re.compile("[^\x00-\x84\xc0-\u024f\u2010-\u2027]")
-_DIGIT_AFTER_SPACES = r"(?<=\s\s)(?=[0-9])"
 _BYTE_LEVEL_SPACES = tuple("\u0120\u0109\u010a\u010b\u010c\u010d")
 
 
@@ -94,8 +93,8 @@ class _DigitSplittingEncoder(FastEncoder):
 
 
 def _cut(text: str, numerals: str) -> list[str]:
-    around = f"|(?=[{numerals}])|(?<=[{numerals}])" if numerals else ""
-    return re.split(_DIGIT_AFTER_SPACES + around, text)
+    """Isolate each of `numerals`, and each ASCII digit that follows two spaces."""
+    return re.split(rf"([0-9{numerals}])(?:(?<=\s\s[0-9])|(?<![0-9]))", text)
 
 
 @cache
