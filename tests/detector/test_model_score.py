@@ -41,7 +41,7 @@ def test_p_values_are_valid_with_a_wrong_prompt_and_temperature():
     batch = batch_of(*(row["token_ids"][:14] for row in UNMARKED))
     wrong = [model.prompt_ids("Count to ten.", raw=False)] * len(batch)
     predicted, found = predictions.predict(model, wrong, batch, 1.5, 20), []
-    for probe in (p for key in range(25) for p in probes_for(every_scheme(key)[:4], Settings())):
+    for probe in (p for key in range(80) for p in probes_for(every_scheme(key)[:4], Settings())):
         outcome = Outcome(*np.zeros((3, len(batch))))
         model_score.replay(probe, batch, predicted, outcome, np.ones(len(batch), np.bool_))
         found += np.exp(outcome.log_p).tolist()

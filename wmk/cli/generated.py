@@ -68,7 +68,7 @@ class StrengthCheck:
             if not model.shares(load_tokenizer(source)):
                 raise WmkError(
                     f"the watermark's tokenizer is {source}, which {model.source} does not use, so "
-                    "the text could not be detected; give --model one that does"
+                    "the text could not be detected; make --model and --tokenizer agree"
                 )
         for mark in marks:
             mark.tokenizer = mark.tokenizer or model.source
