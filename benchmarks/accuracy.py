@@ -63,7 +63,7 @@ def long_text(arguments):
     ids = load_tokenizer(MODEL).encode(["\n\n".join(texts(arguments, "human"))]).ids[:600_000]
     cases = [(name, None, 200) for name in ("synthid", "gumbel", "dual-gumbel", "synthid-deepmind")]
     cases += [("synthid-hf", score, 200) for score in SCORES] + [
-        ("kgw", None, 40),
+        ("kgw", None, 150),
         ("kgw-selfhash", None, 40),
     ]
     for name, score, keys in cases:
