@@ -149,6 +149,11 @@ def test_wide_text_in_a_folder_is_not_taken_for_binary():
     assert "--encoding" in next(Reader().read(["."])).error
 
 
+@pytest.mark.parametrize("text", ["a" + " " * 900_000 + "b", '",' * 200], ids=["spaces", "quotes"])
+def test_text_that_would_make_a_pattern_backtrack_is_read(text):
+    assert read(text, "answer")[0].text == text
+
+
 def test_json_that_a_model_wrote_stays_text():
     assert read('{"name": "Ada"}', "answer.txt")[0].text == '{"name": "Ada"}'
 

@@ -33,7 +33,7 @@ _EVENT_STREAM = re.compile(
 )
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 _CSV_HEADER = re.compile(
-    rf'(?=.*[,\t;])(?:"?\w*"?[,\t;])*"?(?:{"|".join(TEXT_FIELDS)})"?(?:[,\t;]"?\w*"?)*\r?\n',
+    rf'(?=.*[,\t;])(?:"?+\w*"?[,\t;])*"?(?:{"|".join(TEXT_FIELDS)})"?(?:[,\t;]"?+\w*"?)*\r?\n',
     re.IGNORECASE,
 )
 
@@ -48,7 +48,7 @@ def format_of(name: str, head: str, field: str | None) -> str | None:
         return "events"
     # With a name such as .txt, JSON may be what the model wrote, so it must look like a record.
     nameless = suffix in _SAYS_NOTHING or field is not None
-    opening = re.split(r"\s*[\r\n]\s*", head.strip(), maxsplit=3)[:3]
+    opening = [line.rstrip() for line in re.split(r"[\r\n]\s*", head.strip(), maxsplit=3)[:3]]
     if named or (_JSON_START.match(head) and (nameless or _is_record(_first(head)))):
         return _json_layout(head, opening[0], named)
     if nameless and len(opening) == 3 and all(_is_record(_parsed(line)) for line in opening[1:]):
