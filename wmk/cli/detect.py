@@ -129,7 +129,7 @@ def detect(
         )
     engine = Engine(selection.watermarks(), settings)
 
-    own_files = [*selection.config.own_files, *filter(None, (key_file, sign, bayesian_params))]
+    own_files = [*selection.own_files, *filter(None, (sign, bayesian_params))]
     refuse_overwriting(output_path, [*paths, *own_files])
     own_files += [output_path, partial_path(output_path)] if output_path else []
     reader = Reader(field, encoding, include or (), exclude or (), own_files)

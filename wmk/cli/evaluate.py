@@ -72,10 +72,9 @@ def evaluate(
         raise WmkError("--max-documents must be 1 or more")
     if plots:
         require_extra("plots", "--plots")
-    own_files = [*selection.config.own_files, *filter(None, [key_file])]
-    refuse_overwriting(output_path, [*unmarked, *(marked or ()), *own_files])
+    refuse_overwriting(output_path, [*unmarked, *(marked or ()), *selection.own_files])
     reader, vocabulary = (
-        Reader(field, encoding, own_files=own_files),
+        Reader(field, encoding, own_files=selection.own_files),
         load_tokenizer(chosen.tokenizer),
     )
     negatives, positives = (

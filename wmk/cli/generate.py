@@ -118,9 +118,7 @@ def generate(
     chosen_format = output_format or ("jsonl" if requests or with_logprobs else "text")
     tracker_settings = o.named_values("--repetition", repetition)
     RepetitionSettings.parse(tracker_settings)
-    refuse_overwriting(
-        output_path, [*filter(None, (requests, key_file)), *selection.config.own_files]
-    )
+    refuse_overwriting(output_path, [*filter(None, [requests]), *selection.own_files])
     require_extra("torch", "wmk generate")
     chosen_device = resolve_device(device)
 

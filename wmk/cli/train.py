@@ -27,9 +27,8 @@ def train(
 ) -> None:
     """Fit the Bayesian score's parameters to marked text. They do not reveal the key."""
     selection = o.select(key, key_file, scheme, param, tokenizer, config, watermark)
-    own_files = [*selection.config.own_files, *filter(None, [key_file])]
-    refuse_overwriting(output_path, [*paths, *own_files])
-    documents = Reader(field, encoding, own_files=own_files).read(paths)
+    refuse_overwriting(output_path, [*paths, *selection.own_files])
+    documents = Reader(field, encoding, own_files=selection.own_files).read(paths)
     params, tokens = training.train(selection.one_watermark(), documents, l2=l2, prior=prior)
     with output(output_path) as out:
         out.write(params.to_json())

@@ -1,4 +1,4 @@
-"""Philox4x32-10 (Salmon et al., SC 2011) and the watermark word built on it.
+"""Philox4x32-10 (Salmon et al., SC 2011) and the watermark word, `philox4x32-10-v1`.
 
 Each 32-bit word is held in a 64-bit lane, where a product's wrapping is harmless.
 """
@@ -8,7 +8,6 @@ from typing import TypeAlias
 
 from wmk.core.arrays import Lanes
 
-VERSION = "philox4x32-10-v1"
 MASK = 0xFFFFFFFF
 CONTEXT_TAG = 0x574D4358
 TOKEN_TAG = 0x574D544B

@@ -25,6 +25,11 @@ class Selection:
     tokenizer: str | None = None
     name: str | None = None
 
+    @property
+    def own_files(self) -> list[Path]:
+        """The config and every key file, which must be neither scanned nor overwritten."""
+        return [*self.config.own_files, *filter(None, [self.key_file])]
+
     def watermarks(self) -> list[Watermark]:
         entries, key = self.entries(), self._overriding_key()
         if len(entries) > 1 and (key or self.scheme or self.params):
