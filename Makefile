@@ -44,7 +44,7 @@ bench: install
 	$(BIN)/python benchmarks/scaling.py "$(CORPUS)"
 	$(BIN)/python benchmarks/generation.py "$(CORPUS)"
 
-# Installs nothing, so that it runs with no network, on whatever torch the card's machine has.
+# Installs nothing, so that it runs with no network, on whatever torch the GPU's machine has.
 GPU_PYTHON ?= $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
 gpu-check:
 	PYTHONPATH=. $(GPU_PYTHON) benchmarks/gpu.py

@@ -169,9 +169,9 @@ def model_power(arguments):
 
 def model_false_alarms(arguments):
     """The model reads each text once, and every key is then replayed on its predictions."""
-    from wmk.detector.replay import replay_trial
+    from wmk.detector.hypotheses import Setup
     from wmk.detector.settings import Settings
-    from wmk.detector.setup import Setup
+    from wmk.detector.trials.model.replay import replay_trial
     from wmk.generation.model import load_model
     from wmk.generation.predictions import predict
 

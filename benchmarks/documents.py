@@ -17,7 +17,7 @@ from common import prose, read_rows, run_sections
 
 import wmk
 from wmk.inputs.reader import Reader
-from wmk.text.restoring import TAMPERING, restorations
+from wmk.text.restoring.copies import TAMPERING, restorations
 
 PANDOC = ["pandoc", "-f", "commonmark+smart"]
 MENU = "<nav>" + "".join(f'<a href="/{n}">Section number {n}</a>' for n in range(20)) + "</nav>"

@@ -20,11 +20,11 @@ from validity import PUBLISHED
 
 import wmk
 from wmk.detector.decide import decide
-from wmk.detector.judge import read
-from wmk.detector.model_reader import ModelReader
+from wmk.detector.hypotheses import Setup
+from wmk.detector.pipeline import read
 from wmk.detector.settings import Settings
-from wmk.detector.setup import Setup
-from wmk.detector.trials import run_trials
+from wmk.detector.trials.model.reader import ModelReader
+from wmk.detector.trials.run import run_trials
 from wmk.generation.model import load_model
 from wmk.inputs.document import Document
 from wmk.text.tokenizer import load_tokenizer

@@ -1,12 +1,12 @@
-"""The fused kernels beside the plain torch path, for ids already on a CUDA card."""
+"""The fused kernels beside the plain torch path, for ids already on a CUDA GPU."""
 
 import numpy as np
 import torch
 from common import best_seconds
 
-from wmk.prf.philox import watermark_word
-from wmk.prf.philox_triton import DeviceBatch
-from wmk.scoring.layer_sum import weighted_mean_score
+from wmk.prf.philox.formula import watermark_word
+from wmk.prf.philox.triton_kernels import DeviceBatch
+from wmk.scoring.scores.layer_sum import weighted_mean_score
 
 TOKENS, WIDTH = 512, 4
 
@@ -26,10 +26,10 @@ def measure(documents: int) -> str:
     ids = np.random.default_rng(0).integers(49152, size=documents * TOKENS, dtype=np.uint32)
     batch = DeviceBatch.upload(ids, np.arange(documents + 1) * TOKENS, "cuda")
     table = weighted_mean_score(32).byte_scores
-    rows, on_card = batch.ids.view(documents, TOKENS), torch.from_numpy(table).cuda()
-    assert torch.equal(batch.sums(WIDTH, [42], table[None])[0][:, 1], plain_sums(rows, on_card))
+    rows, on_gpu = batch.ids.view(documents, TOKENS), torch.from_numpy(table).cuda()
+    assert torch.equal(batch.sums(WIDTH, [42], table[None])[0][:, 1], plain_sums(rows, on_gpu))
     fused = best_seconds(finished(lambda: batch.sums(WIDTH, [42], table[None])), 5)
-    plain = best_seconds(finished(lambda: plain_sums(rows, on_card)))
+    plain = best_seconds(finished(lambda: plain_sums(rows, on_gpu)))
     return (
         f"{len(ids):,} tokens: {len(ids) / fused / 1e9:.2f} G/s, {plain / fused:.0f}x plain torch"
     )

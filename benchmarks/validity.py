@@ -8,12 +8,12 @@ from common import run_sections
 import wmk
 from wmk.core.arrays import offsets_of
 from wmk.core.batch import TokenBatch
-from wmk.detector.rivals import takes_rivals, trial_with_rivals
-from wmk.detector.setup import Hypothesis
-from wmk.prf.lcg import MULTIPLIER
-from wmk.prf.torch_rng import H100_THREADS, random_bits
+from wmk.detector.hypotheses import Hypothesis
+from wmk.detector.trials.model.runners_up import runners_up_trial, takes_runners_up
+from wmk.prf.lcg.formula import MULTIPLIER
+from wmk.prf.torch_rng.formula import H100_THREADS, random_bits
 from wmk.schemes.base import Candidates, Sums
-from wmk.schemes.tournament import SCORES
+from wmk.schemes.families.tournament import SCORES
 from wmk.schemes.watermark import keyed_scheme
 
 PUBLISHED = [
@@ -52,11 +52,11 @@ def flagged(scheme, batch, trials=TRIALS):
 
 def with_rivals(hypothesis, batch):
     """The worst case for related n-grams: each rival is the next id, and counts like the token."""
-    if not takes_rivals(hypothesis):
+    if not takes_runners_up(hypothesis):
         return np.zeros(len(batch))
     levels, rivals = np.full(len(batch.ids), 3, np.uint8), batch.ids[:, None] + 1
     every = np.arange(len(batch))
-    return trial_with_rivals(hypothesis, batch, every, levels, rivals, np.ones(rivals.shape)).log_p
+    return runners_up_trial(hypothesis, batch, every, levels, rivals, np.ones(rivals.shape)).log_p
 
 
 def lines(label, counts, tries, trials=TRIALS):

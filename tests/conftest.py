@@ -28,8 +28,8 @@ def pytest_runtest_setup(item):
 
         if not torch.cuda.is_available():
             if os.environ.get("WMK_REQUIRE_GPU"):
-                pytest.fail("torch finds no CUDA card")
-            pytest.skip("needs a CUDA card")
+                pytest.fail("torch finds no CUDA GPU")
+            pytest.skip("needs a CUDA GPU")
 
 
 @pytest.fixture(autouse=True)

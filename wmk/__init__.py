@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from wmk.generation.warpers import warp as warp
     from wmk.generation.watermarker import BatchWatermarker as BatchWatermarker
     from wmk.schemes.watermark import Watermark
-    from wmk.scoring.repetition import RepetitionTracker
+    from wmk.scoring.repetition.tracker import RepetitionTracker
 
 __all__ = [
     "Detector",
@@ -36,7 +36,7 @@ __all__ = [
 # Loaded on first use, so that `import wmk` costs nothing and detecting never loads torch.
 _HOMES = {
     "Detector": "detector.detector",
-    "RepetitionTracker": "scoring.repetition",
+    "RepetitionTracker": "scoring.repetition.tracker",
     "Result": "detector.result",
     "Sampling": "generation.sampling",
     "Watermark": "schemes.watermark",

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from tests.support import KEY, MARKED, MODEL, UNMARKED, write_lines
-from wmk.cli.streams import output
+from wmk.cli.output.streams import output
 
 WMK = [sys.executable, "-m", "wmk"]
 YES, NO = {"text": MARKED[0]["text"]}, {"text": UNMARKED[0]["text"]}
@@ -99,7 +99,7 @@ def test_gate_in_the_config_and_its_summary(run, tmp_path):
         pytest.param(
             "story.txt --key 1 --device cuda",
             "--device cpu",
-            marks=pytest.mark.skipif(torch.cuda.is_available(), reason="there is a card"),
+            marks=pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU"),
         ),
     ],
 )
@@ -111,7 +111,7 @@ def test_bad_input_gets_one_line_and_status_2(run, story, flags, cause):
 
 
 def test_an_unexpected_error_is_status_2_and_shows_no_key(run, story, monkeypatch):
-    monkeypatch.setattr("wmk.cli.detect.set_up", lambda *_, **__: {}[KEY])
+    monkeypatch.setattr("wmk.cli.commands.detect.set_up", lambda *_, **__: {}[KEY])
     ran = run("detect", story, "--key", KEY)
     assert (ran.status, "internal error" in ran.err, KEY in ran.err) == (2, True, False)
 

@@ -16,11 +16,12 @@ from tests.support import (
     random_ids,
     write_lines,
 )
-from wmk.evaluation import diagnosis, search_space
+from wmk.evaluation.diagnosis import search_space
+from wmk.evaluation.diagnosis import tokenizers as diagnosis
 from wmk.inputs.document import Document
-from wmk.prf.gpus import GPU_THREADS
-from wmk.schemes import torch_seeded
+from wmk.prf.torch_rng.gpus import GPU_THREADS
 from wmk.schemes.base import Candidates
+from wmk.schemes.families import torch_seeded
 from wmk.schemes.watermark import keyed_scheme
 
 ROWS = {row["watermark"]: row for row in json_lines((DATA / "more-engines.jsonl").read_text())}

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import KEY, MARKED, UNMARKED, write_lines
+from wmk.detector.gate.tallies import Runs
 from wmk.detector.result import Result
-from wmk.detector.tallies import Runs
 
 YES, NO = MARKED[0]["text"], UNMARKED[0]["text"]
 WATERMARKED = ("--key", KEY, "--expect", "watermarked")

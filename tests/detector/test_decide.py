@@ -6,8 +6,8 @@ import pytest
 import wmk
 from tests.support import KEY, MARKED, UNMARKED
 from wmk.detector.decide import decide
-from wmk.detector.trial import Trial
-from wmk.scoring.layer_sum import LayerSum
+from wmk.detector.trials.outcomes import Trial
+from wmk.scoring.scores.layer_sum import LayerSum
 
 
 def trial(method, readings, p_values, tests=1):

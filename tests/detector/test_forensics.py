@@ -7,7 +7,7 @@ import pytest
 
 import wmk
 from tests.support import KEY, MARKED, UNMARKED, completions, entry, every_scheme, random_ids
-from wmk.detector.passages import _SWITCH_COST, _likeliest_segments
+from wmk.detector.explain.passages import _SWITCH_COST, _likeliest_segments
 
 CYRILLIC = dict(zip("aeopcx", "\u0430\u0435\u043e\u0440\u0441\u0445", strict=True))
 

@@ -14,9 +14,9 @@ from tests.support import (
     every_scheme,
     write_lines,
 )
-from wmk.detector.replay import replay_trial
+from wmk.detector.hypotheses import Setup
 from wmk.detector.settings import Settings
-from wmk.detector.setup import Setup
+from wmk.detector.trials.model.replay import replay_trial
 from wmk.generation import predictions
 from wmk.generation.model import load_model
 from wmk.schemes.synthid_hf import SynthIdHf

@@ -69,7 +69,7 @@ def test_ids_need_no_tokenizer(run, tmp_path, monkeypatch):
         raise WmkError("the network is down")
 
     monkeypatch.setattr("wmk.text.tokenizer.model_file", unreachable)
-    monkeypatch.setattr("wmk.detector.setup.load_tokenizer", Tokenizer)
+    monkeypatch.setattr("wmk.detector.hypotheses.load_tokenizer", Tokenizer)
     ids = MARKED[0]["token_ids"]
     rows = [{"token_ids": ids}, {"token_ids": ids, "text": YES}]
     path = write_lines(tmp_path / "a.jsonl", rows)

@@ -7,13 +7,13 @@ import wmk
 from tests.schemes.promise import random_keys, too_often
 from tests.support import GPT2, KEY, MARKED, MODEL, UNMARKED, completions, entry, write_lines
 from wmk.detector.decide import decide
-from wmk.detector.judge import read
-from wmk.detector.model_reader import ModelReader
-from wmk.detector.model_trials import WEIGHTED_NOTE
+from wmk.detector.hypotheses import Setup
+from wmk.detector.pipeline import read
 from wmk.detector.settings import Settings
-from wmk.detector.setup import Setup
-from wmk.detector.surprise import surprise_levels
-from wmk.detector.trials import run_trials
+from wmk.detector.trials.model.reader import ModelReader
+from wmk.detector.trials.model.run import WEIGHTED_NOTE
+from wmk.detector.trials.model.surprise import surprise_levels
+from wmk.detector.trials.run import run_trials
 from wmk.inputs.document import Document
 from wmk.schemes.parameters import settings_of
 from wmk.schemes.registry import SCHEMES

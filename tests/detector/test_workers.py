@@ -10,7 +10,8 @@ import pytest
 
 from tests.support import COMPLETIONS, DATA, KEY, MARKED, write_lines
 from wmk.core import kernel_choice
-from wmk.detector import processes, scan
+from wmk.detector.scan import processes
+from wmk.detector.scan import runner as scan
 from wmk.inputs import line_shards, sharding
 
 
@@ -85,7 +86,8 @@ def test_kernels_are_chosen_by_what_they_cost(monkeypatch):
 def test_the_cache_is_looked_for_where_numba_keeps_it(tmp_path):
     code = (
         "import numpy; from wmk.core.kernel_choice import _is_cached as cached;"
-        "from wmk.scoring import gumbel_kernels as k; name = k.__name__; before = cached(name);"
+        "from wmk.scoring.scores import gumbel_kernels as k; name = k.__name__;"
+        "before = cached(name);"
         "k.fill_block_products(numpy.ones(1, 'u4'), numpy.ones(1, bool), numpy.arange(2), "
         "numpy.ones(1)); print(before, cached.__wrapped__(name))"
     )

@@ -72,8 +72,8 @@ def test_marking_equals_transformers_without_truncation(name, device):
         )
         threads = 256
         if device == "cuda":
-            card = torch.cuda.get_device_properties(0)
-            threads = card.multi_processor_count * card.max_threads_per_multi_processor
+            gpu = torch.cuda.get_device_properties(0)
+            threads = gpu.multi_processor_count * gpu.max_threads_per_multi_processor
         ours = wmk.Watermark(
             77, scheme="kgw", seeding=name, context_width=2, rng=device, cuda_threads=threads
         )

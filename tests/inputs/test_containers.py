@@ -24,7 +24,7 @@ from wmk.inputs.containers.file import Budget, File
 from wmk.inputs.containers.pdf import _PDFIUM
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.reader import Reader
-from wmk.text.restoring import TAMPERING
+from wmk.text.restoring.copies import TAMPERING
 
 if sys.version_info >= (3, 14):
     from compression import zstd

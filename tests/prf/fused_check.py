@@ -6,9 +6,9 @@ import numpy as np
 
 from tests.support import batch_of, random_ids
 from wmk import Watermark
-from wmk.detector.fused import fused_sums
+from wmk.detector.hypotheses import Setup
 from wmk.detector.settings import Settings
-from wmk.detector.setup import Setup
+from wmk.detector.trials.fused import fused_sums
 
 device, scale = sys.argv[1], int(sys.argv[2])
 documents = [

@@ -3,8 +3,8 @@ import pytest
 
 from tests.support import random_ids, vectors
 from wmk.core.batch import NGrams
-from wmk.prf.philox import philox, watermark_word
-from wmk.prf.philox_words import philox_words, uniforms
+from wmk.prf.philox.dispatch import philox_words, uniforms
+from wmk.prf.philox.formula import philox, watermark_word
 
 ONES = 0xFFFFFFFF
 

@@ -3,9 +3,9 @@ import pytest
 import torch
 
 from tests.support import random_ids
-from wmk.prf.green_lists import are_green
-from wmk.prf.torch_rng import H100_THREADS, cuda_draws, random_bits, random_permutation
-from wmk.prf.torch_rng_kernels import _stable_order
+from wmk.prf.torch_rng.formula import H100_THREADS, cuda_draws, random_bits, random_permutation
+from wmk.prf.torch_rng.green_lists import are_green
+from wmk.prf.torch_rng.kernels import _stable_order
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 
@@ -13,8 +13,8 @@ DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 def threads_of(device):
     if device == "cpu":
         return H100_THREADS
-    card = torch.cuda.get_device_properties(0)
-    return card.multi_processor_count * card.max_threads_per_multi_processor
+    gpu = torch.cuda.get_device_properties(0)
+    return gpu.multi_processor_count * gpu.max_threads_per_multi_processor
 
 
 @pytest.mark.parametrize("device", DEVICES)

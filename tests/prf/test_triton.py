@@ -36,7 +36,7 @@ def test_kernels_compile_for_sm_90(name, constants):
     from triton.backends.compiler import GPUTarget
     from triton.compiler import ASTSource
 
-    from wmk.prf import philox_triton
+    from wmk.prf.philox import triton_kernels as philox_triton
 
     kernel, constants = getattr(philox_triton, name), constants | {"size": philox_triton.TILE}
     types = {"fresh_out": "*i8", "sums": "*i64", "key_count": "i32"}
@@ -47,7 +47,7 @@ def test_kernels_compile_for_sm_90(name, constants):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("score", ["weighted-mean", "bayesian"])
-def test_results_on_a_card_match_the_cpu(score):
+def test_results_on_a_gpu_match_the_cpu(score):
     ids = [row["token_ids"] for row in COMPLETIONS]
     cpu, cuda = (
         wmk.Detector(config=CONFIG, score=score, device=device).detect_many(ids)

@@ -6,7 +6,7 @@ import junitparser
 import pytest
 
 from tests.support import KEY, MARKED, UNMARKED, write_lines
-from wmk.reports import sarif
+from wmk.reports.ci import sarif
 
 YES, NO = MARKED[0]["text"], UNMARKED[0]["text"]
 GATE = ("--key", KEY, "--expect", "unwatermarked", "--format")

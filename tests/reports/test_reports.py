@@ -8,7 +8,7 @@ import pytest
 from sarif_pydantic import Sarif
 
 from tests.support import KEY, MARKED, UNMARKED, write_lines
-from wmk.reports import wording
+from wmk.reports.wording import result_wording
 
 HOSTILE = "<script>alert(1)</script> [red]x[/bold] ]]> &amp; {0} \x1b[2J\x9b\x07\ufffe\u202e"
 NAME = "a b#\xe9[1].jsonl"
@@ -116,4 +116,4 @@ def test_html_is_self_contained(run, hostile):
     ],
 )
 def test_p_values_in_words(log10_p, number, odds):
-    assert (wording.p_value(log10_p), wording.one_in(log10_p)) == (number, odds)
+    assert (result_wording.p_value(log10_p), result_wording.one_in(log10_p)) == (number, odds)

@@ -4,10 +4,10 @@ import scipy.stats
 
 import wmk
 from tests.support import batch_of, random_ids
-from wmk.prf.gpus import GPU_THREADS
-from wmk.prf.seedings import SEEDINGS, Seeder
+from wmk.prf.torch_rng.gpus import GPU_THREADS
+from wmk.prf.torch_rng.seedings import SEEDINGS, Seeder
 from wmk.schemes.watermark import keyed_scheme
-from wmk.scoring.hypergeometric import hypergeometric_log_tail
+from wmk.scoring.tails.hypergeometric import hypergeometric_log_tail
 
 VOCABULARY = 2000
 

@@ -9,15 +9,15 @@ import wmk
 from tests.schemes.promise import build, marked_ids, p_values, random_keys, too_often
 from tests.support import DATA, LAYER_KEYS, batch_of, json_lines, random_ids
 from wmk.core.batch import NGrams
-from wmk.prf.lcg import MULTIPLIER
-from wmk.schemes.layer_keyed import key_null
+from wmk.prf.lcg.formula import MULTIPLIER
+from wmk.schemes.families.layer_keyed import key_null
+from wmk.schemes.families.tournament import SCORES
 from wmk.schemes.synthid_deepmind import SynthIdDeepMind
 from wmk.schemes.synthid_hf import SynthIdHf
-from wmk.schemes.tournament import SCORES
-from wmk.scoring.hashed_sums import HashedSums
-from wmk.scoring.layer_sum import unpack_layers
-from wmk.scoring.permutation import permutation_log_tail
-from wmk.scoring.wave_dispersion import wave_dispersion
+from wmk.scoring.nulls.hashed_sums import HashedSums
+from wmk.scoring.nulls.wave_dispersion import wave_dispersion
+from wmk.scoring.scores.layer_sum import unpack_layers
+from wmk.scoring.tails.permutation import permutation_log_tail
 
 CORRELATED_KEYS = [layer << 58 for layer in range(30)]
 

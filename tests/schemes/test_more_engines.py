@@ -5,8 +5,8 @@ import torch
 import wmk
 from tests.support import DATA, batch_of, json_lines, random_ids
 from wmk.core.batch import NGrams
-from wmk.prf.murmur import absorb_word, murmur
-from wmk.prf.textseal_hashes import first_hash, score_spreads
+from wmk.prf.murmur.formula import absorb_word, murmur
+from wmk.prf.textseal.formula import first_hash, score_spreads
 from wmk.schemes.base import Candidates
 from wmk.schemes.watermark import keyed_scheme
 from wmk.scoring.contexts import first_occurrences, first_pairs

@@ -4,9 +4,9 @@ import pytest
 import wmk
 from tests.support import COMPLETIONS, LAYER_KEYS, batch_of, entry, random_ids, vectors
 from wmk.schemes.base import Candidates
-from wmk.schemes.tournament_kernels import play
+from wmk.schemes.families.tournament_kernels import run_tournament
 from wmk.schemes.watermark import keyed_scheme
-from wmk.scoring.layer_sum import unpack_layers
+from wmk.scoring.scores.layer_sum import unpack_layers
 
 
 def scheme_of(key, **settings):
@@ -43,7 +43,7 @@ def test_tournament_vectors():
     for case in vectors("tournament"):
         g = np.array([list(map(int, row)) for row in case["g"]], np.uint8)
         probs, packed = np.array(case["probs"]), np.packbits(g, axis=1, bitorder="little")
-        play(probs, packed, g.shape[1], case["leaves"], np.array([0, len(probs)]))
+        run_tournament(probs, packed, g.shape[1], case["leaves"], np.array([0, len(probs)]))
         assert probs == pytest.approx(case["result"], rel=1e-6, abs=1e-12)
 
 

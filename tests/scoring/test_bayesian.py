@@ -10,9 +10,14 @@ import wmk
 from tests.support import completions, entry
 from wmk.core.batch import TokenBatch
 from wmk.schemes.watermark import keyed_scheme
-from wmk.scoring.bayesian import bayesian_score
-from wmk.scoring.bayesian_params import BayesianParams, fit_params, load_params, shipped_params
-from wmk.scoring.layer_sum import unpack_layers
+from wmk.scoring.scores.bayesian import bayesian_score
+from wmk.scoring.scores.bayesian_params import (
+    BayesianParams,
+    fit_params,
+    load_params,
+    shipped_params,
+)
+from wmk.scoring.scores.layer_sum import unpack_layers
 
 
 def tilted_tokens(params, depth, count, tilt, seed=0):

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 import wmk
 from tests.support import batch_of, vectors
 from wmk.scoring.contexts import fresh_contexts
-from wmk.scoring.repetition import NO_REPETITION, RepetitionSettings
-from wmk.scoring.repetition_batch import find_repetitions
+from wmk.scoring.repetition.batch import find_repetitions
+from wmk.scoring.repetition.tracker import NO_REPETITION, RepetitionSettings
 
 MODES = ["first_hit", "largest"]
 

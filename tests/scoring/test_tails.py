@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
-from wmk.scoring.discrete_laws import DiscreteLaws
-from wmk.scoring.gumbel_sum import gumbel_sum
-from wmk.scoring.layer_sum import mean_score, weighted_mean_score
-from wmk.scoring.permutation import permutation_log_tail
-from wmk.scoring.tails import binomial_log_tail, gamma_log_tail, normal_log_tail
+from wmk.scoring.scores.gumbel_sum import gumbel_sum
+from wmk.scoring.scores.layer_sum import mean_score, weighted_mean_score
+from wmk.scoring.tails.discrete_laws import DiscreteLaws
+from wmk.scoring.tails.permutation import permutation_log_tail
+from wmk.scoring.tails.sums import binomial_log_tail, gamma_log_tail, normal_log_tail
 
 
 def exact_tail(weights, rate=0.5):

@@ -11,7 +11,7 @@ from tests.service.serving import WATERMARKS
 from tests.support import COMPLETIONS, KEY, MARKED, UNMARKED, completions, write_lines
 from wmk.detector.result import Result
 from wmk.inputs.document import Document
-from wmk.service.disclosure import banded, verdict_only, without_flags
+from wmk.service.worker.redaction import banded, verdict_only, without_flags
 
 TEXT = MARKED[0]["text"]
 BANDED_FIELDS = {
@@ -62,7 +62,7 @@ def test_an_upload_gets_the_results_of_detect_and_verifies(server, run, verify, 
         assert [r["verdict"] for r in signed["results"]] == [r["verdict"] for r in expected]
         Path("signed.json").write_text(json.dumps(signed))
         checked = verify("signed.json", name)
-        assert (checked.status, "The <b>desk</b>" in checked.out) == (0, True)
+        assert (checked.status, "The <b>handler</b>" in checked.out) == (0, True)
     Path(name).write_bytes(data + b" ")
     assert verify("signed.json", name).status == 1
 

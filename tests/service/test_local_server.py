@@ -14,9 +14,9 @@ import pytest
 
 from tests.service.serving import ROOT, Server, wait_until
 from tests.support import KEY, MARKED
-from wmk.cli.detect import detect
+from wmk.cli.commands.detect import detect
+from wmk.cli.commands.serve import serve
 from wmk.cli.options import MARK, SCORING
-from wmk.cli.serve import serve
 
 TEXT = MARKED[0]["text"]
 TEMPLATE = MARKED[1]["text"]

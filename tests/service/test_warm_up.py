@@ -11,9 +11,9 @@ import wmk
 from tests.support import COMPLETIONS, CONFIG
 from wmk.core.kernel_choice import repeated
 from wmk.detector.detector import setup_of
-from wmk.detector.judge import judge
+from wmk.detector.pipeline import judge
 from wmk.inputs.document import Document
-from wmk.service.warm_up import warm_up
+from wmk.service.worker.warm_up import warm_up
 
 def loaded():
     ours = [module for name, module in sys.modules.items() if name.startswith("wmk.")]

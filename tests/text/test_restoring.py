@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import wmk
 from tests.support import COMPLETIONS, DATA, KEY, MARKED
-from wmk.text.restoring import MAX_COPIES, TAMPERING, restorations
+from wmk.text.restoring.copies import MAX_COPIES, TAMPERING, restorations
 
 INNOCENT = [
     "Вчера мы с сестрой купили iPhone и поехали на море, а он остался дома.",  # noqa: RUF001

@@ -15,7 +15,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from wmk.cli.arguments import refuse_stray_keys, repeated_flags, without_typed_keys
-from wmk.cli.streams import tell
+from wmk.cli.output.streams import tell
 from wmk.core.errors import described
 from wmk.core.version import __version__
 
@@ -50,7 +50,7 @@ def _root(
 
 def command_function(name: str) -> Callable[..., None]:
     module = name.replace("-", "_")
-    function: Callable[..., None] = getattr(import_module(f"wmk.cli.{module}"), module)
+    function: Callable[..., None] = getattr(import_module(f"wmk.cli.commands.{module}"), module)
     return function
 
 

@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from wmk.cli import options as o
-from wmk.cli.streams import tell
+from wmk.cli.output.streams import tell
 from wmk.config.selection import Selection
 from wmk.detector.background import with_background
 from wmk.detector.detector import Detector, as_paths, setup_of
+from wmk.detector.hypotheses import Setup
 from wmk.detector.settings import DEFAULT_ALPHA, DEFAULT_MIN_TOKENS, DEFAULT_TEMPERATURE
-from wmk.detector.setup import Setup
 from wmk.inputs.options import ReadOptions
-from wmk.schemes.tournament import Tournament
+from wmk.schemes.families.tournament import Tournament
 
 
 def set_up(

@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from wmk.cli import options as o
-from wmk.cli.streams import output, tell
+from wmk.cli.output.streams import output, tell
 from wmk.config.files import Config
 from wmk.core.errors import WmkError
-from wmk.detector.baseline import baseline_json, read_baseline
-from wmk.detector.gate import Gate
+from wmk.detector.gate.baseline import baseline_json, read_baseline
+from wmk.detector.gate.rules import Gate
+from wmk.detector.gate.summary import Summary
 from wmk.detector.settings import Settings
-from wmk.detector.summary import Summary
-from wmk.reports.wording import counted
+from wmk.reports.wording.result_wording import counted
 
 GATE = "Gate"
 

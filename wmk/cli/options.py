@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 import typer
 
-from wmk.cli.streams import tell
+from wmk.cli.output.streams import tell
 from wmk.config.files import find_config
 from wmk.config.selection import Selection
 from wmk.core.devices import Device as DeviceName

@@ -6,9 +6,9 @@ from typing import Any
 
 from wmk.core.cores import core_count
 from wmk.core.errors import WmkError, require_extra
-from wmk.detector.job import Job, Scanned
-from wmk.detector.pooled_scan import scan_pooled
-from wmk.detector.scan import ShardRunner, Workers
+from wmk.detector.scan.job import Job, Scanned
+from wmk.detector.scan.pooled import scan_pooled
+from wmk.detector.scan.runner import ShardRunner, Workers
 
 
 def planned_scan(
@@ -27,7 +27,7 @@ def planned_scan(
         return scan_pooled(job, paths), None
     if ray:
         require_extra("ray", "--ray")
-        from wmk.detector.cluster import Cluster
+        from wmk.detector.scan.cluster import Cluster
 
         runner = ShardRunner(job, paths, partial(Cluster, ray), always_on_workers=True)
     else:
@@ -38,6 +38,6 @@ def planned_scan(
 
 
 def _processes(count: int, job: Job[Any], tokens: int | None) -> Workers:
-    from wmk.detector.processes import Processes
+    from wmk.detector.scan.processes import Processes
 
     return Processes(count, job, tokens)

@@ -23,7 +23,9 @@ _NOT_IN_VLLM = (
 @dataclass(frozen=True)
 class Translation:
     entry: Table
-    rival: Table | None = None  # what a file that SGLang could also have written would mean there
+    as_sglang: Table | None = (
+        None  # what a file that SGLang could also have written would mean there
+    )
     warning: str | None = None
 
 
@@ -42,7 +44,7 @@ def translate(config: Table, path: Path) -> Translation:
     if given.keys() == {"key"} and may_be_sglangs and is_hex_key(given["key"]):
         sglangs, key = _from_sglang_gumbel(given), given["key"].lower()
         if key.isdecimal() or key.startswith("0x"):
-            return Translation(_from_vllm(given), rival=sglangs)
+            return Translation(_from_vllm(given), as_sglang=sglangs)
         return Translation(sglangs)
     if given.keys() & fields.VLLM.keys() == {"key"} and (unknown := given.keys() - {"key"}):
         raise WmkError(
@@ -80,7 +82,7 @@ def _from_synthid(given: Table, tokenizer: Table, may_be_sglangs: bool) -> Trans
         if only_sglangs or "ngram_len" not in given:  # transformers has no default for it
             return Translation(sglangs)
     entry = _renamed(_with_context_width(given), fields.TRANSFORMERS_SYNTHID, "synthid-hf")
-    return Translation(entry | tokenizer, rival=sglangs)
+    return Translation(entry | tokenizer, as_sglang=sglangs)
 
 
 def _with_context_width(given: Table) -> Table:

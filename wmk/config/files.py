@@ -89,7 +89,7 @@ class Config:
     path: Path | None = None
     entries: tuple[Entry, ...] = ()
     detect: DetectDefaults = field(default_factory=DetectDefaults)
-    rival: Entry | None = None  # what an engine's file means if SGLang wrote it
+    as_sglang: Entry | None = None  # what an engine's file means if SGLang wrote it
     warning: str | None = None
 
     @property
@@ -141,9 +141,9 @@ def read_config(path: Path) -> Config:
 
 def _from_engine(document: dict[str, Any], path: Path) -> Config:
     found = translate(document, path)
-    rival = _entry(found.rival, path) if found.rival else None
+    as_sglang = _entry(found.as_sglang, path) if found.as_sglang else None
     warning = found.warning and f"{path}: {found.warning}"
-    return Config(path, (_entry(found.entry, path),), rival=rival, warning=warning)
+    return Config(path, (_entry(found.entry, path),), as_sglang=as_sglang, warning=warning)
 
 
 class _Tables(msgspec.Struct, forbid_unknown_fields=True):

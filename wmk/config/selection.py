@@ -44,9 +44,9 @@ class Selection:
                 f"--scheme or --param needs one --watermark, of: {self._names()}"
             )
         marks = [self.overridden(entry).watermark() for entry in entries]
-        if rival := self._undecided_rival:
+        if as_sglang := self._undecided_as_sglang:
             with suppress(WmkError):  # a setting that only the first engine has decides for it
-                marks.append(self.overridden(rival).watermark())
+                marks.append(self.overridden(as_sglang).watermark())
         return marks
 
     def watermarks_for_library(self) -> list[Watermark]:
@@ -61,15 +61,15 @@ class Selection:
         return self.watermarks()[0]
 
     @property
-    def _undecided_rival(self) -> Entry | None:
-        return None if self.names or self.scheme else self.config.rival
+    def _undecided_as_sglang(self) -> Entry | None:
+        return None if self.names or self.scheme else self.config.as_sglang
 
     def one_watermark_warning(self) -> str | None:
-        if not (rival := self._undecided_rival):
+        if not (as_sglang := self._undecided_as_sglang):
             return None
         return (
             f"{self.config.path} was read as {self.config.entries[0].scheme}, but SGLang could "
-            f"have written it too; if it did, add --watermark {rival.label}"
+            f"have written it too; if it did, add --watermark {as_sglang.label}"
         )
 
     def assumptions(self) -> list[str]:
@@ -95,13 +95,15 @@ class Selection:
 
     def _names(self) -> str:
         return ", ".join(
-            entry.label for entry in (*self.config.entries, self.config.rival) if entry
+            entry.label for entry in (*self.config.entries, self.config.as_sglang) if entry
         )
 
     def entries(self) -> list[Entry]:
-        rival = self.config.rival
-        if rival and (rival.label in self.names or rival.scheme == (self.scheme or "").lower()):
-            return [*(e for e in self.config.entries if e.label in self.names), rival]
+        as_sglang = self.config.as_sglang
+        if as_sglang and (
+            as_sglang.label in self.names or as_sglang.scheme == (self.scheme or "").lower()
+        ):
+            return [*(e for e in self.config.entries if e.label in self.names), as_sglang]
         if not self.names:
             return list(self.config.entries) or [Entry()]
         if not self.config.entries:

@@ -14,10 +14,10 @@ import numpy as np
 from wmk.core.arrays import Array
 from wmk.core.batch import TokenBatch
 from wmk.core.errors import WmkError
-from wmk.detector.judge import judge_readings, read
+from wmk.detector.hypotheses import BackgroundSource, Setup
 from wmk.detector.phrases import CommonPhrases, phrase_hashes
-from wmk.detector.readings import Readings
-from wmk.detector.setup import BackgroundSource, Setup
+from wmk.detector.pipeline import judge_readings, read
+from wmk.detector.readings.readings import Readings
 from wmk.inputs.batching import batches
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.reader import STDIN, Reader

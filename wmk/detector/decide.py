@@ -17,7 +17,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wmk.core.arrays import Array, Bools, Floats, Ints
-from wmk.detector.trial import Trial
+from wmk.detector.trials.outcomes import Trial
 
 _FURTHER_READINGS = 0.5
 _WINDOWS = 0.5

@@ -15,23 +15,23 @@ from wmk.core.devices import Device, resolve_device
 from wmk.core.errors import WmkError
 from wmk.core.kernel_choice import repeated
 from wmk.detector.background import with_background
-from wmk.detector.gate import Gate
-from wmk.detector.job import Job, Scanned
-from wmk.detector.judge import judge, judge_all
+from wmk.detector.gate.rules import Gate
+from wmk.detector.gate.summary import Summary
+from wmk.detector.hypotheses import Setup
+from wmk.detector.pipeline import judge, judge_all
 from wmk.detector.pool import Pool
 from wmk.detector.result import Finding, Result
-from wmk.detector.scan import ShardRunner
+from wmk.detector.scan.job import Job, Scanned
+from wmk.detector.scan.runner import ShardRunner
 from wmk.detector.settings import DEFAULT_ALPHA, DEFAULT_MIN_TOKENS, DEFAULT_TEMPERATURE, Settings
-from wmk.detector.setup import Setup
-from wmk.detector.summary import Summary
 from wmk.inputs import limits
 from wmk.inputs.batching import batches
 from wmk.inputs.document import Document, Prompt
 from wmk.inputs.options import ReadOptions
 from wmk.schemes.keys import KeyLike
 from wmk.schemes.watermark import Watermark
-from wmk.scoring.bayesian_params import load_params
-from wmk.scoring.repetition import RepetitionSettings
+from wmk.scoring.repetition.tracker import RepetitionSettings
+from wmk.scoring.scores.bayesian_params import load_params
 
 PathLike: TypeAlias = str | os.PathLike[str]
 TextOrIds: TypeAlias = str | Sequence[int] | Array

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from wmk.core.arrays import TokenIds
 from wmk.core.batch import TokenBatch
 from wmk.core.errors import WmkError
-from wmk.detector.judge import judge_readings, read
-from wmk.detector.prepare import Remarks
-from wmk.detector.readings import Further, Readings
+from wmk.detector.hypotheses import Setup
+from wmk.detector.pipeline import judge_readings, read
+from wmk.detector.readings.prepare import Remarks
+from wmk.detector.readings.readings import Alternative, Readings
 from wmk.detector.result import Finding, failure
-from wmk.detector.setup import Setup
 from wmk.inputs.document import Document, Prompt
-from wmk.text.restoring import Restored
+from wmk.text.restoring.copies import Restored
 
 MAX_POOLED_TOKENS = 2**24
 _LISTED_NOTES = 10
@@ -20,7 +20,7 @@ _LISTED_NOTES = 10
 class Pool:
     """Its first reading joins each document's likeliest one.
 
-    Where any document has a rival reading (its text beside ids that differ, or a guess at what
+    Where any document has an alternative (its text beside ids that differ, or a guess at what
     was reformatted), a second reading joins those, so that a mark in either is found.
     """
 
@@ -29,7 +29,7 @@ class Pool:
             raise WmkError("--pool gives one verdict on all documents; drop --locate and --explain")
         self._setup, self._group = setup, group
         self._likeliest: list[list[TokenIds]] = [[] for _ in setup.by_tokenizer]
-        self._rivals: list[dict[int, TokenIds]] = [{} for _ in setup.by_tokenizer]
+        self._alternatives: list[dict[int, TokenIds]] = [{} for _ in setup.by_tokenizer]
         self._prompts: list[Prompt | None] = []
         self._sources: set[str | None] = set()
         self._models: set[str | None] = set()
@@ -42,15 +42,15 @@ class Pool:
         prepared, remarks = read(self._setup, documents)
         kept = [number for number in range(len(documents)) if number not in remarks.errors]
         places = {number: place for place, number in enumerate(kept, len(self._prompts))}
-        for readings, likeliest, rivals in zip(
-            prepared, self._likeliest, self._rivals, strict=True
+        for readings, likeliest, alternatives in zip(
+            prepared, self._likeliest, self._alternatives, strict=True
         ):
             chosen = readings.likeliest().tolist()
             likeliest += (readings.batch[chosen[number]] for number in kept)
             self._restored.update(places[n] for n in kept if chosen[n] != n)
-            for owner, reading in _rivals(readings, chosen).items():
+            for owner, reading in _alternatives(readings, chosen).items():
                 if owner in places:
-                    rivals[places[owner]] = readings.batch[reading]
+                    alternatives[places[owner]] = readings.batch[reading]
         for number in kept:
             document = documents[number]
             self._sources.add(document.source)
@@ -85,15 +85,16 @@ class Pool:
             notes=tuple(notes),
         )
         prepared = []
-        for tokenizer, likeliest, rivals in zip(
-            self._setup.by_tokenizer, self._likeliest, self._rivals, strict=True
+        for tokenizer, likeliest, alternatives in zip(
+            self._setup.by_tokenizer, self._likeliest, self._alternatives, strict=True
         ):
             pools = [likeliest]
-            if rivals:
-                pools.append([rivals.get(place, ids) for place, ids in enumerate(likeliest)])
-            further, prompts = [Further(0)] * (len(pools) - 1), self._prompts * len(pools)
+            if alternatives:
+                pools.append([alternatives.get(place, ids) for place, ids in enumerate(likeliest)])
+            second = [Alternative(0)] if alternatives else []
+            prompts = self._prompts * len(pools)
             batch = TokenBatch.of_pools(pools)
-            prepared.append(Readings(tokenizer, [whole], batch, [True], further, prompts))
+            prepared.append(Readings(tokenizer, [whole], batch, [True], second, prompts))
         return prepared
 
 
@@ -102,12 +103,12 @@ def refuse_oversized(tokens: int) -> None:
         raise WmkError(f"--pool takes at most {MAX_POOLED_TOKENS:,} tokens; pool a sample")
 
 
-def _rivals(readings: Readings, likeliest: list[int]) -> dict[int, int]:
+def _alternatives(readings: Readings, likeliest: list[int]) -> dict[int, int]:
     """By document, the other reading that is likeliest to hold a mark."""
-    rivals: dict[int, int] = {}
-    for reading, further in enumerate(readings.further, len(readings.documents)):
+    alternatives: dict[int, int] = {}
+    for reading, alternative in enumerate(readings.alternatives, len(readings.documents)):
         # A later restoration repairs more than an earlier one, or than the text beside the ids.
-        wanted = further.owner not in rivals or isinstance(further.origin, Restored)
-        if wanted and reading != likeliest[further.owner]:
-            rivals[further.owner] = reading
-    return rivals
+        wanted = alternative.owner not in alternatives or isinstance(alternative.origin, Restored)
+        if wanted and reading != likeliest[alternative.owner]:
+            alternatives[alternative.owner] = reading
+    return alternatives

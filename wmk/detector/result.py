@@ -8,7 +8,7 @@ import msgspec
 from wmk.core.arrays import Bools, Floats, Ints
 from wmk.detector.overlap import Excerpt
 from wmk.inputs.document import Document, Part
-from wmk.scoring.repetition import NO_REPETITION, Repetition
+from wmk.scoring.repetition.tracker import NO_REPETITION, Repetition
 
 Verdict = Literal["detected", "not_detected", "inconclusive", "error"]
 # For inconclusive results.

@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass, field
 
 from wmk.core.errors import WmkError
-from wmk.schemes.tournament import SCORES
-from wmk.scoring.bayesian_params import BayesianParams
-from wmk.scoring.repetition import RepetitionSettings
+from wmk.schemes.families.tournament import SCORES
+from wmk.scoring.repetition.tracker import RepetitionSettings
+from wmk.scoring.scores.bayesian_params import BayesianParams
 
 DEFAULT_ALPHA = 0.001
 DEFAULT_MIN_TOKENS = 25

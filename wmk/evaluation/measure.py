@@ -11,12 +11,12 @@ import numpy as np
 from wmk.core.arrays import Floats
 from wmk.core.batch import TokenBatch
 from wmk.core.errors import WmkError
-from wmk.detector.setup import Setup
-from wmk.evaluation import trying
+from wmk.detector.hypotheses import Setup
+from wmk.evaluation import variants
 from wmk.evaluation.edits import EDITS, edited
 from wmk.evaluation.figures import Curve, Detection, Evaluation, FalseAlarms, Rate, alpha_for_rate
 from wmk.evaluation.samples import Marked, Sample
-from wmk.evaluation.trying import Documents, ids_of, p_values
+from wmk.evaluation.variants import Documents, ids_of, p_values
 from wmk.scoring.contexts import fresh_contexts
 
 LENGTHS = (15, 25, 50, 100, 200)
@@ -45,7 +45,7 @@ def compare(
         )
     return [
         _evaluate(
-            trying.alone(setup, mark), unmarked, marked.get(mark.name, Marked()), target, assumed
+            variants.alone(setup, mark), unmarked, marked.get(mark.name, Marked()), target, assumed
         )
         for mark in setup.watermarks
     ]
@@ -57,11 +57,11 @@ def _evaluate(
     """Whole documents are judged just as `wmk detect` judges them."""
     (watermark,), (tried,), alpha = setup.watermarks, setup.tried, setup.settings.alpha
     unmarked, unmarked_ids = _long_enough(setup, unmarked)
-    marked_ids, setups = trying.as_ids(setup, marked.original.documents), trying.by_score(setup)
-    cuts = {length: cut for length in LENGTHS if (cut := trying.openings(marked_ids, length))}
+    marked_ids, setups = variants.as_ids(setup, marked.original.documents), variants.by_score(setup)
+    cuts = {length: cut for length in LENGTHS if (cut := variants.openings(marked_ids, length))}
     lengths = [*cuts.items(), (None, marked.original.documents)] if marked_ids else []
     revisions = _revisions(marked_ids, unmarked_ids)
-    short = trying.openings(unmarked_ids, ROC_TOKENS)
+    short = variants.openings(unmarked_ids, ROC_TOKENS)
 
     false_alarms, calibration, by_length, after_edits, edited_sets, roc = [], [], [], [], [], []
     for score, scoring in setups.items():
@@ -80,15 +80,16 @@ def _evaluate(
         for name, copies in marked.edited.items():
             rate = Rate.of(p_values(scoring, copies.documents), alpha)
             edited_sets.append(whole(edit=name, detected=rate))
-        # Twelve more passes of a language model would take far longer than all the rest.
-        for (edit, share), revised in revisions.items() if not scoring.settings.model else ():
+        if scoring.settings.model:
+            continue  # twelve more passes of a language model would take longer than all the rest
+        for (edit, share), revised in revisions.items():
             rate = Rate.of(p_values(scoring, revised), alpha)
             after_edits.append(whole(edit=edit, share=share, detected=rate))
 
     shared = correlation = worst = None
     warnings = []
     if unmarked_ids:
-        others = trying.under_other_keys(setup, unmarked_ids)
+        others = variants.under_other_keys(setup, unmarked_ids)
         correlation = float(others.mean(1).var(ddof=1) / max(others.var(), 1e-12))
         shared = _shared_contexts(unmarked_ids, max(setup.hypotheses[0].scheme.context_tokens, 1))
         worst = max((Rate.of(row, alpha) for row in others), key=lambda rate: rate.rate)
@@ -101,7 +102,7 @@ def _evaluate(
         scheme=tried.scheme,
         tokenizer=tried.tokenizer,
         params=watermark.params,
-        score=trying.score_name(setup),
+        score=variants.score_name(setup),
         model=setup.settings.model,
         alpha=alpha,
         target_rate=target_rate,
@@ -123,7 +124,7 @@ def _evaluate(
 
 def _long_enough(setup: Setup, unmarked: Sample) -> tuple[Sample, Documents]:
     """A text with nothing to score cannot be flagged, and would flatter the rate. With its ids."""
-    as_ids = trying.as_ids(setup, unmarked.documents)
+    as_ids = variants.as_ids(setup, unmarked.documents)
     width = setup.hypotheses[0].scheme.context_tokens
     kept = [len(ids_of(document)) > width for document in as_ids]
     if kept and not any(kept):
@@ -139,7 +140,7 @@ def _revisions(marked: Documents, unmarked: Documents) -> dict[tuple[str, float]
     pool = TokenBatch.of(list(map(ids_of, unmarked or marked))).ids
     revise = partial(edited, pool=pool, random=np.random.default_rng(0))
     return {
-        (edit, share): trying.changed(marked, partial(revise, edit=edit, share=share))
+        (edit, share): variants.changed(marked, partial(revise, edit=edit, share=share))
         for edit in (EDITS if marked else ())
         for share in EDIT_SHARES
     }

@@ -15,7 +15,7 @@ from wmk.generation.model import LanguageModel
 from wmk.generation.requests import Request, random_streams
 from wmk.generation.warpers import warp
 from wmk.generation.watermarker import BatchWatermarker
-from wmk.scoring.repetition import RepetitionTracker
+from wmk.scoring.repetition.tracker import RepetitionTracker
 
 
 @dataclass(eq=False)
@@ -112,8 +112,9 @@ class Decoder:
         early = [
             i for i, r in enumerate(rows) if len(r.token_ids) < r.request.options.min_new_tokens
         ]
-        for stop in self._model.stop_tokens if early else ():
-            logits[early, stop] = -torch.inf
+        if early:
+            for stop in self._model.stop_tokens:
+                logits[early, stop] = -torch.inf
         warp(logits, [row.request.sampling for row in rows], in_place=True)
         self._marker.apply(numbers, logits, in_place=True)
         running = logits.softmax(1).cpu().cumsum(1, dtype=torch.float64)

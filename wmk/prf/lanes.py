@@ -13,7 +13,7 @@ _BYTES_PER_LANE = 128  # a formula holds about a dozen int64 temporaries
 
 
 def lanes_that_fit(device: str) -> int:
-    """How many lanes to work on at once: on a CUDA card, what half its free memory holds."""
+    """How many lanes to work on at once: on a CUDA GPU, what half its free memory holds."""
     if device == "cpu":
         return _CPU_LANES
     if device != "cuda":

@@ -8,11 +8,11 @@ from typing import ClassVar, Generic, TextIO
 from msgspec.structs import replace
 
 from wmk.core.secrets import concealed
-from wmk.detector.gate import Gate
-from wmk.detector.job import Piece
+from wmk.detector.gate.rules import Gate
+from wmk.detector.gate.summary import Summary
+from wmk.detector.hypotheses import Setup
 from wmk.detector.result import Finding
-from wmk.detector.setup import Setup
-from wmk.detector.summary import Summary
+from wmk.detector.scan.job import Piece
 from wmk.inputs.options import ReadOptions
 
 

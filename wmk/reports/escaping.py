@@ -52,4 +52,5 @@ def to_json_lines(values: Sequence[Any]) -> str:
 
 def spreadsheet_text(text: str) -> str:
     """A cell that no spreadsheet takes for a formula."""
-    return "'" * text.lstrip().startswith(_FORMULA_STARTS) + inert_line(text)
+    guard = "'" if text.lstrip().startswith(_FORMULA_STARTS) else ""
+    return guard + inert_line(text)

@@ -6,14 +6,14 @@ from typing import Any
 from wmk.reports.base import Report
 
 _FORMATS = {
-    "text": ("terminal", "TerminalReport"),
-    "json": ("json_report", "JsonReport"),
-    "jsonl": ("json_report", "JsonLinesReport"),
-    "csv": ("csv_report", "CsvReport"),
-    "sarif": ("sarif", "SarifReport"),
-    "junit": ("junit", "JunitReport"),
-    "html": ("html", "HtmlReport"),
-    "statement": ("statement", "Statement"),
+    "text": ("terminal.report", "TerminalReport"),
+    "json": ("data.json_report", "JsonReport"),
+    "jsonl": ("data.json_report", "JsonLinesReport"),
+    "csv": ("data.csv_report", "CsvReport"),
+    "sarif": ("ci.sarif", "SarifReport"),
+    "junit": ("ci.junit", "JunitReport"),
+    "html": ("html.report", "HtmlReport"),
+    "statement": ("statement.report", "Statement"),
 }
 
 

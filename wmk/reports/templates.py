@@ -7,9 +7,9 @@ from typing import Any
 import jinja2
 
 from wmk.core.version import __version__
-from wmk.detector.summary import group_name
-from wmk.reports import summary_wording, wording
+from wmk.detector.gate.summary import group_name
 from wmk.reports.escaping import inert_line
+from wmk.reports.wording import result_wording, summary_wording
 
 
 @cache
@@ -27,5 +27,9 @@ def _environment() -> jinja2.Environment:
 
 
 def render(name: str, **values: Any) -> str:
-    shared = {"version": __version__, "wording": wording, "summary_wording": summary_wording}
+    shared = {
+        "version": __version__,
+        "result_wording": result_wording,
+        "summary_wording": summary_wording,
+    }
     return _environment().get_template(name).render(**shared, **values)

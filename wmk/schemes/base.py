@@ -12,9 +12,9 @@ from wmk.core.batch import NGrams, TokenBatch
 from wmk.core.errors import WmkError
 from wmk.schemes.keys import Key
 from wmk.schemes.parameters import number
-from wmk.scoring.bayesian_params import BayesianParams
 from wmk.scoring.contexts import fresh_contexts
-from wmk.scoring.statistic import Statistic
+from wmk.scoring.scores.bayesian_params import BayesianParams
+from wmk.scoring.scores.statistic import Statistic
 
 MAX_CONTEXT_WIDTH = 4096
 MAX_LAYERS = 1024

@@ -7,10 +7,10 @@ import numpy as np
 
 from wmk.core.arrays import Array, Floats
 from wmk.core.batch import NGrams
-from wmk.prf.philox_words import philox_words, uniforms
-from wmk.schemes.gumbel_max import GumbelMax
-from wmk.scoring.bayesian_params import BayesianParams
-from wmk.scoring.gumbel_sum import GumbelSum, gumbel_sum
+from wmk.prf.philox.dispatch import philox_words, uniforms
+from wmk.schemes.families.gumbel_max import GumbelMax
+from wmk.scoring.scores.bayesian_params import BayesianParams
+from wmk.scoring.scores.gumbel_sum import GumbelSum, gumbel_sum
 
 
 @dataclass(frozen=True, kw_only=True)

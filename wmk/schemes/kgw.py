@@ -6,13 +6,13 @@ import numpy as np
 
 from wmk.core.arrays import Array, Bools
 from wmk.core.batch import NGrams, TokenBatch
-from wmk.prf.green_lists import are_green
-from wmk.prf.philox import MASK
-from wmk.prf.seedings import HASH_TABLE_SIZE, SEEDINGS, Seeder
+from wmk.prf.philox.formula import MASK
+from wmk.prf.torch_rng.green_lists import are_green
+from wmk.prf.torch_rng.seedings import HASH_TABLE_SIZE, SEEDINGS, Seeder
 from wmk.schemes.base import MAX_CONTEXT_WIDTH
-from wmk.schemes.green_list import GreenList
+from wmk.schemes.families.green_list import GreenList
+from wmk.schemes.families.torch_seeded import TorchSeeded
 from wmk.schemes.parameters import choice, number
-from wmk.schemes.torch_seeded import TorchSeeded
 from wmk.scoring.contexts import first_pairs
 
 

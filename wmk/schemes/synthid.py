@@ -6,9 +6,9 @@ import numpy as np
 
 from wmk.core.arrays import Array
 from wmk.core.batch import NGrams
-from wmk.prf.philox_words import philox_words
+from wmk.prf.philox.dispatch import philox_words
+from wmk.schemes.families.tournament import Tournament
 from wmk.schemes.parameters import number
-from wmk.schemes.tournament import Tournament
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,13 +7,13 @@ import numpy as np
 
 from wmk.core.arrays import Array, Floats, Ints
 from wmk.core.batch import NGrams
-from wmk.prf.lcg import lcg_g_values
+from wmk.prf.lcg.formula import lcg_g_values
 from wmk.schemes.base import Sums
-from wmk.schemes.layer_keyed import LayerKeyed, key_null
-from wmk.scoring.hashed_sums import HashedSums
-from wmk.scoring.layer_sum import LayerScore
-from wmk.scoring.statistic import Statistic
-from wmk.scoring.wave_dispersion import wave_dispersion
+from wmk.schemes.families.layer_keyed import LayerKeyed, key_null
+from wmk.scoring.nulls.hashed_sums import HashedSums
+from wmk.scoring.nulls.wave_dispersion import wave_dispersion
+from wmk.scoring.scores.layer_sum import LayerScore
+from wmk.scoring.scores.statistic import Statistic
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +36,7 @@ class SynthIdDeepMind(LayerKeyed):
         assert isinstance(statistic, LayerScore)
         null = key_null(self, statistic)
         log_tails = null.log_tails(sums.totals, sums.counts)
-        for rows, text in self._close_looks(sums, log_tails):
+        for rows, text in self._text_dependent_rows(sums, log_tails):
             dispersion = self._dispersion(text)
             log_tails[rows] = null.log_tails(
                 sums.totals[rows], sums.counts[rows], dispersion=dispersion

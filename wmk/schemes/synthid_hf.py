@@ -8,16 +8,16 @@ import numpy as np
 from wmk.core.arrays import Array, Floats, Ints
 from wmk.core.batch import NGrams
 from wmk.core.errors import WmkError
-from wmk.prf.lcg import MULTIPLIER, TABLE_START, lcg_g_values
-from wmk.prf.torch_rng import random_bits
+from wmk.prf.lcg.formula import MULTIPLIER, TABLE_START, lcg_g_values
+from wmk.prf.torch_rng.formula import random_bits
 from wmk.schemes.base import Sums
-from wmk.schemes.layer_keyed import LayerKeyed, key_null
+from wmk.schemes.families.layer_keyed import LayerKeyed, key_null
+from wmk.schemes.families.torch_seeded import TorchSeeded
 from wmk.schemes.parameters import number
-from wmk.schemes.torch_seeded import TorchSeeded
-from wmk.scoring.hashed_sums import HashedSums
-from wmk.scoring.layer_sum import LayerScore, weighted_mean_score
-from wmk.scoring.statistic import Statistic
-from wmk.scoring.table_null import TableNull
+from wmk.scoring.nulls.hashed_sums import HashedSums
+from wmk.scoring.nulls.table_null import TableNull
+from wmk.scoring.scores.layer_sum import LayerScore, weighted_mean_score
+from wmk.scoring.scores.statistic import Statistic
 
 
 @lru_cache(maxsize=16)
@@ -76,7 +76,7 @@ class SynthIdHf(LayerKeyed, TorchSeeded):
         """The largest of three: for unrelated g-values, for this key, and for this text."""
         assert isinstance(statistic, LayerScore)
         log_tails = super().log_tails(statistic, sums)
-        for rows, text in self._close_looks(sums, log_tails):
+        for rows, text in self._text_dependent_rows(sums, log_tails):
             counts, levels = sums.counts[rows], sums.levels
             over_texts = key_null(self, statistic).log_tails(sums.totals[rows], counts, levels)
             over_keys = self._table_null.log_tails(statistic, text, counts, self._offsets, levels)

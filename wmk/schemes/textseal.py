@@ -7,11 +7,11 @@ import numpy as np
 
 from wmk.core.arrays import Array, Floats, Ints
 from wmk.core.batch import NGrams, TokenBatch
-from wmk.prf.textseal_hashes import LEVELS, hashes, score_spreads, signed, weighted_sums
+from wmk.prf.textseal.formula import LEVELS, hashes, score_spreads, signed, weighted_sums
 from wmk.schemes.base import Sums
+from wmk.schemes.families.sum_keyed import SumKeyed
 from wmk.schemes.parameters import number
-from wmk.schemes.sum_keyed import SumKeyed
-from wmk.scoring.statistic import Statistic
+from wmk.scoring.scores.statistic import Statistic
 
 _CONTEXT_PRIMES = (
     10000019, 10000247, 10000439, 10000643, 10000747,

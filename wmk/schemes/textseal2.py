@@ -7,10 +7,10 @@ import numpy as np
 
 from wmk.core.arrays import Array, Floats, Ints
 from wmk.core.batch import NGrams, TokenBatch
-from wmk.prf.textseal_hashes import hashes, weighted_sums
+from wmk.prf.textseal.formula import hashes, weighted_sums
 from wmk.schemes.base import Candidates
+from wmk.schemes.families.sum_keyed import SumKeyed
 from wmk.schemes.parameters import number
-from wmk.schemes.sum_keyed import SumKeyed
 
 _CONTEXT_FACTORS = (1000003, 998244353, 1000000007)
 _CONTEXT_MIXER, _TOKEN_FACTOR, _KEY_FACTOR = 0x9E3779B9, 2654435761, 40503

@@ -9,10 +9,10 @@ import numpy as np
 from wmk.core.arrays import Array, Bools, Floats
 from wmk.core.batch import NGrams, TokenBatch
 from wmk.schemes.base import Sums
-from wmk.schemes.green_list import GreenList
+from wmk.schemes.families.green_list import GreenList
 from wmk.scoring.contexts import first_pairs
-from wmk.scoring.hypergeometric import hypergeometric_log_tail
-from wmk.scoring.statistic import Statistic
+from wmk.scoring.scores.statistic import Statistic
+from wmk.scoring.tails.hypergeometric import hypergeometric_log_tail
 
 
 @lru_cache(maxsize=16)

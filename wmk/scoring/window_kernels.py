@@ -21,7 +21,7 @@ def _table_bits(windows: int) -> int:
 
 @kernel
 def window_scratch(offsets: Ints) -> tuple[Array, Array]:
-    """The `table` and `first` of `find_first_sights`, large enough for any of these documents."""
+    """The `table` and `first` of `find_first_occurrences`, large enough for any document here."""
     longest = 0
     for document in range(len(offsets) - 1):
         longest = max(longest, offsets[document + 1] - offsets[document])
@@ -30,7 +30,7 @@ def window_scratch(offsets: Ints) -> tuple[Array, Array]:
 
 
 @kernel
-def find_first_sights(ids: TokenIds, width: int, table: Array, first: Array) -> None:
+def find_first_occurrences(ids: TokenIds, width: int, table: Array, first: Array) -> None:
     """Set `first[i]` to where the window `ids[i:i + width]` first starts.
 
     A rolling hash proposes, and the tokens themselves confirm.
@@ -46,25 +46,27 @@ def find_first_sights(ids: TokenIds, width: int, table: Array, first: Array) -> 
         rolling = (rolling + ids[i]) * _BASE
         oldest_factor *= _BASE
     newest = ids[width - 1 :]
-    sight = -1
+    occurrence = -1
     for i in range(windows):
         rolling = (rolling + newest[i]) * _BASE
-        if 0 <= sight < i - 1 and newest[sight + 1] == newest[i]:
-            sight = first[sight + 1]  # the last window's match runs on, so one token confirms it
+        if 0 <= occurrence < i - 1 and newest[occurrence + 1] == newest[i]:
+            occurrence = first[
+                occurrence + 1
+            ]  # the last window's match runs on, so one token confirms it
         else:
             slot = rolling >> shift
             while True:
-                sight = table[slot]
-                if sight < 0:
-                    table[slot] = sight = i
+                occurrence = table[slot]
+                if occurrence < 0:
+                    table[slot] = occurrence = i
                     break
                 same = 0
-                while same < width and ids[sight + same] == ids[i + same]:
+                while same < width and ids[occurrence + same] == ids[i + same]:
                     same += 1
                 if same == width:
                     break
                 slot = (slot + np.uint64(1)) & mask
-        first[i] = sight
+        first[i] = occurrence
         rolling -= ids[i] * oldest_factor
 
 
@@ -74,7 +76,7 @@ def mark_fresh(ids: TokenIds, offsets: Ints, width: int, fresh: Bools) -> None:
     for document in range(len(offsets) - 1):
         start, end = offsets[document], offsets[document + 1]
         if end - start > width:
-            find_first_sights(ids[start : end - 1], width, table, first)
+            find_first_occurrences(ids[start : end - 1], width, table, first)
             after_context = fresh[start + width : end]
             for i in range(len(after_context)):
                 after_context[i] = first[i] == i

@@ -5,10 +5,10 @@ from typing import Any
 import msgspec
 
 from wmk.detector.result import Result
-from wmk.service.checker import Detection
-from wmk.service.disclosure import BandedResult
-from wmk.service.exchange import Route
-from wmk.service.submission import Text
+from wmk.service.messages import Route
+from wmk.service.worker.handler import Detection
+from wmk.service.worker.redaction import BandedResult
+from wmk.service.worker.submission import Text
 
 _REFUSALS = {
     "400": "The body is not valid JSON, or not a valid form.",

@@ -10,14 +10,14 @@ from collections.abc import Callable, Sequence
 import uvicorn
 
 from wmk.core.errors import WmkError
-from wmk.reports.signature import Signer
-from wmk.service.access import is_loopback
-from wmk.service.app import application
-from wmk.service.checker import CheckerSettings
+from wmk.reports.signing.signature import Signer
+from wmk.service.auth import is_loopback
 from wmk.service.clients import Client
-from wmk.service.desk import Desk
-from wmk.service.lanes import Lanes
+from wmk.service.handler import RequestHandler
 from wmk.service.limits import Limits
+from wmk.service.queues import Queues
+from wmk.service.routes import application
+from wmk.service.worker.handler import WorkerSettings
 
 _STAGES = 3  # a request arrives, waits and is read, each within the limit of time
 
@@ -46,16 +46,16 @@ def bound_socket(host: str, port: int, *, has_clients: bool) -> socket.socket:
 
 def run(
     bound: socket.socket,
-    settings: CheckerSettings,
+    settings: WorkerSettings,
     clients: Sequence[Client],
     limits: Limits,
     log: Callable[[str], None],
 ) -> None:
     _forbid_core_dumps()
-    lanes, key = Lanes(settings, limits), settings.signing_key
+    queues, key = Queues(settings, limits), settings.signing_key
     public_key = Signer(key).public_pem if key else None
     app = application(
-        Desk(lanes, clients, limits, log), limits, public_key, needs_token=bool(clients)
+        RequestHandler(queues, clients, limits, log), limits, public_key, needs_token=bool(clients)
     )
     config = uvicorn.Config(
         app,
@@ -68,14 +68,14 @@ def run(
         server_header=False,
         timeout_graceful_shutdown=round(_STAGES * limits.seconds) + 1,
     )
-    asyncio.run(_serve(uvicorn.Server(config), bound, lanes, log))
+    asyncio.run(_serve(uvicorn.Server(config), bound, queues, log))
 
 
 async def _serve(
-    server: uvicorn.Server, bound: socket.socket, lanes: Lanes, log: Callable[[str], None]
+    server: uvicorn.Server, bound: socket.socket, queues: Queues, log: Callable[[str], None]
 ) -> None:
     try:
-        await lanes.open()
+        await queues.open()
         gc.freeze()
         gc.set_threshold(10_000)  # the command's is for scans, which leave no cycles behind
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -86,7 +86,7 @@ async def _serve(
         log(f"Listening on http://{f'[{host}]' if ':' in host else host}:{port}")
         await server.serve([bound])
     finally:
-        await lanes.close()
+        await queues.close()
 
 
 def _forbid_core_dumps() -> None:

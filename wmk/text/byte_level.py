@@ -12,7 +12,7 @@ import tokenizers
 
 from wmk.core.arrays import Bools, offsets_of
 from wmk.core.batch import TokenBatch
-from wmk.text.ascii import beyond_ascii
+from wmk.text.restoring.ascii import beyond_ascii
 
 Encode = Callable[[Sequence[str]], TokenBatch]
 

@@ -21,8 +21,8 @@ from wmk.inputs.containers.file import File, Member
 from wmk.inputs.containers.unreadable import Unreadable, damaged
 from wmk.inputs.document import Document, Rendering
 from wmk.inputs.text_source import TextSource
-from wmk.text import lost_markup, wrapping
-from wmk.text.edits import edited, is_worth_a_reading
+from wmk.text.restoring import lost_markup, wrapping
+from wmk.text.restoring.edits import edited, is_worth_a_reading
 
 _NEXT_IN_MAILBOX = re.compile(rb"^From [^\n]*+\n(?=[\w-]++:)", re.MULTILINE)
 _CONTENT_HEADER = re.compile(rb"^content-[\w-]++:.*+(?:\n[ \t].*+)*+", re.IGNORECASE | re.MULTILINE)

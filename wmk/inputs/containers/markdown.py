@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from wmk.core.errors import WmkError
 from wmk.inputs import limits
 from wmk.inputs.document import Aside, Document, Outside, Rendering
-from wmk.text import typography
-from wmk.text.edits import edited, is_worth_a_reading
-from wmk.text.lost_markup import BULLETS, is_loose
+from wmk.text.restoring import typography
+from wmk.text.restoring.edits import edited, is_worth_a_reading
+from wmk.text.restoring.lost_markup import BULLETS, is_loose
 
 # Control characters stand for the markup, so that it is told from the text's own * and #.
 BOLD, ITALIC, CODE, _HASH, _AFTER_HASHES, NEW_PAGE = "\1\2\3\4\5\6"

@@ -9,9 +9,9 @@ from itertools import pairwise
 from wmk.inputs.containers import markdown
 from wmk.inputs.containers.markdown import BOLD, NEW_PAGE, Block, Run
 from wmk.inputs.containers.pdf_lines import Line, Page
-from wmk.text.hyphenation import Hyphenation
-from wmk.text.lost_markup import BULLETS
-from wmk.text.wrapping import ends_sentence
+from wmk.text.restoring.hyphenation import Hyphenation
+from wmk.text.restoring.lost_markup import BULLETS
+from wmk.text.restoring.wrapping import ends_sentence
 
 _MARKER = re.compile(rf"[{BULLETS}]|(?:[-*]|\d{{1,3}}[.)]) ")
 _PAGE_NUMBER = re.compile(

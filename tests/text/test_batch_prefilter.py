@@ -1,0 +1,41 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.text.test_restoring import HANDLING, INNOCENT
+from wmk.text.line_ends import normalised
+from wmk.text.restoring.batch_prefilter import prefiltered
+from wmk.text.restoring.copies import restorations
+
+PLAIN = ["Ordinary words, déjà vu, and one dash \u2013 nothing else."] * 200
+PIECES = [
+    *"\n\r \xa0\u2019\u201c\u201d\u200b\u0430\ufb01\u0301😀",
+    "word ",
+    " \u2013 ",
+    "  it",
+    "- ",
+]
+
+
+def needs_a_look(text):
+    return normalised(text) != text or bool(restorations(text))
+
+
+@given(st.lists(st.lists(st.sampled_from(PIECES), max_size=12).map("".join), max_size=8))
+def test_no_text_that_would_change_is_sifted_out(texts):
+    texts += [*(text for text, _ in HANDLING.values()), *INNOCENT]
+    found = set(prefiltered(texts + PLAIN))
+    assert found >= {number for number, text in enumerate(texts) if needs_a_look(text)}
+    assert max(found) < len(texts)
+
+
+@pytest.mark.parametrize("sign", [" word  word", " word \u2013 word", " it\u2019s"])
+def test_a_sign_is_let_through_from_the_first_count_that_matters(sign):
+    texts = [f"Some{sign * count}." for count in range(7)]
+    changed = [number for number, text in enumerate(texts) if needs_a_look(text)]
+    assert changed
+    assert prefiltered(texts + PLAIN) == changed
+
+
+def test_half_a_character_sends_every_text_on():
+    assert len(prefiltered([*PLAIN, "\ud83d"])) == len(PLAIN) + 1

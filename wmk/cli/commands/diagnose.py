@@ -1,0 +1,136 @@
+"""`wmk diagnose`."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+from wmk.cli import options as o
+from wmk.cli.output.streams import tell
+from wmk.config.files import Entry
+from wmk.config.key_formats import key_readings
+from wmk.config.selection import Selection
+from wmk.core.errors import WmkError
+from wmk.detector.settings import DEFAULT_ALPHA, Settings
+from wmk.evaluation.diagnosis.tokenizers import find_settings
+from wmk.inputs.document import Document
+from wmk.inputs.options import ReadOptions
+from wmk.inputs.reader import Reader
+from wmk.reports.terminal.diagnosis import explain_fit, explain_miss, toml_entry
+from wmk.reports.wording.summary_wording import passed_over_lines
+from wmk.schemes.keys import Key
+from wmk.schemes.parameters import check_settings
+from wmk.schemes.registry import scheme_named
+
+_MOST_TOKENS = 200_000  # several times what is tested, so that the sample is spread out
+_LISTED_ERRORS = 10
+
+
+def diagnose(
+    paths: o.Paths,
+    key: Annotated[
+        str | None,
+        o.flag(
+            o.MARK,
+            "Search with this secret key, read both as decimal and as hex. WMK_KEY or --key-file "
+            "keeps it out of your shell's history.",
+        ),
+    ] = None,
+    key_file: o.KeyFile = None,
+    tokenizer: Annotated[
+        list[str] | None,
+        o.flag(
+            o.MARK,
+            "Try this tokenizer before those in the hub's local cache. Repeat it for more.",
+        ),
+    ] = None,
+    scheme: Annotated[
+        str | None, o.flag(o.MARK, "Compare what is found with this scheme. All are searched.")
+    ] = None,
+    param: Annotated[
+        list[str] | None, o.settings_flag(o.MARK, "Try this setting too, and compare with it.")
+    ] = None,
+    config: o.Config = None,
+    watermark: o.WatermarkName = None,
+    field: o.Field = None,
+    where: o.Where = None,
+    input_format: o.InputFormat = None,
+    encoding: o.Encoding = "utf-8",
+    include: o.Include = None,
+    exclude: o.Exclude = None,
+    alpha: Annotated[
+        float,
+        o.flag(
+            o.SCORING, "Accept this chance that the whole search finds a mark that is not there."
+        ),
+    ] = DEFAULT_ALPHA,
+) -> None:
+    """Find the settings of text that you believe is marked, and print a wmk.toml entry."""
+    Settings(alpha=alpha)  # refuses a bad alpha before the files are read
+    first_tokenizer = tokenizer[0] if tokenizer else None
+    selection = o.select(key, key_file, scheme, param, first_tokenizer, config, watermark)
+    keys = _keys(selection)
+    present = [_checked(selection.overridden(entry)) for entry in selection.entries()]
+    reader = Reader(
+        ReadOptions(
+            field=field,
+            where=where,
+            input_format=input_format,
+            encoding=encoding,
+            include=include or (),
+            exclude=exclude or (),
+            own_files=selection.own_files,
+        )
+    )
+    documents, unread = _opening(reader.read(paths))
+    for line in passed_over_lines(reader.passed_over):
+        tell(line)
+    if not documents:
+        raise WmkError("found no document that could be read; check the paths")
+
+    diagnosis = find_settings(documents, keys, tokenizer or (), present, alpha, _announce)
+    for cause in diagnosis.unavailable.values():
+        tell(f"wmk: warning: a tokenizer was not tried: {cause}")
+    fits = diagnosis.fits
+    for line in explain_fit(diagnosis, present) if fits else explain_miss(diagnosis, alpha):
+        tell(line)
+    if not fits:
+        raise typer.Exit(2 if unread else 1)  # the mark may be in what was not read
+    print(toml_entry(diagnosis.best), end="")
+
+
+def _checked(entry: Entry) -> Entry:
+    return replace(entry, params=check_settings(scheme_named(entry.scheme), entry.params))
+
+
+def _keys(selection: Selection) -> dict[str, Key]:
+    readings = [selection.overridden(entry).read_key(key_readings) for entry in selection.entries()]
+    if any(reading != readings[0] for reading in readings):
+        raise WmkError("the config has several keys; choose one with --watermark, or give --key")
+    return readings[0]
+
+
+def _opening(documents: Iterable[Document]) -> tuple[list[Document], int]:
+    """The first documents that can be read, and how many could not."""
+    kept: list[Document] = []
+    unread = size = 0
+    for document in documents:
+        if document.error:
+            unread += 1
+            if unread <= _LISTED_ERRORS:
+                line = f":{document.line}" if document.line else ""
+                tell(f"wmk: {document.source}{line}: {document.error}")
+        elif size > _MOST_TOKENS:
+            tell(f"Using only the first {len(kept):,} documents.")
+            break
+        else:
+            kept.append(document)
+            size += document.size + 1
+    if unread > _LISTED_ERRORS:
+        tell(f"wmk: in all, {unread:,} documents could not be read")
+    return kept, unread
+
+
+def _announce(tokenizer: str | None) -> None:
+    tell(f"Searching with {tokenizer or 'the saved token ids alone'}...")

@@ -1,0 +1,127 @@
+"""`wmk init`."""
+
+import os
+import re
+import secrets
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+from wmk.cli import options as o
+from wmk.cli.output.streams import tell
+from wmk.config.appending import appended_table
+from wmk.config.files import CONFIG_NAME, Config, find_config
+from wmk.core.errors import WmkError
+from wmk.core.hub import DEFAULT_MODEL
+from wmk.schemes.base import Scheme
+from wmk.schemes.parameters import check_settings
+from wmk.schemes.registry import DEFAULT_SCHEME, scheme_named
+
+_KEY_FILE = "wmk.key"
+_FILE_STEM = re.compile(r"\w[\w.-]{0,99}")
+_LOST_KEY = "and text marked with a lost key cannot be detected"
+
+Name = Annotated[
+    str | None, o.flag(o.MARK, 'Call the first entry this, and not "default".', metavar="NAME")
+]
+Add = Annotated[
+    str | None,
+    o.flag(
+        o.MARK,
+        "Add an entry with a new key to the nearest wmk.toml, with the last entry's settings.",
+        metavar="NAME",
+    ),
+]
+Target = Annotated[Path | None, o.flag(o.MARK, "With --add, add to this file.")]
+
+
+def init(
+    scheme: o.Scheme = None,
+    param: o.Params = None,
+    tokenizer: o.Tokenizer = None,
+    watermark: Name = None,
+    add: Add = None,
+    config: Target = None,
+) -> None:
+    """Make a random key and a wmk.toml in this folder, or add a new key to one."""
+    params = o.named_values("--param", param)
+    if add is None:
+        if config:
+            raise WmkError(f"--config goes with --add; a new {CONFIG_NAME} is made in this folder")
+        _begin(watermark or "default", scheme_named(scheme or DEFAULT_SCHEME), tokenizer, params)
+    elif watermark:
+        raise WmkError("--add names the new entry; drop --watermark")
+    else:
+        _add(add, find_config(config), scheme, tokenizer, params)
+
+
+def _begin(name: str, kind: type[Scheme], tokenizer: str | None, params: dict[str, str]) -> None:
+    entry = {"name": name, "scheme": kind.name, "tokenizer": tokenizer or DEFAULT_MODEL}
+    entry |= {"key_file": _KEY_FILE} | check_settings(kind, params)
+    for file in (CONFIG_NAME, _KEY_FILE):
+        if os.path.lexists(file):
+            raise WmkError(
+                f"{file} exists already, {_LOST_KEY}; add a key with --add NAME, or use another "
+                "folder"
+            )
+    _write_key(Path(_KEY_FILE), kind)
+    Path(CONFIG_NAME).write_bytes(appended_table(b"", "watermark", entry))
+    tell(
+        f"Wrote {CONFIG_NAME} and {_KEY_FILE}. Git ignores the key: keep it secret, and back it up."
+    )
+    tell('Next: wmk generate "Write a story." > story.txt && wmk detect story.txt')
+
+
+def _add(
+    name: str, config: Config, scheme: str | None, tokenizer: str | None, params: dict[str, str]
+) -> None:
+    if not config.path:
+        raise WmkError(f"there is no {CONFIG_NAME} to add to; make one with wmk init")
+    if not _FILE_STEM.fullmatch(name):
+        raise WmkError("the name is also the key file's; use letters, digits, dots and dashes")
+    if name in (entry.label for entry in config.entries):
+        raise WmkError(f"{config.path} has an entry of that name already; choose another")
+    key_path = config.path.parent / f"{name}.key"
+    if os.path.lexists(key_path) or key_path.resolve() in map(Path.resolve, config.own_files):
+        raise WmkError(f"{key_path} is in use already, {_LOST_KEY}; choose another name")
+
+    before = config.path.read_bytes()
+    last = (_tables(before, config.path) or [{}])[-1]  # as written, with its paths still relative
+    last_kind = scheme_named(last.get("scheme") or DEFAULT_SCHEME)
+    kind = scheme_named(scheme) if scheme else last_kind
+    inherited = config.entries[-1].params if config.entries and kind is last_kind else {}
+    entry = {"name": name, "scheme": kind.name, "tokenizer": tokenizer or last.get("tokenizer")}
+    entry |= {"key_file": key_path.name} | inherited | check_settings(kind, params)
+    added = appended_table(before, "watermark", entry)
+    _tables(before + added, config.path)
+    with config.path.open("ab") as file:  # first, so that a read-only file leaves no stray key
+        _write_key(key_path, kind)
+        file.write(added)
+    tell(
+        f"Added {name} to {config.path}, and wrote {key_path}. Git ignores the key: keep it "
+        "secret, and back it up."
+    )
+    tell(f"Detection tries every entry. To mark with this one, give --watermark {name}.")
+
+
+def _tables(data: bytes, path: Path) -> list[dict[str, Any]]:
+    try:
+        return list(tomllib.loads(data.decode("utf-8-sig")).get("watermark", []))
+    except tomllib.TOMLDecodeError:
+        raise WmkError(
+            f"{path} does not keep its entries as [[watermark]] tables of TOML, so none can be "
+            "added; rewrite it so"
+        ) from None
+
+
+def _write_key(path: Path, kind: type[Scheme]) -> None:
+    # Ignored before it exists, so that no commit can catch it.
+    with path.with_name(".gitignore").open("a+b") as ignored:
+        ignored.seek(0)
+        before = ignored.read()
+        if path.name.encode() not in before.splitlines():
+            if before and not before.endswith(b"\n"):
+                ignored.write(b"\n")
+            ignored.write(f"{path.name}\n".encode())
+    with open(path, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        print(*(secrets.randbits(kind.key_bits) for _ in range(kind.new_keys)), sep=",", file=file)

@@ -1,0 +1,1 @@
+"""A decision to results, placed in the saved text."""

@@ -1,0 +1,286 @@
+"""What a run, or one shard of it, adds up to; and whether that passes the gate."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from wmk.detector.gate.baseline import Known, text_digest
+from wmk.detector.gate.rules import Gate
+from wmk.detector.gate.tallies import Run, Runs, Tally
+from wmk.detector.overlap import Overlap
+from wmk.detector.result import Finding, Result
+from wmk.inputs.passed_over import PassedOver
+from wmk.scoring.intervals import share_interval
+from wmk.text.tokenizer import Tokenizer
+
+_VERDICTS = ("detected", "not_detected", "inconclusive", "error")
+_LISTED_COUNTS = ("repetition", "tampering", "reformatting", "too_predictable", "background_tokens")
+_REMEMBERED_MODELS = 20
+_NAMED_MODELS = _NAMED_GROUPS = 5
+NO_GROUPS = "--group-by found no value in any record; check its expression"
+
+
+@dataclass
+class Summary:
+    gate: Gate
+    assumed: Sequence[str] = ()  # what the set-up took for granted
+    tokenizers: Sequence[Tokenizer] = ()
+    grouped: bool = False
+    pooled_alone: "Summary | None" = None  # under --pool, of the documents one by one
+    warned: Sequence[str] = ()  # the set-up's own warnings
+
+    passed_over: PassedOver = field(default_factory=PassedOver)
+    digests: dict[str, str] = field(default_factory=dict)  # of files, where a report needs them
+    verdicts: Counter[str] = field(default_factory=Counter)
+    watermarks: Counter[str] = field(default_factory=Counter)
+    parts: Counter[str] = field(default_factory=Counter)
+    counts: Counter[str] = field(default_factory=Counter)  # of the other things that `add` counts
+    groups: dict[str | None, Tally] = field(default_factory=dict)
+    runs: Runs = field(default_factory=Runs)
+    group_runs: dict[str | None, Runs] = field(default_factory=dict)  # only for --max-run
+    known: set[Known] = field(default_factory=set)  # for --write-baseline
+    models: set[str] = field(default_factory=set)  # that the records of negatives name
+    overlap: Overlap = field(default_factory=Overlap)
+
+    def add(self, findings: Sequence[Finding]) -> None:
+        results = [finding.result for finding in findings]
+        self.verdicts.update([result.verdict for result in results])
+        self.watermarks.update([result.watermark for result in results if result.watermark])
+        self.parts.update([result.part for result in results])
+        self.counts.update(
+            repetition=sum([result.repetition.hit for result in results]),
+            tampering=sum([1 for result in results if result.tampering]),
+            reformatting=sum([1 for result in results if result.reformatting]),
+            testable=sum([1 for result in results if result.scored_tokens]),
+            too_predictable=[result.reason for result in results].count("too_predictable"),
+            background_tokens=sum([result.background_tokens for result in results]),
+        )
+        self.overlap.add([finding.excerpt for finding in findings if finding.excerpt])
+        if self.gate.is_set:
+            for finding in findings:
+                if not finding.result.error:
+                    self._judge(finding)
+        else:
+            self._tally_without_gate(results)
+        self._remember_models(
+            {m for f in findings if (m := f.document.model) and f.result.verdict != "detected"}
+        )
+
+    def _tally_without_gate(self, results: Sequence[Result]) -> None:
+        """Nothing can be a breach, so documents that are alike are counted together."""
+        least = self.gate.min_tokens
+        kinds = Counter([(r.group, r.scored_tokens >= least, r.verdict) for r in results])
+        for (group, is_judged, verdict), count in kinds.items():
+            if verdict != "error":
+                judged = count * is_judged
+                tally = Tally(count, judged, judged * (verdict == "detected"))
+                self.groups.setdefault(group, Tally()).merge(tally)
+
+    def _judge(self, finding: Finding) -> None:
+        gate, result = self.gate, finding.result
+        rules = gate.broken_rules(result)
+        breaches = gate.breaches(finding) if rules else ()
+        if rules:
+            self.counts.update(accepted=len(rules) - len(breaches), loops="repetition" in breaches)
+            if gate.writes_baseline:
+                self.known.update((rule, text_digest(finding.document)) for rule in rules)
+        if not gate.covers(result.part):
+            return
+        tally = self.groups.get(result.group) or self.groups.setdefault(result.group, Tally())
+        tally.documents += 1
+        if gate.judges(result):
+            tally.judged += 1
+            tally.detected += result.verdict == "detected"
+            is_breach = bool(breaches and breaches[0] != "repetition")
+            tally.breaches += is_breach
+            self.runs.add(result, is_breach)
+            if gate.max_run is not None:
+                self._runs_of(result.group).add(result, is_breach)
+        elif gate.excuses(result):
+            self.counts["excused"] += 1
+
+    def _runs_of(self, group: str | None) -> Runs:
+        return self.group_runs.get(group) or self.group_runs.setdefault(group, Runs())
+
+    def merge(self, later: "Summary") -> None:
+        self.passed_over.merge(later.passed_over)
+        self.digests |= later.digests
+        self.verdicts.update(later.verdicts)
+        self.watermarks.update(later.watermarks)
+        self.parts.update(later.parts)
+        self.counts.update(later.counts)
+        for group, tally in later.groups.items():
+            self.groups.setdefault(group, Tally()).merge(tally)
+        self.runs.merge(later.runs)
+        for group, runs in later.group_runs.items():
+            self._runs_of(group).merge(runs)
+        self.known |= later.known
+        self.overlap.add(later.overlap.sample)
+        self._remember_models(later.models)
+        self.pooled_alone = later.pooled_alone or self.pooled_alone
+
+    def _remember_models(self, more: set[str]) -> None:
+        self.models = set(sorted(self.models | more)[:_REMEMBERED_MODELS])
+
+    @property
+    def documents(self) -> int:
+        return self.verdicts.total()
+
+    @property
+    def total(self) -> Tally:
+        total = Tally()
+        for tally in self.groups.values():
+            total.merge(tally)
+        return total
+
+    @property
+    def lacks_groups(self) -> bool:
+        """A misspelt --group-by puts every record in one group, which hides a bad one."""
+        return self.grouped and self.groups.keys() == {None}
+
+    @property
+    def longest_run(self) -> tuple[Run, str]:
+        """Along the input or within a group; and the words that say which."""
+        runs = [(self.runs.longest, "")]
+        runs += [(own.longest, self._where(group)) for group, own in self.group_runs.items()]
+        return max(runs, key=lambda pair: pair[0].length)
+
+    def _where(self, group: str | None) -> str:
+        return f"in the group {group_name(group)}, " if self.grouped else ""
+
+    @property
+    def too_short(self) -> int:
+        return self.total.documents - self.total.judged - self.counts["excused"]
+
+    @property
+    def expected_false_alarms(self) -> float:
+        """How many documents chance alone would flag, on average, if none were marked."""
+        return self.gate.alpha * self.counts["testable"]
+
+    def assumptions(self) -> list[str]:
+        """Only where there is a negative, since a wrong guess looks exactly like no mark."""
+        if not (self.verdicts["not_detected"] or self.verdicts["inconclusive"]):
+            return []
+        others = [m for m in sorted(self.models) if not any(t.is_named(m) for t in self.tokenizers)]
+        if not others:
+            return list(self.assumed)
+        named = ", ".join(model[:80] for model in others[:_NAMED_MODELS])
+        tried = ", ".join(tokenizer.source for tokenizer in self.tokenizers)
+        return [
+            *self.assumed,
+            f"Records name the model {named}, but the tokenizer tried is that of {tried}. If the "
+            "two differ, give --tokenizer.",
+        ]
+
+    def warnings(self) -> list[str]:
+        return [*self.warned, *self.overlap.warnings()]
+
+    def failures(self) -> list[str]:
+        """Why the gate fails, if it does."""
+        gate = self.gate
+        reasons = [NO_GROUPS] if self.lacks_groups else []
+        if gate.expect and not self.total.judged and self.counts["excused"]:
+            reasons.append("every document was too predictable or too short to be judged")
+        elif gate.expect and not self.total.judged:
+            noun = "answer" if not all(map(gate.covers, self.parts)) else "document"
+            reasons.append(f"no {noun} had the {gate.min_tokens} scored tokens needed to be judged")
+        elif gate.expect:
+            reasons += self._shortfalls(gate.required_rate)
+            if self.pooled_alone:
+                alone = self.pooled_alone._shortfalls(gate.min_rate or 0)
+                reasons += [f"taken one by one, {reason}" for reason in alone]
+        if loops := self.counts["loops"]:
+            reasons.append(f"repetition in {loops:,} of {self.documents:,} documents")
+        return reasons
+
+    def _shortfalls(self, min_rate: float) -> list[str]:
+        gate, reasons = self.gate, []
+        for group, tally in self.groups.items():
+            where = self._where(group)
+            if tally.judged and tally.complying / tally.judged < min_rate:
+                reasons.append(
+                    f"{where}{tally.complying:,} of {tally.judged:,} judged documents are "
+                    f"{gate.expect}, and {min_rate * 100:g}% must be"
+                )
+            if tally.judged / tally.documents < (gate.min_judged or 0):
+                reasons.append(
+                    f"{where}{tally.judged:,} of {tally.documents:,} documents could be judged, "
+                    f"and {(gate.min_judged or 0) * 100:g}% must be"
+                )
+        if len(reasons) > _NAMED_GROUPS:
+            reasons[_NAMED_GROUPS:] = [f"{len(reasons) - _NAMED_GROUPS:,} more such shortfalls"]
+        run, where = self.longest_run
+        if gate.max_run is not None and run.first and run.length > gate.max_run:
+            line = f":{run.first.line}" if run.first.line else ""
+            reasons.append(
+                f"{where}{run.length:,} breaches come in a row, from {run.first.source}{line}, "
+                f"and at most {gate.max_run:,} may"
+            )
+        return reasons
+
+    @property
+    def exit_status(self) -> int:
+        if self.verdicts["error"] or not self.documents or self.lacks_groups:
+            return 2
+        return 1 if self.failures() else 0
+
+    def group_rates(self) -> list[dict[str, Any]]:
+        """By name. A rate is of the judged: the share that complies, or else that is detected."""
+        if not self.grouped:
+            return []
+        rates, groups = [], (self.pooled_alone or self).groups
+        for group in sorted(groups, key=lambda name: (name is None, name)):
+            tally = groups[group]
+            count = tally.complying if self.gate.expect else tally.detected
+            low, high = share_interval(count, tally.judged)
+            rates.append(
+                {
+                    "group": group,
+                    "documents": tally.documents,
+                    "judged": tally.judged,
+                    "detected": tally.detected,
+                    "rate": count / tally.judged if tally.judged else None,
+                    "low": low,
+                    "high": high,
+                }
+            )
+        return rates
+
+    def to_dict(self) -> dict[str, Any]:
+        gate, total = self.gate, self.total
+        outcome = {
+            "expect": gate.expect,
+            "min_rate": gate.required_rate,
+            "min_judged": gate.min_judged,
+            "max_run": gate.max_run,
+            "allow_predictable": gate.allow_predictable,
+            "fail_on_repetition": gate.fail_on_repetition,
+            "complying": total.complying if gate.expect else None,
+            "longest_run": (self.pooled_alone or self).longest_run[0].length,
+            "accepted": self.counts["accepted"],
+            "failures": self.failures(),
+            "passed": self.exit_status == 0,
+        }
+        return {
+            "documents": self.documents,
+            **{verdict: self.verdicts[verdict] for verdict in _VERDICTS},
+            "judged": total.judged,
+            "too_short": self.too_short,
+            **{name: self.counts[name] for name in _LISTED_COUNTS},
+            "watermarks": dict(self.watermarks),
+            "parts": dict(self.parts),
+            "groups": self.group_rates(),
+            "passed_over": dict(sorted(self.passed_over.counts.items())),
+            "passed_over_files": dict(sorted(self.passed_over.files.items())),
+            "assumptions": self.assumptions(),
+            "warnings": self.warnings(),
+            "alpha": gate.alpha,
+            "min_tokens": gate.min_tokens,
+            "expected_false_alarms": self.expected_false_alarms,
+            "gate": outcome if gate.is_set else None,
+        }
+
+
+def group_name(group: str | None) -> str:
+    return "(none)" if group is None else group[:80]

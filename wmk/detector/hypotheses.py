@@ -1,0 +1,165 @@
+"""What a detector looks for, and how. It is frozen, and goes to workers as it is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from wmk.core.arrays import Array, Bools, Floats, Ints
+from wmk.core.batch import TokenBatch
+from wmk.core.errors import WmkError, require_extra
+from wmk.core.hub import DEFAULT_MODEL
+from wmk.detector.overlap import short_context_warnings
+from wmk.detector.phrases import CommonPhrases
+from wmk.detector.result import Tried
+from wmk.detector.settings import Settings
+from wmk.schemes.base import Scheme, Sums
+from wmk.schemes.families.green_list import GreenList
+from wmk.schemes.watermark import Watermark, keyed_scheme
+from wmk.scoring.scores.statistic import Statistic
+from wmk.text.tokenizer import Tokenizer, load_tokenizer
+
+
+@dataclass(frozen=True, eq=False)
+class Hypothesis:
+    """That a text has one watermark, in one of its variants; with the score that tests it."""
+
+    tried: Tried
+    scheme: Scheme
+    statistic: Statistic
+    tokenizer: Tokenizer
+    background: CommonPhrases | None = None
+
+    @property
+    def shares_common_words(self) -> bool:
+        """With a context this short, any two texts of a language have scored n-grams in common."""
+        return self.scheme.context_tokens <= 1 and not self.background
+
+    def scored(self, batch: TokenBatch) -> Bools:
+        scored = self.scheme.scored(batch)
+        return self.background.left_out_of(scored, batch) if self.background else scored
+
+    def token_scores(self, batch: TokenBatch, device: str) -> tuple[Array, Bools]:
+        """Each token's score, which is 0 where it is not scored; and which are."""
+        scored = self.scored(batch)
+        return self.statistic.token_scores(self.scheme.batch_values(batch, device)) * scored, scored
+
+    def log_tails(
+        self, batch: TokenBatch, starts: Ints, ends: Ints, totals: Floats, counts: Array
+    ) -> Floats:
+        """Unpaid log p-values of ranges in which every scored token has the same weight."""
+        if not len(totals):
+            return np.empty(0)
+        sums = Sums(batch, self.scored(batch), starts, ends, totals, counts[:, None] * 1.0)
+        return self.scheme.log_tails(self.statistic, sums)
+
+
+@dataclass(frozen=True)
+class BackgroundSource:
+    path: str
+    sha256: str  # of its one file, or else of its files' digests in a row
+    marked: int  # how many of its documents plainly carry a mark
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    watermarks: Sequence[Watermark]
+    settings: Settings
+    hypotheses: Sequence[Hypothesis]  # those that share a tokenizer are side by side
+    background: Sequence[BackgroundSource] = ()
+
+    @classmethod
+    def of(cls, watermarks: Sequence[Watermark], settings: Settings) -> "Setup":
+        if len({watermark.name for watermark in watermarks}) < len(watermarks):
+            raise WmkError("two watermarks have the same name; give each its own")
+        if settings.model:
+            require_extra("torch", "--model")
+        by_tokenizer: dict[Tokenizer, list[Hypothesis]] = {}
+        for watermark in watermarks:
+            tokenizer = load_tokenizer(watermark.tokenizer or settings.model or DEFAULT_MODEL)
+            tried = Tried(watermark.name, watermark.scheme, tokenizer.source)
+            sized = keyed_scheme(watermark).for_vocabulary(
+                tokenizer.model_vocabulary_size, tokenizer.length
+            )
+            for scheme in sized.variants():
+                statistic = scheme.statistic(settings.score_name, settings.bayesian)
+                hypothesis = Hypothesis(tried, scheme, statistic, tokenizer)
+                by_tokenizer.setdefault(tokenizer, []).append(hypothesis)
+        return cls(watermarks, settings, [h for group in by_tokenizer.values() for h in group])
+
+    def changed(self, **settings: Any) -> "Setup":
+        """The tokenizers stay, even if they were those of a `model` that is dropped."""
+        changed = replace(self.settings, **settings)
+        hypotheses = [
+            replace(h, statistic=h.scheme.statistic(changed.score_name, changed.bayesian))
+            for h in self.hypotheses
+        ]
+        return replace(self, settings=changed, hypotheses=hypotheses)
+
+    @cached_property
+    def by_tokenizer(self) -> dict[Tokenizer, list[Hypothesis]]:
+        groups: dict[Tokenizer, list[Hypothesis]] = {}
+        for hypothesis in self.hypotheses:
+            groups.setdefault(hypothesis.tokenizer, []).append(hypothesis)
+        return groups
+
+    @cached_property
+    def tried(self) -> tuple[Tried, ...]:
+        by_name = {hypothesis.tried.name: hypothesis.tried for hypothesis in self.hypotheses}
+        return tuple(by_name[watermark.name] for watermark in self.watermarks)
+
+    @cached_property
+    def keys(self) -> frozenset[int]:
+        """Only so that they can be concealed where a scanned text holds one."""
+        return frozenset(abs(key) for h in self.hypotheses for key in h.scheme.key.numbers)
+
+    @property
+    def background_paths(self) -> list[str]:
+        return [source.path for source in self.background]
+
+    def __repr__(self) -> str:
+        return f"Setup({list(self.watermarks)!r})"
+
+    def warnings(self) -> list[str]:
+        """What may mislead on any text."""
+        short = dict.fromkeys(h.tried.name for h in self.hypotheses if h.shares_common_words)
+        return short_context_warnings(list(short)) + [
+            f"The background {source.path} is not unmarked: a watermark is plain in "
+            f"{source.marked:,} of its documents, and would be hidden in any copy of them. Find "
+            "them with wmk detect, and take them out."
+            for source in self.background
+            if source.marked
+        ]
+
+    def assumptions(self) -> list[str]:
+        """The defaults that were taken, any of which could hide a mark if it is wrong."""
+        sentences = [
+            f"The background {source.path} was taken to be unmarked, and its common phrases were "
+            "not scored."
+            for source in self.background
+        ]
+        if self.settings.model:
+            sentences.append(
+                f"{self.settings.model} judged whether each text had room for a mark. A model that "
+                "is weaker than the generator sees room where there was none, as in code."
+            )
+        schemes: dict[str, list[Scheme]] = {}
+        for hypothesis in self.hypotheses:
+            schemes.setdefault(hypothesis.tried.name, []).append(hypothesis.scheme)
+        for mark, tried in zip(self.watermarks, self.tried, strict=True):
+            if not mark.tokenizer:
+                sentences.append(
+                    f"No tokenizer was named, so that of {tried.tokenizer} was assumed. For "
+                    "another model's text, give --tokenizer."
+                )
+            sizes = {s.vocabulary for s in schemes[mark.name] if isinstance(s, GreenList)}
+            if sizes and "vocab_size" not in mark.params:
+                sentences.append(
+                    f"No vocab_size was given, so {' or '.join(map(str, sorted(sizes)))} was "
+                    f"assumed, from the files of {tried.tokenizer}. If the generator used another, "
+                    "set --param vocab_size."
+                )
+            sentences += (said for scheme in schemes[mark.name] for said in scheme.assumptions())
+        return list(dict.fromkeys(sentences))

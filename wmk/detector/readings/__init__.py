@@ -1,0 +1,1 @@
+"""Documents to sequences of token ids, chosen without the key."""

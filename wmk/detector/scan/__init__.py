@@ -1,0 +1,1 @@
+"""Runs shards of input here, on worker processes or on Ray."""

@@ -1,0 +1,73 @@
+"""A scan's work on one shard: read it, judge it, count it and encode it, wherever that runs."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from wmk.detector.gate.rules import Gate
+from wmk.detector.gate.summary import Summary
+from wmk.detector.hypotheses import Setup
+from wmk.detector.pipeline import batch_tokens, judge
+from wmk.detector.result import Finding, Result
+from wmk.detector.scan.concealing import conceal_labels
+from wmk.inputs.assembly import Pending
+from wmk.inputs.batching import batches
+from wmk.inputs.options import ReadOptions
+from wmk.inputs.reader import Reader
+from wmk.inputs.shards import Documents, Shard
+
+Piece = TypeVar("Piece")
+
+LISTED_ERRORS = 20
+
+
+@dataclass
+class Scanned(Generic[Piece]):
+    """What comes back: a piece of the report, if there is one, and counts to merge in order."""
+
+    piece: Piece | None
+    summary: Summary
+    errors: list[Result] = field(default_factory=list)  # the first few
+    size: int = 0  # the bytes of input that are now done
+    stalled: bool = False  # the input is a pipe that has nothing more for now
+
+
+@dataclass(frozen=True)
+class Job(Generic[Piece]):
+    setup: Setup
+    reading: ReadOptions
+    gate: Gate
+    encode: Callable[[Sequence[Finding]], Piece]
+    needs_digests: bool = False
+
+    def reader(self) -> Reader:
+        return Reader(self.reading, digests={} if self.needs_digests else None)
+
+    def summary(self, assumed: Sequence[str] = ()) -> Summary:
+        """An empty one, for a whole run."""
+        assumed = [*assumed, *self.setup.assumptions()]
+        grouped = self.reading.group_by is not None
+        tokenizers = list(self.setup.by_tokenizer)
+        return Summary(self.gate, assumed, tokenizers, grouped, warned=self.setup.warnings())
+
+    def run(self, shard: Shard, pending: Pending, expected_tokens: int) -> Iterator[Scanned[Piece]]:
+        """`pending` is as `Shard.documents` takes it."""
+        reader = self.reader()
+        for batch in batches(shard.documents(reader, pending), batch_tokens(self.setup)):
+            conceal_labels(batch, self.setup.keys)
+            yield self.scanned(judge(self.setup, batch, expected_tokens))
+        last = self.read_by(reader)
+        last.size = shard.size
+        last.stalled = isinstance(shard, Documents) and not shard.read
+        yield last
+
+    def scanned(self, findings: Sequence[Finding]) -> Scanned[Piece]:
+        summary = Summary(self.gate)
+        summary.add(findings)
+        errors = [f.result for f in findings if f.result.error] if summary.verdicts["error"] else []
+        return Scanned(self.encode(findings), summary, errors[:LISTED_ERRORS])
+
+    def read_by(self, reader: Reader) -> Scanned[Piece]:
+        """What a reader has seen besides documents."""
+        summary = Summary(self.gate, passed_over=reader.passed_over, digests=reader.digests or {})
+        return Scanned(None, summary)

@@ -1,0 +1,38 @@
+"""`--pool`: paths to one finding for each group."""
+
+from collections.abc import Generator, Sequence
+
+from wmk.detector.gate.summary import Summary
+from wmk.detector.pipeline import batch_tokens, judge
+from wmk.detector.pool import Pool, refuse_oversized
+from wmk.detector.scan.concealing import conceal_labels
+from wmk.detector.scan.job import Job, Piece, Scanned
+from wmk.inputs.batching import batches, size_in_bytes
+from wmk.inputs.document import Document
+
+
+def scan_pooled(job: Job[Piece], paths: Sequence[str]) -> Generator[Scanned[Piece]]:
+    """The errors, and then one finding for each group's other documents."""
+    reader, setup, gate = job.reader(), job.setup, job.gate
+    pools: dict[str | None, Pool] = {}
+    # A pool is detected if a few of its documents are marked, which must not meet these.
+    has_shares = (gate.min_rate, gate.min_judged, gate.max_run) != (None, None, None)
+    alone = job.summary() if gate.expect and has_shares else None
+    covered = (d for d in reader.read(paths) if d.error or gate.covers(d.part))
+    for batch in batches(covered, batch_tokens(setup)):
+        conceal_labels(batch, setup.keys)
+        by_group: dict[str | None, list[Document]] = {}
+        for document in batch:
+            by_group.setdefault(document.group, []).append(document)
+        for group, documents in by_group.items():
+            pool = pools.get(group) or pools.setdefault(group, Pool(setup, group))
+            if errors := pool.add(documents):
+                yield job.scanned(errors)
+        refuse_oversized(sum(pool.size for pool in pools.values()))
+        if alone:
+            alone.add(judge(setup, batch))
+        yield Scanned(None, Summary(gate), size=size_in_bytes(batch))
+    yield job.scanned([finding for pool in pools.values() if (finding := pool.finding())])
+    last = job.read_by(reader)
+    last.summary.pooled_alone = alone
+    yield last

@@ -1,0 +1,1 @@
+"""The statistical tests of readings. Nothing here spends alpha."""

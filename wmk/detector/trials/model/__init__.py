@@ -1,0 +1,1 @@
+"""The trials that a language model guides."""

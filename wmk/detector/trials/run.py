@@ -1,0 +1,39 @@
+"""Runs every test of one tokenizer's readings. Nothing here spends alpha."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from wmk.detector.hypotheses import Hypothesis
+from wmk.detector.readings.prepare import Remarks
+from wmk.detector.readings.readings import Readings
+from wmk.detector.settings import Settings
+from wmk.detector.trials.outcomes import Trial
+from wmk.detector.trials.saved_logprobs import saved_weights
+from wmk.detector.trials.sums import LOGPROB_LEVELS, sum_trials, weighted_trial
+from wmk.detector.trials.windows import window_trial
+
+if TYPE_CHECKING:
+    from wmk.detector.trials.model.reader import ModelReader
+
+
+def run_trials(
+    hypotheses: Sequence[Hypothesis],
+    readings: Readings,
+    settings: Settings,
+    remarks: Remarks,
+    reader: "ModelReader | None" = None,
+) -> list[list[Trial]]:
+    """Each hypothesis's trials. `reader` has the language model, if there is one."""
+    if reader:
+        from wmk.detector.trials.model.run import model_trials
+
+        return model_trials(hypotheses, readings, settings, remarks, reader)
+    batch, device = readings.batch, settings.device
+    trials = [[trial] for trial in sum_trials(hypotheses, batch, device, settings.alpha)]
+    if settings.use_logprobs and (weights := saved_weights(readings, remarks)):
+        for hypothesis, own in zip(hypotheses, trials, strict=True):
+            own.append(weighted_trial(hypothesis, batch, *weights, LOGPROB_LEVELS, device))
+    if settings.locate:
+        for hypothesis, own in zip(hypotheses, trials, strict=True):
+            own.append(window_trial(hypothesis, batch, device))
+    return trials

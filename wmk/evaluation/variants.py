@@ -1,0 +1,93 @@
+"""The variants of a sample and of a set-up that an evaluation tries, and their p-values."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import chain
+
+import msgspec
+import numpy as np
+
+from wmk.core.arrays import Floats, TokenIds
+from wmk.core.errors import WmkError
+from wmk.detector.hypotheses import Setup
+from wmk.detector.pipeline import judge_all
+from wmk.detector.readings.prepare import likeliest_ids
+from wmk.inputs.document import Document
+from wmk.schemes.families.tournament import SCORES, Tournament
+from wmk.schemes.watermark import Watermark
+
+_OTHER_KEYS = 20
+_DOCUMENTS_FOR_OTHER_KEYS = 1000
+
+Documents = Sequence[Document]
+
+
+def ids_of(document: Document) -> TokenIds:
+    assert document.token_ids is not None
+    return document.token_ids
+
+
+def changed(sample: Documents, change: Callable[[TokenIds], TokenIds]) -> Documents:
+    return [msgspec.structs.replace(d, token_ids=change(ids_of(d))) for d in sample]
+
+
+def openings(sample: Documents, length: int) -> Documents:
+    return changed([d for d in sample if len(ids_of(d)) >= length], lambda ids: ids[:length])
+
+
+def as_ids(setup: Setup, sample: Documents) -> Documents:
+    """For cutting and editing, which work on tokens."""
+    ids = likeliest_ids(sample, setup.hypotheses[0].tokenizer)
+    return [Document(None, own, d.prompt, d.source) for d, own in zip(sample, ids, strict=True)]
+
+
+def p_values(setup: Setup, sample: Documents) -> Floats:
+    found = []
+    for finding in chain.from_iterable(judge_all(setup, sample)):
+        if finding.result.error:
+            raise WmkError(f"{finding.result.source or 'a text'}: {finding.result.error}")
+        found.append(finding.result.p_value)
+    return np.array(found, np.float64)
+
+
+def alone(setup: Setup, watermark: Watermark) -> Setup:
+    own = [h for h in setup.hypotheses if h.tried.name == watermark.name]
+    return replace(setup, watermarks=[watermark], hypotheses=own)
+
+
+def score_name(setup: Setup) -> str:
+    hypothesis = setup.hypotheses[0]
+    if not setup.settings.model:
+        return hypothesis.statistic.name
+    from wmk.detector.trials.model.reader import ModelReader
+    from wmk.detector.trials.model.replay import SCORE_NAME
+
+    shared = ModelReader(setup.settings).shares(hypothesis.tokenizer)
+    return SCORE_NAME if shared and hypothesis.scheme.replay_limit > 0 else "surprise-weighted"
+
+
+def by_score(setup: Setup) -> dict[str, Setup]:
+    """One for each score that the scheme has, by the score's name."""
+    scheme, plain = setup.hypotheses[0].scheme, setup.changed(model=None, bayesian=None, score=None)
+    variants = [plain.changed(score=score) for score in SCORES if score != "bayesian"]
+    if setup.settings.bayesian or (isinstance(scheme, Tournament) and scheme.scored_layers <= 32):
+        variants.append(setup.changed(model=None, score="bayesian"))
+    return {score_name(variant): variant for variant in (*variants, setup)}
+
+
+def under_other_keys(setup: Setup, sample: Documents) -> Floats:
+    """[keys, documents]. A key moves the p-values of templated documents all at once."""
+    (watermark,), first = setup.watermarks, setup.hypotheses[0]
+    spread = sample[:: math.ceil(len(sample) / _DOCUMENTS_FOR_OTHER_KEYS)]
+    shape = (_OTHER_KEYS, len(first.scheme.key.numbers))
+    keys = np.random.default_rng(0).integers(2 ** min(first.scheme.key_bits, 63), size=shape)
+    rows, settings = [], replace(setup.settings, model=None)
+    for key in keys.tolist():
+        mark = Watermark(
+            key, scheme=watermark.scheme, tokenizer=first.tried.tokenizer, **watermark.params
+        )
+        other = Setup.of([mark], settings)
+        hypotheses = [replace(h, background=first.background) for h in other.hypotheses]
+        rows.append(p_values(replace(other, hypotheses=hypotheses), spread))
+    return np.array(rows)

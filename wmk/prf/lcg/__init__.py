@@ -1,0 +1,1 @@
+"""SynthID-Text's linear congruential hash."""

@@ -1,0 +1,1 @@
+"""MurmurHash3, as SGLang uses it."""

@@ -1,0 +1,1 @@
+"""Philox, as vLLM uses it."""

@@ -1,0 +1,1 @@
+"""TextSeal's hashes."""

@@ -1,0 +1,1 @@
+"""Torch's random generators, and the green lists that they draw."""

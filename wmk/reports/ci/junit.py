@@ -1,0 +1,92 @@
+"""JUnit XML, with one test case for each document."""
+
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from typing import IO, NamedTuple, TextIO
+from xml.sax.saxutils import escape, quoteattr
+
+from wmk.detector.gate.summary import Summary
+from wmk.detector.result import Finding
+from wmk.reports.base import Report, RunDescription
+from wmk.reports.escaping import inert_line
+from wmk.reports.wording import result_wording, summary_wording
+
+
+class _Case(NamedTuple):
+    name: str
+    outcome: str | None
+    rest: str  # the XML that follows the name
+
+    @classmethod
+    def of(cls, name: str, group: str, outcome: str | None, message: str, output: str) -> "_Case":
+        child = f"<{outcome} message={quoteattr(message)}>{escape(message)}</{outcome}>"
+        rest = (
+            f" classname={quoteattr(group)}>{child if outcome else ''}"
+            f"<system-out>{escape(output)}</system-out></testcase>\n"
+        )
+        return cls(name, outcome, rest)
+
+
+class JunitReport(Report[list[_Case]]):
+    def __init__(self, run: RunDescription) -> None:
+        super().__init__(run)
+        self._outcomes: Counter[str | None] = Counter()
+        self._names: Counter[int] = Counter()
+
+    @cached_property
+    def _cases(self) -> IO[str]:
+        """The counts come first in the file, so the cases wait on disk."""
+        return tempfile.TemporaryFile("w+", encoding="utf-8")
+
+    def encode(self, findings: Sequence[Finding]) -> list[_Case]:
+        return list(map(self._case, self.listed(findings)))
+
+    def _case(self, finding: Finding) -> _Case:
+        result, gate = finding.result, self.run.gate
+        outcome, message = None, ""
+        if result.error:
+            outcome, message = "error", inert_line(result.error)
+        elif breaches := gate.breaches(finding):
+            outcome = "failure"
+            message = " ".join(
+                result_wording.breach_sentence(breach, result) for breach in breaches
+            )
+        elif gate.expect and not gate.judges(result):
+            outcome, message = "skipped", result_wording.why_not_judged(result, gate)
+        verdict = (
+            f"{result_wording.headline(result)}; p-value {result_wording.p_value(result.log10_p)}"
+        )
+        output = "\n".join([verdict, *map(inert_line, result.notes)])
+        group = inert_line(result.source or "wmk")
+        return _Case.of(result_wording.place(result), group, outcome, message, output)
+
+    def write(self, piece: list[_Case], out: TextIO) -> None:
+        for name, outcome, rest in piece:
+            self._outcomes[outcome] += 1
+            self._names[hash(name)] += 1
+            repeats = self._names[hash(name)]  # GitLab drops a case whose name it has seen
+            unique = name if repeats == 1 else f"{name} #{repeats}"
+            self._cases.write(f"<testcase name={quoteattr(unique)}{rest}")
+
+    def close(self, summary: Summary, out: TextIO) -> None:
+        counts, lines = self._outcomes, summary_wording.all_lines(summary)
+        if summary.exit_status and not (counts["failure"] or counts["error"]):
+            # No one document is at fault, which must not look like a pass.
+            why = summary_wording.gate_line(summary) if summary.documents else lines[0]
+            outcome = "failure" if summary.documents else "error"
+            self.write([_Case.of("gate", "wmk", outcome, why, lines[0])], out)
+        totals = (
+            f'name="wmk" tests="{counts.total()}" failures="{counts["failure"]}" '
+            f'errors="{counts["error"]}" skipped="{counts["skipped"]}"'
+        )
+        out.write(
+            f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites {totals}>\n<testsuite {totals}>\n'
+        )
+        with self._cases:
+            self._cases.seek(0)
+            shutil.copyfileobj(self._cases, out)
+        text = escape("\n".join(lines))
+        out.write(f"<system-out>{text}</system-out>\n</testsuite>\n</testsuites>\n")

@@ -1,0 +1,1 @@
+"""Records for scripts and spreadsheets."""

@@ -1,0 +1,1 @@
+"""Signatures, and the signed JSON report."""

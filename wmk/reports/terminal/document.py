@@ -1,0 +1,119 @@
+"""One document in full, for a terminal."""
+
+from rich.table import Table
+from rich.text import Text
+
+from wmk.detector.explain.findings import repair_notes
+from wmk.detector.result import Finding, Result
+from wmk.reports.base import RunDescription
+from wmk.reports.escaping import inert_line, inert_text
+from wmk.reports.shading import shaded_runs, shown_range
+from wmk.reports.terminal.console import PlainConsole, quoted, repetition_text
+from wmk.reports.wording import result_wording
+from wmk.reports.wording.positions import line_and_column
+
+STYLES = {
+    "detected": "bold cyan",
+    "not_detected": "bold",
+    "inconclusive": "yellow",
+    "error": "red",
+}
+_SHADES = (
+    "dim",
+    "blue",
+    "default",
+    "black on color(223)",
+    "black on color(215)",
+    "black on color(208)",
+)
+_LONG_ENOUGH_TO_SEARCH = 500
+_LISTED_SPANS = 20
+
+
+def show_in_full(console: PlainConsole, run: RunDescription, finding: Finding) -> None:
+    result = finding.result
+    headline = (result_wording.headline(result), STYLES[result.verdict])
+    console.print(Text.assemble(headline, f": {result_wording.place(result)}"), soft_wrap=True)
+    console.print(result_wording.explanation(result, run.gate), end="\n\n")
+    if not result.error:
+        facts = Table.grid(padding=(0, 2))
+        facts.add_column(style="dim")
+        facts.add_column(overflow="fold")
+        for label, fact in _facts(run, finding):
+            facts.add_row(label, fact)
+        console.print(facts)
+    if finding.trace:
+        _show_shaded(console, finding)
+
+
+def _facts(run: RunDescription, finding: Finding) -> list[tuple[str, Text | str]]:
+    document, result = finding.document, finding.result
+    assert result.score is not None
+    facts: list[tuple[str, Text | str]] = [
+        (
+            "p-value",
+            f"{result_wording.p_value(result.log10_p)} (the threshold is {run.gate.alpha:g})",
+        ),
+        ("Score", f"{result.score.value:.4g} ({result.score.name})"),
+        ("Tokens", f"{result.scored_tokens:,} scored, of {result.tokens:,}"),
+        ("Tried", "\n".join(result_wording.tried_lines(result.tried))),
+    ]
+    for match in result.also_detected:
+        facts.append(
+            (
+                "Also found",
+                f"{inert_line(match.name)}, p-value {result_wording.p_value(match.log10_p)}",
+            )
+        )
+    for span in result.spans[:_LISTED_SPANS]:
+        lead = f"p-value {result_wording.p_value(span.log10_p)}"
+        passage: Text | str = f"{lead}, tokens {span.start:,} to {span.end:,}"
+        if document.text:
+            where = result_wording.span_place(span, document.text) if document.container else None
+            passage = quoted(document, span.start, span.end, lead, where)
+        facts.append(("Passage", passage))
+    if len(result.spans) > _LISTED_SPANS:
+        facts.append(
+            ("Passage", f"and {len(result.spans) - _LISTED_SPANS:,} more; see --format json")
+        )
+    if result.repetition.hit or document.text or document.token_ids is not None:
+        facts.append(("Repetition", repetition_text(document, result.repetition)))
+    labels = (("Possible tampering", result.tampering), ("Reformatting", result.reformatting))
+    for label, repairs in labels:
+        for repair in repairs:
+            line, _ = line_and_column(document.text or "", repair.ranges[0][0])
+            where = "" if document.container else f", from line {line:,}"
+            facts.append((label, f"{repair.kind}: {repair.count:,}{where}; undone in a copy"))
+    facts += [("Note", inert_line(note)) for note in other_notes(result)]
+    long = result.tokens >= _LONG_ENOUGH_TO_SEARCH and document.text
+    if long and result.verdict == "not_detected" and not run.setup.settings.locate:
+        facts.append(("Next", "A short marked passage can hide in a long text. Try --locate."))
+    return facts
+
+
+def other_notes(result: Result) -> list[str]:
+    """Repairs have a place of their own."""
+    of_repairs = repair_notes(result.tampering, result.reformatting)
+    return [note for note in result.notes if note not in of_repairs]
+
+
+def _show_shaded(console: PlainConsole, finding: Finding) -> None:
+    shaded = Text()
+    for run in shaded_runs(finding):
+        piece = inert_text(run.text)
+        if not console.color_system and run.level >= 4 and piece.strip():
+            piece = piece.replace(piece.strip(), f"[{piece.strip()}]", 1)
+        shaded.append(piece, _SHADES[run.level] + (" underline" if run.in_span else ""))
+    names = ("not scored", "against", "neutral", "for", "more", "most")
+    key = Text(" ").join(Text(name, style) for name, style in zip(names, _SHADES, strict=True))
+    console.print(
+        "\nEvidence by token:",
+        key if console.color_system else "the strongest are in [brackets]",
+    )
+    start, end = shown_range(finding)
+    if end - start < len(finding.document.text or ""):
+        console.print(f"Characters {start:,} to {end:,} are shown.")
+    console.print(
+        "This view helps anyone who wants to forge or strip the mark. Share it with care.\n"
+    )
+    console.print(shaded, soft_wrap=True, end="\n\n")

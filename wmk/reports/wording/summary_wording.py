@@ -1,0 +1,117 @@
+"""A run's summary in plain words. Every line is inert."""
+
+from typing import Any
+
+from wmk.detector.gate.summary import Summary, group_name
+from wmk.inputs.passed_over import PassedOver, Reason
+from wmk.reports.escaping import inert_line
+from wmk.reports.wording.result_wording import counted
+
+_LISTED_GROUPS = 50
+PASSED_OVER: dict[Reason, str] = {
+    "unreadable_files": "files that may hold text, which wmk cannot read",
+    "binary_files": "binary files",
+    "ignored": "ignored or excluded",
+    "special_files": "links to folders, pipes and devices",
+    "wmk_files": "configs, secrets and reports",
+    "tool_calls": "tool calls with no text",
+    "filtered_records": "records that --where left out",
+    "other_records": "records with no model output",
+}
+
+
+def all_lines(summary: Summary) -> list[str]:
+    return [*count_lines(summary), *group_lines(summary), *caveat_lines(summary)]
+
+
+def count_lines(summary: Summary) -> list[str]:
+    gate, counts = summary.gate, summary.counts
+    verdicts = _listed(summary.verdicts)
+    lines = [f"{counted(summary.documents, 'document')}: {verdicts or 'nothing to scan'}."]
+    if summary.parts.keys() - {"answer"}:
+        only = " Only answers are judged." if gate.expect == "watermarked" else ""
+        lines.append(f"By part: {_listed(summary.parts)}.{only}")
+    if len(summary.watermarks) > 1:
+        ranked = sorted(summary.watermarks.items(), key=lambda item: (-item[1], item[0]))
+        lines.append(f"By watermark: {', '.join(f'{name} {n:,}' for name, n in ranked)}.")
+    unjudged = ", and not judged" if gate.excuses_predictable else ""
+    asides = {
+        "Not judged, with too little to score": summary.too_short,
+        f"Too predictable to tell{unjudged}": counts["too_predictable"],
+        "Tokens left out as background": counts["background_tokens"],
+        "With repetition": counts["repetition"],
+        "With possible tampering": counts["tampering"],
+        "With ordinary reformatting": counts["reformatting"],
+        "Breaches that the baseline accepts": counts["accepted"],
+    }
+    lines += [f"{label}: {count:,}." for label, count in asides.items() if count]
+    lines.append(
+        f"False alarms to expect by chance at alpha {gate.alpha:g}, if none were marked: "
+        f"{float(f'{summary.expected_false_alarms:.3g}'):g}."
+    )
+    return list(map(inert_line, lines))
+
+
+def _listed(counts: dict[str, int]) -> str:
+    ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+    return ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in ranked)
+
+
+def shown_groups(summary: Summary) -> tuple[list[dict[str, Any]], int]:
+    """In order of name; of too many, those with the lowest rates. And how many are left out."""
+    rates = summary.group_rates()
+    worst = sorted(rates, key=lambda group: group["rate"] or 0)[:_LISTED_GROUPS]
+    kept = {group["group"] for group in worst}
+    return [group for group in rates if group["group"] in kept], len(rates) - len(worst)
+
+
+def group_lines(summary: Summary) -> list[str]:
+    groups, left_out = shown_groups(summary)
+    lines = []
+    for group in groups:
+        rate = f"none of {group['documents']:,} judged"
+        if group["judged"]:
+            rate = (
+                f"{group['rate']:.1%} {summary.gate.expect or 'detected'} (95% interval "
+                f"{group['low']:.1%} to {group['high']:.1%}), {group['judged']:,} of "
+                f"{group['documents']:,} judged"
+            )
+        lines.append(inert_line(f"Group {group_name(group['group'])}: {rate}."))
+    if left_out:
+        more = counted(left_out, "group")
+        lines.append(f"And {more} with rates no lower; --format json has them all.")
+    return lines
+
+
+def passed_over_lines(passed_over: PassedOver) -> list[str]:
+    lines = []
+    for reason, label in PASSED_OVER.items():
+        if count := passed_over.counts[reason]:
+            names = passed_over.files.get(reason, [])
+            more = f", and {count - len(names):,} more" if len(names) < count else ""
+            named = f" ({', '.join(names)}{more})" if names else ""
+            lines.append(inert_line(f"Passed over, {label}: {count:,}{named}."))
+    return lines
+
+
+def assumption_lines(summary: Summary) -> list[str]:
+    return list(map(inert_line, summary.assumptions()))
+
+
+def warning_lines(summary: Summary) -> list[str]:
+    return [inert_line(f"Warning: {warning}") for warning in summary.warnings()]
+
+
+def caveat_lines(summary: Summary) -> list[str]:
+    """How a mark could have been missed, and then how one could have been found by chance."""
+    missed = passed_over_lines(summary.passed_over) + assumption_lines(summary)
+    return missed + warning_lines(summary)
+
+
+def gate_line(summary: Summary) -> str:
+    if not summary.exit_status:
+        return "Gate passed."
+    reasons = summary.failures()
+    if errors := summary.verdicts["error"]:
+        reasons.append(f"{counted(errors, 'document')} could not be read")
+    return inert_line(f"Gate failed: {'; '.join(reasons)}.")

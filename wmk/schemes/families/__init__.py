@@ -1,0 +1,1 @@
+"""What related schemes share."""

@@ -1,0 +1,1 @@
+"""The nulls that depend on the key or on the text."""

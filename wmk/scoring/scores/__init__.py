@@ -1,0 +1,1 @@
+"""A number for each token, and the law of their sum."""

@@ -1,0 +1,1 @@
+"""Upper tails, as natural logs."""

@@ -1,0 +1,84 @@
+"""The routes."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import HTMLResponse, PlainTextResponse
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from wmk.core.version import __version__
+from wmk.service import openapi
+from wmk.service.auth import refuse_outsiders
+from wmk.service.handler import RequestHandler
+from wmk.service.limits import Limits
+from wmk.service.messages import Refusal, Route
+from wmk.service.page.assembly import page_and_headers
+from wmk.service.responses import response
+
+_CHECKS: dict[Route, tuple[str, str]] = {
+    "/v1/check": ("check", "Check a text or a file"),
+    "/v1/statement": ("statement", "Check it and locate passages, for a printable statement"),
+    "/detect": ("detect", "Check a text, as vLLM's detection server does"),
+}
+_DOES_NOT_SIGN = "this service does not sign its answers; ask its operator"
+
+
+def application(
+    handler: RequestHandler, limits: Limits, public_key: str | None, *, needs_token: bool
+) -> ASGIApp:
+    # FastAPI's documentation pages are off, since they load their scripts from other sites.
+    app = FastAPI(title="wmk", version=__version__, docs_url=None, redoc_url=None)
+    page, page_headers = page_and_headers(limits, needs_token=needs_token, signs=bool(public_key))
+
+    for route, (name, summary) in _CHECKS.items():
+        app.post(
+            route,
+            operation_id=name,
+            summary=summary,
+            response_class=Response,
+            openapi_extra=openapi.operation(route, needs_token=needs_token),
+        )(_endpoint(handler, route))
+
+    @app.get(
+        "/v1/public-key",
+        operation_id="public_key",
+        summary="Get the PEM public key that wmk verify needs",
+        response_class=PlainTextResponse,
+        responses={404: openapi.problem("The service does not sign.")},
+    )
+    async def give_public_key() -> Response:
+        if public_key:
+            return PlainTextResponse(public_key)
+        return response(Refusal(404, _DOES_NOT_SIGN).reply)
+
+    @app.get("/healthz", operation_id="health", summary="See that the service is up")
+    async def health() -> dict[str, Any]:
+        return {"status": "ok"}
+
+    @app.get("/", include_in_schema=False)
+    async def give_page() -> Response:
+        return HTMLResponse(page, headers=page_headers)
+
+    app.openapi()["components"] = openapi.components()
+    return app if needs_token else _for_this_machine(app)
+
+
+def _endpoint(handler: RequestHandler, route: Route) -> Callable[[Request], Awaitable[Response]]:
+    async def answer(request: Request) -> Response:
+        return await handler.answer(request, route)
+
+    return answer
+
+
+def _for_this_machine(app: ASGIApp) -> ASGIApp:
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            refuse_outsiders(Headers(scope=scope))
+        except Refusal as refusal:
+            await response(refusal.reply, early=True)(scope, receive, send)
+        else:
+            await app(scope, receive, send)
+
+    return guarded

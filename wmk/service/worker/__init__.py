@@ -1,0 +1,1 @@
+"""The processes that read and score requests, apart from the server."""

@@ -1,0 +1,184 @@
+"""Tasks to replies: read them, judge their documents together, and answer each client."""
+
+import io
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import Any
+
+import msgspec
+
+from wmk.detector.gate.rules import Gate
+from wmk.detector.gate.summary import Summary
+from wmk.detector.hypotheses import Setup
+from wmk.detector.pipeline import batch_tokens, judge
+from wmk.detector.result import Finding, Result
+from wmk.detector.scan.job import Job
+from wmk.inputs.batching import batches
+from wmk.inputs.options import ReadOptions
+from wmk.reports.base import RunDescription
+from wmk.reports.escaping import to_json
+from wmk.reports.signing.report import SignedReport
+from wmk.reports.signing.signature import Signer, provenance
+from wmk.reports.statement.report import Statement
+from wmk.reports.wording import result_wording
+from wmk.reports.wording.summary_wording import passed_over_lines
+from wmk.service.limits import MAX_ANSWER_BYTES
+from wmk.service.messages import Refusal, Reply, Task, reply_to
+from wmk.service.worker.redaction import BandedResult, banded, in_full, verdict_only, without_flags
+from wmk.service.worker.submission import Submission, submission_of
+
+
+class Answer(msgspec.Struct, omit_defaults=True):
+    results: list[Result] | list[BandedResult]
+    passed_over: list[str] = []
+    signed: dict[str, Any] = {}
+
+
+class Detection(msgspec.Struct):
+    """The answer of vLLM's detection server."""
+
+    score: float
+    p_value: float
+    num_scored_tokens: int
+    is_watermarked: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorkerSettings:
+    """All that a worker needs. It gets them down a pipe."""
+
+    setup: Setup
+    assumed: Sequence[str] = ()
+    operator: str | None = None
+    signing_key: bytes | None = field(default=None, repr=False)
+
+
+class TaskHandler:
+    def __init__(self, settings: WorkerSettings) -> None:
+        setup, key = settings.setup, settings.signing_key
+        gate = Gate(alpha=setup.settings.alpha, min_tokens=setup.settings.min_tokens)
+        self._run = RunDescription(
+            setup=setup, gate=gate, reading=ReadOptions(), operator=settings.operator
+        )
+        # The search for passages is paid for in the p-value, so only statements make it unasked.
+        self._statement_run = replace(self._run, setup=setup.changed(locate=True))
+        self._signer = Signer(key) if key else None
+        self._signed_report = self._signer and SignedReport(self._run, self._signer)
+        job = Job(setup, self._run.reading, gate, list)
+        self._empty_summary = job.summary(settings.assumed)
+
+    def replies(self, tasks: Sequence[Task]) -> list[Reply]:
+        try:
+            return self._together(tasks)
+        except Exception as error:
+            if len(tasks) == 1:
+                return [reply_to(error)]
+            return [reply for task in tasks for reply in self.replies([task])]
+
+    def _together(self, tasks: Sequence[Task]) -> list[Reply]:
+        replies: dict[int, Reply] = {}
+        submissions: dict[int, Submission] = {}
+        for number, task in enumerate(tasks):
+            try:
+                submissions[number] = submission_of(task)
+            except Refusal as refusal:
+                replies[number] = refusal.reply
+        for run in (self._run, self._statement_run):
+            own = {n: s for n, s in submissions.items() if self._run_of(tasks[n]) is run}
+            documents = (document for s in own.values() for document in s.documents)
+            parts = batches(documents, batch_tokens(run.setup))
+            findings = (finding for part in parts for finding in judge(run.setup, part))
+            for number, submission in own.items():
+                judged = list(islice(findings, len(submission.documents)))
+                replies[number] = self._reply(tasks[number], submission, judged)
+        return [replies[number] for number in range(len(tasks))]
+
+    def _run_of(self, task: Task) -> RunDescription:
+        return self._statement_run if task.route == "/v1/statement" else self._run
+
+    def _reply(self, task: Task, submission: Submission, judged: list[Finding]) -> Reply:
+        if task.scores:
+            findings = list(map(in_full, judged))
+        else:
+            findings = list(map(verdict_only, submission.documents, (f.result for f in judged)))
+        first, verdicts = findings[0].result, Counter(f.result.verdict for f in findings)
+        if verdicts["error"] == len(findings):
+            return Refusal(422, f"{result_wording.place(first)}: {first.error}").reply
+        if task.route == "/v1/statement":
+            media_type, body = "text/html", self._statement(task, submission, findings)
+        elif task.route == "/detect":
+            media_type, body = "application/json", to_json(_detection(first))
+        else:
+            media_type, body = "application/json", to_json(self._answer(task, submission, findings))
+        if len(body) > MAX_ANSWER_BYTES:
+            return Refusal(413, "the answer would be too large; split the file").reply
+        return Reply(
+            200, body.encode(errors="backslashreplace"), media_type, dict(verdicts.items())
+        )
+
+    def _answer(self, task: Task, submission: Submission, findings: list[Finding]) -> Answer:
+        results = [finding.result for finding in findings]
+        answer = Answer(
+            results if task.scores else list(map(banded, results)),
+            passed_over_lines(submission.passed_over),
+        )
+        if not (self._signer and self._signed_report):
+            return answer
+        report, digests = self._signed_report, submission.digests
+        if task.scores:
+            body = report.body(report.encode(findings), self._summary(submission, findings))
+            for caveats in ("assumptions", "warnings"):
+                body["summary"][caveats] = list(map(without_flags, body["summary"][caveats]))
+        else:
+            records = report.with_file_digests(report.encode(findings), digests)
+            body = {
+                "results": [
+                    msgspec.structs.asdict(banded(result))
+                    | {"error": record["error"], "sha256": record["sha256"]}
+                    for result, record in zip(results, records, strict=True)
+                ],
+                "passed_over": answer.passed_over,
+                "provenance": provenance(self._run.operator, digests),
+            }
+        answer.signed = self._signer.signed(_portable(body))
+        return answer
+
+    def _statement(self, task: Task, submission: Submission, findings: list[Finding]) -> str:
+        statement = Statement(self._statement_run, self._signer, detailed=task.scores)
+        page = io.StringIO()
+        statement.write(statement.encode(findings), page)
+        statement.close(self._summary(submission, findings), page)
+        return page.getvalue()
+
+    def _summary(self, submission: Submission, findings: list[Finding]) -> Summary:
+        empty = self._empty_summary
+        summary = Summary(
+            empty.gate,
+            empty.assumed,
+            empty.tokenizers,
+            warned=empty.warned,
+            passed_over=submission.passed_over,
+            digests=submission.digests,
+        )
+        summary.add(findings)
+        return summary
+
+
+def _detection(result: Result) -> Detection:
+    assert result.score and result.p_value is not None
+    found = result.verdict == "detected"
+    return Detection(result.score.value, result.p_value, result.scored_tokens, found)
+
+
+def _portable(body: dict[str, Any]) -> dict[str, Any]:
+    """With 1.0 as 1, as jq and JavaScript write it when a client cuts the report from an answer."""
+
+    def number(digits: str) -> float:
+        value = float(digits)
+        return int(value) if value.is_integer() and abs(value) < 2**53 else value
+
+    portable: dict[str, Any] = json.loads(to_json(body), parse_float=number)
+    return portable

@@ -1,0 +1,108 @@
+"""A request's body to documents, in memory alone."""
+
+import codecs
+import hashlib
+import io
+import math
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import PurePosixPath
+
+import msgspec
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import Field, File, FormParser
+
+from wmk.inputs import limits as input_limits
+from wmk.inputs.document import Document
+from wmk.inputs.passed_over import PassedOver
+from wmk.inputs.reader import STDIN, Reader
+from wmk.reports.escaping import inert_line
+from wmk.reports.statement.report import MOST_DOCUMENTS
+from wmk.reports.wording.summary_wording import passed_over_lines
+from wmk.service.limits import MAX_DOCUMENTS
+from wmk.service.messages import Refusal, Task
+from wmk.service.worker.redaction import without_flags
+
+_TEXT_SOURCE, _NAMELESS = "text", "upload"
+_LONGEST_NAME = 255
+
+
+class Text(msgspec.Struct):
+    """A text to check. It is scored as it stands, and other fields are ignored."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Submission:
+    documents: list[Document]
+    digests: dict[str, str]  # the SHA-256 of what was sent, by its name
+    passed_over: PassedOver = field(default_factory=PassedOver)
+
+
+def submission_of(task: Task) -> Submission:
+    if task.boundary is None:
+        return _text(task.body)
+    most = MOST_DOCUMENTS if task.route == "/v1/statement" else MAX_DOCUMENTS
+    return _file(*_only_file(task.body, task.boundary), most)
+
+
+def _text(body: bytes) -> Submission:
+    try:
+        text = msgspec.json.decode(body.removeprefix(codecs.BOM_UTF8), type=Text).text
+    except msgspec.ValidationError:
+        raise Refusal(422, 'the JSON has no string called text; send {"text": "..."}') from None
+    except (ValueError, RecursionError):
+        raise Refusal(400, 'the body is not valid JSON in UTF-8; send {"text": "..."}') from None
+    if len(text) > input_limits.MAX_CHARACTERS:
+        raise Refusal(413, input_limits.TOO_LONG)
+    document = Document(text, source=_TEXT_SOURCE, whole_file=True)
+    return Submission([document], {_TEXT_SOURCE: hashlib.sha256(text.encode()).hexdigest()})
+
+
+def _only_file(body: bytes, boundary: bytes) -> tuple[str, bytes]:
+    files: list[File] = []
+    fields: list[Field] = []
+    ends: list[None] = []
+    try:
+        parser = FormParser(
+            "multipart/form-data",
+            fields.append,
+            files.append,
+            lambda: ends.append(None),
+            boundary,
+            config={"MAX_MEMORY_FILE_SIZE": math.inf},  # so that nothing is spooled to disk
+        )
+        parser.write(body)
+        parser.finalize()
+    except FormParserError:
+        ends.clear()
+    if not ends:
+        raise Refusal(400, "the form is malformed or cut short; send the file again")
+    if len(files) != 1:
+        raise Refusal(422, f"the form has {len(files)} files; send one, which may be a zip")
+    if any(extra.field_name == b"text" and extra.value for extra in fields):
+        raise Refusal(422, "the form has both a text and a file; send one of them")
+    assert isinstance(files[0].file_object, io.BytesIO)
+    return _plain_name(files[0].file_name or b""), files[0].file_object.getvalue()
+
+
+def _plain_name(sent: bytes) -> str:
+    """It tells the file's format and is shown in answers. It is never used as a path."""
+    name = PurePosixPath(sent.decode(errors="replace").replace("\\", "/")).name
+    return _NAMELESS if name in ("", STDIN) else inert_line(name)[-_LONGEST_NAME:]
+
+
+def _file(name: str, data: bytes, most: int) -> Submission:
+    digests: dict[str, str] = {}
+    reader = Reader(digests=digests)
+    documents = list(islice(reader.read_bytes(name, data), most + 1))
+    if len(documents) > most:
+        raise Refusal(413, f"{name} holds more than the limit of {most:,} documents; split it")
+    if not documents:
+        left_out = " ".join(passed_over_lines(reader.passed_over))
+        raise Refusal(422, f"{name} holds no text to check; send the text itself. {left_out}")
+    for document in documents:
+        document.error = document.error and without_flags(document.error)
+        document.notes = tuple(map(without_flags, document.notes))
+    return Submission(documents, digests, reader.passed_over)

@@ -1,0 +1,1 @@
+"""Undoes changes that alter a text's tokens but not its words."""

@@ -1,0 +1,58 @@
+"""Finds, in a whole batch's bytes at once, the few texts that may need restoring."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from wmk.core.arrays import Bools, Ints
+from wmk.text.restoring.spacing import FEWEST_ODD_SPACES
+from wmk.text.restoring.text_prefilter import CURLY_QUOTES, FEWEST_DASHES
+
+# Anything outside everyday Latin text. Most documents have none, and skip the Unicode checks.
+UNUSUAL = re.compile("[^\x00-\x9f\xa1-\xac\xae-\u024f\u2010-\u2027\u20ac\u2122]")
+_PAST_THE_USUAL = 0x2123
+_QUOTE_CODE_POINTS = tuple(map(ord, CURLY_QUOTES))
+# In characters. Fewer do not repay the arrays, and more are mostly one document.
+_FEWEST, _MOST = 1 << 13, 1 << 23
+
+
+def prefiltered(texts: Sequence[str]) -> Sequence[int]:
+    """The numbers of all the texts that `normalised` changes or that have `restorations`."""
+    size = sum(map(len, texts))
+    if not _FEWEST < size < _MOST:
+        return range(len(texts) if size else 0)
+    try:
+        encoded = list(map(str.encode, texts))
+    except UnicodeError:
+        return range(len(texts))
+    data = np.frombuffer(b"".join(encoded), np.uint8)
+    ends = np.cumsum(list(map(len, encoded)))
+
+    def counts(places: Ints) -> Ints:
+        return np.bincount(np.searchsorted(ends, places, "right"), minlength=len(texts))
+
+    # As signed numbers, line ends and the bytes beyond ASCII are all below the rest.
+    places = np.flatnonzero(data.view(np.int8) <= ord("\r"))
+    values, spaces = data[places], data == ord(" ")
+    rare = values[values >= 0x80].tobytes().decode()
+    code_points = np.frombuffer(rare.encode("utf-32-le"), "<u4")
+    starts = places[values >= 0xC0]
+    signs = (
+        counts(places[values == ord("\r")])
+        + counts(starts[_is_unusual().take(code_points, mode="clip")])
+        # `has_signs_of_handling` needs at least so many of each of these.
+        + counts(places[values == ord("\n")]) // 2
+        + counts(starts[np.isin(code_points, _QUOTE_CODE_POINTS)]) // 2
+        + counts(starts[code_points == ord("\u2013")]) // FEWEST_DASHES
+        + counts(np.flatnonzero(spaces[:-1] & spaces[1:])) // FEWEST_ODD_SPACES
+        + counts(places[values == ord("\t")]) // FEWEST_ODD_SPACES
+    )
+    found: list[int] = np.flatnonzero(signs).tolist()
+    return found
+
+
+@cache
+def _is_unusual() -> Bools:
+    return np.array([bool(UNUSUAL.match(chr(point))) for point in range(_PAST_THE_USUAL + 1)])

@@ -1,0 +1,59 @@
+"""What word processors and typesetters put in place of the characters that were typed."""
+
+import re
+import unicodedata
+
+from wmk.text.restoring.ascii import beyond_ascii
+from wmk.text.restoring.edits import Edits
+
+_LIGATURE = re.compile("[\ufb00-\ufb06]")
+# With accents, the voicing marks of kana, or the vowel and final consonant of a Hangul syllable.
+_LETTER_IN_PARTS = re.compile("\\w[\u0300-\u036f\u3099\u309a\u1161-\u11c2]{1,8}")
+_STRAIGHT = {"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"', "\u201e": '"'}
+_CURLY_QUOTE = re.compile(f"[{''.join(_STRAIGHT)}]")
+_CHINESE_OR_JAPANESE = re.compile("[\u3000-\u9fff]")  # whose own quotes are the curly ones
+_SPACED_EN_DASH = re.compile("\u2013(?<=[^\\d\\s] \u2013)(?= [^\\d\\s])")
+
+
+def ligatures(text: str) -> Edits:
+    found = _LIGATURE.finditer(text) if _LIGATURE.search(beyond_ascii(text)) else ()
+    return {each.start(): unicodedata.normalize("NFKC", each.group()) for each in found}
+
+
+def decomposed_letters(text: str) -> Edits:
+    """Some PDFs and Mac programs store a letter and its accent apart, as models seldom do."""
+    edits: Edits = {}
+    for found in () if unicodedata.is_normalized("NFC", text) else _LETTER_IN_PARTS.finditer(text):
+        if len(whole := unicodedata.normalize("NFC", found.group())) < len(found.group()):
+            edits |= dict.fromkeys(range(*found.span()), "") | {found.start(): whole}
+    return edits
+
+
+def curly_quotes(text: str) -> Edits:
+    """A program that curls quotes curls them all, so a mixture is the writer's own."""
+    rare = beyond_ascii(text)
+    if not _CURLY_QUOTE.search(rare) or len(_CHINESE_OR_JAPANESE.findall(rare)) > len(text) / 4:
+        return {}
+    edits = {found.start(): _STRAIGHT[found.group()] for found in _CURLY_QUOTE.finditer(text)}
+    for mark in "'\"":
+        curled = [at for at, straight in edits.items() if straight == mark]
+        # Quotes around other passages say nothing of the one that may be marked.
+        if curled and 0 < len(curled) <= min(2 * text.count(mark), 11):
+            edits = {at: straight for at, straight in edits.items() if straight != mark}
+    if not edits:
+        return {}
+    return edits | {found.start(): "..." for found in re.finditer("\u2026", text)}
+
+
+def spaced_dashes(text: str) -> Edits:
+    """Word makes an en dash of a hyphen between spaces."""
+    if "\u2013" not in text or " - " in text:
+        return {}
+    return {found.start(): "-" for found in _SPACED_EN_DASH.finditer(text)}
+
+
+def dashes(text: str) -> Edits:
+    """Models write long dashes themselves, so one is no sign; but two hyphens also become one."""
+    if "\u2014" not in text or "--" in text:
+        return spaced_dashes(text)
+    return spaced_dashes(text) or {found.start(): "--" for found in re.finditer("\u2014", text)}
