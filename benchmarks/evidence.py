@@ -19,7 +19,7 @@ from common import MODEL, read_rows, run_sections
 from validity import PUBLISHED
 
 import wmk
-from wmk.detector.decide import decide
+from wmk.detector.decide import Trials, paid_p_values
 from wmk.detector.hypotheses import Setup
 from wmk.detector.pipeline import read
 from wmk.detector.settings import Settings
@@ -85,11 +85,14 @@ def under_each_key(marks, given):
     setup, parts = Setup.of(marks, Settings(model=MODEL, alpha=0.05)), []
     for at in range(0, len(given), 16):
         documents = [Document(text) for text in given[at : at + 16]]
-        (readings,), remarks = read(setup, documents)
+        (readings,), notes = read(setup, documents)
         reader = ModelReader(setup.settings)
-        every = run_trials(setup.hypotheses, readings, setup.settings, remarks, reader)
+        every = run_trials(setup.hypotheses, readings, setup.settings, notes, reader)
         parts.append(
-            [decide([own], [readings.owners], len(documents), ALPHA).log_p[0] for own in every]
+            [
+                paid_p_values([Trials("", own, readings.owners)], len(documents), ALPHA).log_p[0]
+                for own in every
+            ]
         )
     return np.exp(np.concatenate(parts, axis=1))
 

@@ -6,13 +6,12 @@ The names that this module offers are the public API. Every submodule is private
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from wmk.core.errors import WmkError, require_extra
+from wmk.core.errors import WmkError, has_extra, require_extra
 from wmk.core.version import __version__
 
 if TYPE_CHECKING:
     from wmk.config.selection import load_watermarks
-    from wmk.detector.detector import Detector
-    from wmk.detector.result import Result
+    from wmk.detector import Detector, Result
     from wmk.evaluation.library import evaluate
     from wmk.generation.hook import WatermarkingConfig as WatermarkingConfig
     from wmk.generation.sampling import Sampling
@@ -35,9 +34,9 @@ __all__ = [
 
 # Loaded on first use, so that `import wmk` costs nothing and detecting never loads torch.
 _HOMES = {
-    "Detector": "detector.detector",
+    "Detector": "detector",
     "RepetitionTracker": "scoring.repetition.tracker",
-    "Result": "detector.result",
+    "Result": "detector",
     "Sampling": "generation.sampling",
     "Watermark": "schemes.watermark",
     "evaluate": "evaluation.library",
@@ -56,3 +55,9 @@ def __getattr__(name: str) -> Any:
     elif name not in _HOMES:
         raise AttributeError(f"module 'wmk' has no attribute {name!r}")
     return getattr(import_module(f"wmk.{(_HOMES | _HOMES_THAT_NEED_TORCH)[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    """Those that need torch only where it is installed, since `help` reads every name."""
+    with_torch = _HOMES_THAT_NEED_TORCH if has_extra("torch") else ()
+    return [*__all__, *with_torch]

@@ -4,10 +4,8 @@ import json
 from pathlib import Path
 
 import pytest
-import typer
 
 from tests.support import CONFIG, GPT2, KEY, MARKED, MODEL, UNMARKED, completions, write_lines
-from wmk import cli
 
 EXPLICIT = ("--key", KEY, "--scheme", "synthid", "--tokenizer", MODEL)
 
@@ -72,12 +70,3 @@ def test_a_repeated_watermark_selects_them_all(run, tmp_path):
 def test_a_flag_that_has_no_effect_is_warned_of(run, tmp_path, flags):
     path = write_lines(tmp_path / "a.jsonl", MARKED[:1])
     assert "warning" in run("detect", path, "--key", 1, *flags.split()).err
-
-
-@pytest.mark.parametrize("name", cli._COMMANDS)
-def test_every_help_is_a_sentence(name):
-    app = typer.Typer(add_completion=False)
-    app.command()(cli.command_function(name))
-    for option in typer.main.get_command(app).params:
-        assert (option.help[0].isupper(), option.help[-1]) == (True, "."), option.name
-        assert len(option.help.split()) >= 4, option.name

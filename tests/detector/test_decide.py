@@ -5,9 +5,14 @@ import pytest
 
 import wmk
 from tests.support import KEY, MARKED, UNMARKED
-from wmk.detector.decide import decide
+from wmk.detector.decide import Trials, paid_p_values
 from wmk.detector.trials.outcomes import Trial
 from wmk.scoring.scores.layer_sum import LayerSum
+
+
+def paid(trials, owners, documents, alpha):
+    tested = [Trials("", *pair) for pair in zip(trials, owners, strict=True)]
+    return paid_p_values(tested, documents, alpha)
 
 
 def trial(method, readings, p_values, tests=1):
@@ -15,7 +20,7 @@ def trial(method, readings, p_values, tests=1):
 
 
 def test_each_test_pays_for_its_share():
-    # Document 0 has two further readings; document 1 has weights and two lengths of window.
+    # Document 0 has two alternative readings; document 1 has weights and two lengths of window.
     owners = np.array([0, 1, 2, 0, 0])
     own = [
         trial("whole", range(5), [0.01, 0.001, 0.2, 0.5, 1e-4]),
@@ -23,7 +28,7 @@ def test_each_test_pays_for_its_share():
         trial("windows", [1, 1], [1e-3, 1e-6], np.array([10, 5])),
     ]
     other = [trial("whole", range(3), [1, 1, 0.1])]
-    decision = decide([own, other], [owners, np.arange(3)], 3, 0.001)
+    decision = paid([own, other], [owners, np.arange(3)], 3, 0.001)
     assert np.exp(decision.log_p.min(0)) == pytest.approx([2 * 4e-4, 2 * 2 * 2 * 5e-6, 0.2])
     assert (decision.best.tolist(), decision.reading[0].tolist()) == ([0, 0, 1], [4, 1, 2])
     assert decision.passes.tolist() == [[True, True, False], [False] * 3]
@@ -39,13 +44,13 @@ def test_independent_tests_of_every_kind_hold_alpha_and_nearly_use_it():
         trial("weighted", firsts, random.random(documents)),
         trial("windows", searched, random.random((len(searched), 4)).min(1), 4),
     ]
-    assert 0.009 < decide([trials], [owners], documents, 0.01).passes.mean() < 0.011
+    assert 0.009 < paid([trials], [owners], documents, 0.01).passes.mean() < 0.011
 
 
 def test_a_reading_that_is_tested_twice_over_is_refused():
     twice = [trial("whole", [0], [0.5])] * 2
     with pytest.raises(AssertionError, match="more than 1"):
-        decide([twice], [np.arange(1)], 1, 0.01)
+        paid([twice], [np.arange(1)], 1, 0.01)
 
 
 @pytest.mark.parametrize("options", [{}, {"locate": True}])

@@ -8,7 +8,7 @@ from wmk.core.arrays import offsets_of
 from wmk.detector.hypotheses import Hypothesis
 from wmk.detector.trials.model.runners_up import runners_up_trial, takes_runners_up
 from wmk.schemes.base import Candidates
-from wmk.schemes.registry import SCHEMES
+from wmk.schemes.registry import BUILT_IN
 from wmk.schemes.synthid_hf import SynthIdHf
 
 
@@ -17,7 +17,7 @@ def takes(kind, score="weighted-mean"):
     return takes_runners_up(Hypothesis(None, scheme, scheme.statistic(score, None), None))
 
 
-TAKERS = {name: kind for name, kind in SCHEMES.items() if takes(kind)}
+TAKERS = {name: kind for name, kind in BUILT_IN.items() if takes(kind)}
 every_taker = pytest.mark.parametrize("kind", TAKERS.values(), ids=TAKERS)
 
 

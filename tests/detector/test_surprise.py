@@ -6,17 +6,17 @@ import pytest
 import wmk
 from tests.schemes.promise import random_keys, too_often
 from tests.support import GPT2, KEY, MARKED, MODEL, UNMARKED, completions, entry, write_lines
-from wmk.detector.decide import decide
+from wmk.detector.decide import Trials, paid_p_values
 from wmk.detector.hypotheses import Setup
+from wmk.detector.notes import WEIGHTED_BY_SURPRISE
 from wmk.detector.pipeline import read
 from wmk.detector.settings import Settings
 from wmk.detector.trials.model.reader import ModelReader
-from wmk.detector.trials.model.run import WEIGHTED_NOTE
 from wmk.detector.trials.model.surprise import surprise_levels
 from wmk.detector.trials.run import run_trials
 from wmk.inputs.document import Document
 from wmk.schemes.parameters import settings_of
-from wmk.schemes.registry import SCHEMES
+from wmk.schemes.registry import BUILT_IN
 from wmk.text.tokenizer import load_tokenizer
 
 COUNTING = ", ".join(map(str, range(1, 70)))
@@ -24,21 +24,21 @@ COUNTING = ", ".join(map(str, range(1, 70)))
 
 def prepared(marks, texts, **settings):
     setup = Setup.of(marks, Settings(model=GPT2, alpha=0.05, **settings))
-    (readings,), remarks = read(setup, [Document(text) for text in texts])
-    return setup, readings, remarks
+    (readings,), notes = read(setup, [Document(text) for text in texts])
+    return setup, readings, notes
 
 
 def test_a_model_with_another_tokenizer_adds_evidence():
     texts = [row["text"][:400] for row in MARKED]
     standard = wmk.Detector(entry("synthid")).detect_many(texts)
     weighted = wmk.Detector(entry("synthid"), model=GPT2).detect_many(texts)
-    assert all(WEIGHTED_NOTE in result.notes for result in weighted)
+    assert all(str(WEIGHTED_BY_SURPRISE) in result.notes for result in weighted)
     assert sum(r.log10_p for r in weighted) < 1.05 * sum(r.log10_p for r in standard)
 
 
 def test_green_lists_are_weighted_too():
     result = wmk.Detector(entry("kgw"), model=GPT2).detect(completions("kgw")[0]["text"])
-    assert (result.score.name, result.notes) == ("green-fraction", (WEIGHTED_NOTE,))
+    assert (result.score.name, result.notes) == ("green-fraction", (str(WEIGHTED_BY_SURPRISE),))
 
 
 def test_each_surprise_goes_to_the_token_that_holds_its_first_character():
@@ -56,7 +56,7 @@ def test_each_surprise_goes_to_the_token_that_holds_its_first_character():
     assert aligned == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("kind", SCHEMES.values(), ids=SCHEMES)
+@pytest.mark.parametrize("kind", BUILT_IN.values(), ids=BUILT_IN)
 def test_weighted_sums_and_windows_hold_alpha_over_keys(kind):
     params = {"vocab_size": 49152} if "vocab_size" in settings_of(kind) else {}
     keys = random_keys(kind, 4 if params else 40)
@@ -64,11 +64,14 @@ def test_weighted_sums_and_windows_hold_alpha_over_keys(kind):
         wmk.Watermark(key, scheme=kind.name, name=str(n), tokenizer=MODEL, **params)
         for n, key in enumerate(keys)
     ]
-    setup, readings, remarks = prepared(marks, [r["text"][:150] for r in UNMARKED], locate=True)
+    setup, readings, notes = prepared(marks, [r["text"][:150] for r in UNMARKED], locate=True)
     reader = ModelReader(setup.settings)
-    every = run_trials(setup.hypotheses, readings, setup.settings, remarks, reader)
+    every = run_trials(setup.hypotheses, readings, setup.settings, notes, reader)
     assert {trial.method for trial in every[0]} == {"whole", "surprise", "windows"}
-    found = [decide([own], [readings.owners], len(UNMARKED), 0.05).log_p for own in every]
+    found = [
+        paid_p_values([Trials("", own, readings.owners)], len(UNMARKED), 0.05).log_p
+        for own in every
+    ]
     assert not too_often(np.exp(found).ravel())
 
 

@@ -1,5 +1,4 @@
 import json
-import multiprocessing
 import os
 import signal
 import subprocess
@@ -10,8 +9,7 @@ import pytest
 
 from tests.support import COMPLETIONS, DATA, KEY, MARKED, write_lines
 from wmk.core import kernel_choice
-from wmk.detector.scan import processes
-from wmk.detector.scan import runner as scan
+from wmk.detector.scan import in_order, processes
 from wmk.inputs import line_shards, sharding
 
 
@@ -19,19 +17,19 @@ from wmk.inputs import line_shards, sharding
 def small_shards(monkeypatch):
     monkeypatch.setattr(sharding, "SHARD_BYTES", 3000)
     monkeypatch.setattr(line_shards, "_HEAD_BYTES", 2000)
-    monkeypatch.setattr(scan, "_TOKENS_THAT_REPAY_WORKERS", 0)
+    monkeypatch.setattr(in_order, "_TOKENS_THAT_REPAY_WORKERS", 0)
 
 
 @pytest.fixture
 def started(monkeypatch):
-    counts, start = [], processes.Processes.__init__
+    groups, start = [], processes.Processes.__init__
 
     def counting(self, *arguments):
         start(self, *arguments)
-        counts.append(len(multiprocessing.active_children()))
+        groups.append(self._workers)
 
     monkeypatch.setattr(processes.Processes, "__init__", counting)
-    return counts
+    return groups
 
 
 @pytest.mark.parametrize("form", ["json", "html"])
@@ -45,9 +43,9 @@ def test_output_and_gate_are_the_same_on_workers(run, small_shards, started, for
         Path(f"logs/{number}.txt").write_text(MARKED[number]["text"])
     flags = ("--expect", "watermarked", "--max-run", 3, "--group-by", "pod", "--format", form)
     alone, shared = (run("detect", "logs", "--key", KEY, *flags, "--jobs", n) for n in (1, 2))
-    assert (shared, started) == (alone, [2])
+    assert (shared, list(map(len, started))) == (alone, [2])
     assert "in a row" in alone.err
-    assert not multiprocessing.active_children()
+    assert not any(worker.is_alive for worker in started[0])
 
 
 def test_a_small_input_starts_no_worker(run, started):

@@ -15,7 +15,7 @@ from tests.schemes.promise import (
     watermark,
 )
 from wmk.schemes.parameters import settings_of
-from wmk.schemes.registry import SCHEMES
+from wmk.schemes.registry import BUILT_IN
 
 
 def seedings(kind):
@@ -27,7 +27,7 @@ every_scheme = pytest.mark.parametrize(
     ("kind", "params"),
     [
         pytest.param(kind, params, id="-".join([kind.name, *params.values()]))
-        for kind in SCHEMES.values()
+        for kind in BUILT_IN.values()
         for params in seedings(kind)
     ],
 )

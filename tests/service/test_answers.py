@@ -9,9 +9,10 @@ import pytest
 from tests.inputs.files import docx, paragraph, pdf, typeset, zipped
 from tests.service.serving import WATERMARKS
 from tests.support import COMPLETIONS, KEY, MARKED, UNMARKED, completions, write_lines
-from wmk.detector.result import Result
+from wmk.core.notes import Note
+from wmk.detector.result import Finding, Result, failure
 from wmk.inputs.document import Document
-from wmk.service.worker.redaction import banded, verdict_only, without_flags
+from wmk.service.worker.redaction import banded, in_full, verdict_only
 
 TEXT = MARKED[0]["text"]
 BANDED_FIELDS = {
@@ -127,8 +128,9 @@ def test_without_scores_texts_of_one_band_get_one_answer(server, route):
 
 @pytest.mark.parametrize("reason", ["too_predictable", "nothing_to_score"])
 def test_without_scores_a_doubt_keeps_its_reason_and_not_its_note(reason):
-    judged = Result(verdict="inconclusive", reason=reason, log10_p=-2.0, notes=("Of 'prod'.",))
-    told = banded(verdict_only(Document("A text."), judged).result)
+    result = Result(verdict="inconclusive", reason=reason, log10_p=-2.0, notes=("Of 'prod'.",))
+    finding = Finding(Document("A text."), result, notes=(Note(reason, "Of 'prod'."),))
+    told = banded(verdict_only(finding.document, finding).result)
     assert (told.verdict, told.reason, told.strength, told.notes) == (
         "inconclusive",
         reason,
@@ -193,19 +195,15 @@ def test_bad_input_is_a_4xx_that_names_the_cause_and_no_flag(server, request_, s
 
 
 @pytest.mark.parametrize(
-    ("message", "told"),
+    ("error", "told"),
     [
-        ("it is odd; remove it, or try --other", "it is odd; remove it"),
-        ("No scheme was named. For an engine's text, give --scheme.", "No scheme was named."),
-        (
-            "it is not utf-8 text; give --encoding its own",
-            "it is not utf-8 text; save it as UTF-8",
-        ),
-        ("a--b.txt is empty; check it", "a--b.txt is empty; check it"),
+        (Note("odd", "it is odd", "try --other"), "it is odd"),
+        (Note("odd", "it is odd", "try --other", "it is odd; remove it"), "it is odd; remove it"),
+        (Note("empty", "a --b.txt is empty; check it"), "a --b.txt is empty; check it"),
     ],
 )
-def test_a_remedy_that_names_a_flag_is_replaced(message, told):
-    assert without_flags(message) == told
+def test_a_client_is_not_told_the_command_lines_remedy(error, told):
+    assert in_full(failure(Document(), error)).result.error == told
 
 
 def test_openapi_describes_the_answers(server):

@@ -8,7 +8,6 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import get_type_hints
 
 import pytest
 
@@ -16,7 +15,7 @@ from tests.service.serving import ROOT, Server, wait_until
 from tests.support import KEY, MARKED
 from wmk.cli.commands.detect import detect
 from wmk.cli.commands.serve import serve
-from wmk.cli.options import MARK, SCORING
+from wmk.cli.flags.declaring import MARK, SCORING, flat_parameters
 
 TEXT = MARKED[0]["text"]
 TEMPLATE = MARKED[1]["text"]
@@ -48,9 +47,9 @@ def test_the_background_is_not_scored(local):
 def test_it_takes_the_watermark_and_scoring_flags_of_detect():
     def flags(command):
         return {
-            name
-            for name, kind in get_type_hints(command, include_extras=True).items()
-            if name != "return" and kind.__metadata__[0].rich_help_panel in (MARK, SCORING)
+            parameter.name
+            for parameter in flat_parameters(command)
+            if parameter.annotation.__metadata__[0].rich_help_panel in (MARK, SCORING)
         }
 
     assert flags(detect) - flags(serve) == {"pool", "jobs", "ray"}  # these are for whole scans

@@ -1,18 +1,19 @@
 """The queues, with stand-ins for workers; and the limits on a worker, with real processes."""
 
 import asyncio
-import sys
-from types import SimpleNamespace
+from functools import partial
 
 import pytest
 
 from wmk.core.errors import WmkError
-from wmk.detector.settings import Settings
+from wmk.core.subprocesses import Subprocess
+from wmk.detector import Detector, FullDetector
 from wmk.service import queues
 from wmk.service.clients import Client
 from wmk.service.limits import Limits
 from wmk.service.messages import Refusal, Reply, Task, reply_to
 from wmk.service.queues import Queue, Queues
+from wmk.service.worker.handler import WorkerSettings
 from wmk.service.worker.process import Worker
 
 ONE, OTHER = Client("one", True), Client("other", True)
@@ -45,7 +46,7 @@ class Echo:
 @pytest.fixture
 def in_queue(monkeypatch):
     """Runs a coroutine with a function that sends bodies, and returns the batches."""
-    monkeypatch.setattr(queues, "_SECONDS_BEFORE_GROWING", 0.01)
+    monkeypatch.setattr(queues, "_SECONDS_BETWEEN_SWEEPS", 0.01)
 
     def run(scenario, seconds=60, starts=100, **sizes):
         batches, allowed = [], iter(range(starts))
@@ -56,7 +57,7 @@ def in_queue(monkeypatch):
             return Echo(batches)
 
         async def main():
-            queue = Queue(start, seconds, **{"fewest": 1, "most": 1, "places": 9} | sizes)
+            queue = Queue(start, seconds, **{"workers": 1, "places": 9} | sizes)
 
             def send(*bodies, client=ONE):
                 sent = (queue.reply(task(body), client) for body in bodies)
@@ -95,7 +96,7 @@ def test_slow_requests_leave_a_worker_for_another_client(in_queue):
         await asyncio.sleep(0.1)
         assert (await send(b"a", client=OTHER))[0].status == 200
 
-    assert in_queue(scenario, most=3).count([b"slow"]) <= 2
+    assert in_queue(scenario, workers=3).count([b"slow"]) <= 2
 
 
 def test_a_slow_large_file_does_not_hold_up_another(monkeypatch):
@@ -103,7 +104,7 @@ def test_a_slow_large_file_does_not_hold_up_another(monkeypatch):
         return Echo([])
 
     async def main():
-        all_queues = Queues(SimpleNamespace(setup=SimpleNamespace(settings=Settings())), Limits())
+        all_queues = Queues(WorkerSettings(detector=FullDetector.of(Detector(key=1))), Limits())
         queue = all_queues.of(Task("/v1/check", b"x" * 2_000_000, b"boundary", True))
         await all_queues.open()
         slow = asyncio.create_task(queue.reply(task(b"slow"), ONE))
@@ -112,7 +113,7 @@ def test_a_slow_large_file_does_not_hold_up_another(monkeypatch):
         assert not slow.done()
         await all_queues.close()
 
-    monkeypatch.setattr(queues, "_SECONDS_BEFORE_GROWING", 0.01)
+    monkeypatch.setattr(queues, "_SECONDS_BETWEEN_SWEEPS", 0.01)
     monkeypatch.setattr(Worker, "started", start)
     asyncio.run(main())
 
@@ -145,13 +146,10 @@ def test_a_worker_that_cannot_be_replaced_is_503(in_queue):
 )
 def test_a_worker_past_a_limit_is_killed(program, seconds, fault):
     async def main():
-        pipe = asyncio.subprocess.PIPE
-        process = await asyncio.create_subprocess_exec(
-            sys.executable, "-c", program, stdin=pipe, stdout=pipe, start_new_session=True
-        )
+        process = Subprocess(partial(map, exec), detached=True)
         worker = Worker(process, Limits(seconds=seconds, memory_megabytes=80))
         with pytest.raises(Refusal) as refusal:
-            await worker.replies([task(b"a")])
+            await worker.replies(program)
         await worker.kill()
         assert (refusal.value.reply.fault, worker.is_alive) == (fault, False)
 

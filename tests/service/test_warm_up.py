@@ -10,8 +10,7 @@ from numba.core.dispatcher import Dispatcher
 import wmk
 from tests.support import COMPLETIONS, CONFIG
 from wmk.core.kernel_choice import repeated
-from wmk.detector.detector import setup_of
-from wmk.detector.pipeline import judge
+from wmk.detector import FullDetector
 from wmk.inputs.document import Document
 from wmk.service.worker.warm_up import warm_up
 
@@ -21,16 +20,16 @@ def loaded():
     return {(k.__name__, signature) for k in kernels for signature in k.signatures}
 
 marks = [m for m in wmk.load_watermarks(CONFIG) if m.name in ("synthid", "synthid-hf", "gumbel")]
-setup = setup_of(wmk.Detector(marks, device="cpu"))
-warm_up(setup)
+detector = FullDetector.of(wmk.Detector(marks, device="cpu"))
+warm_up(detector)
 before = loaded()
-for tokenizer in setup.by_tokenizer:
+for tokenizer in detector.setup.by_tokenizer:
     tokenizer.encode_exactly = None  # the fast encoder must be the one in use
 with repeated(math.inf):
     for count in (1, 100):
         texts = [row["text"] for row in COMPLETIONS * 100][:count]
-        for own in (setup, setup.changed(locate=True)):
-            judge(own, list(map(Document, texts)))
+        for own in (detector, detector.changed(locate=True)):
+            list(own.findings(map(Document, texts)))
 assert before and loaded() == before, loaded() - before
 """
 

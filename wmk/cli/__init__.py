@@ -2,20 +2,23 @@
 
 import errno
 import gc
+import inspect
 import io
 import os
 import signal
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from functools import wraps
 from importlib import import_module
 from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from wmk.cli.arguments import refuse_stray_keys, repeated_flags, without_typed_keys
-from wmk.cli.output.streams import tell
+from wmk.cli.flags.declaring import call_with_groups, flat_parameters
+from wmk.cli.help import command_help, general_help
+from wmk.cli.output.streams import tell, warn
 from wmk.core.errors import described
 from wmk.core.version import __version__
 
@@ -45,7 +48,18 @@ def _root(
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """Find watermarks in language-model text, and embed them."""
+    """It takes the flags that come before a command."""
+
+
+class _Group(TyperGroup):
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        formatter.write(general_help({name: command_function(name) for name in _COMMANDS}))
+
+
+class _Command(TyperCommand):
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        name, options = str(self.name), {str(option.name): option for option in self.params}
+        formatter.write(command_help(name, command_function(name), options))
 
 
 def command_function(name: str) -> Callable[..., None]:
@@ -57,11 +71,11 @@ def command_function(name: str) -> Callable[..., None]:
 def run(arguments: Sequence[str]) -> int:
     """Run one command, and return its exit status."""
     app = typer.Typer(
-        add_completion=False, context_settings={"help_option_names": ["-h", "--help"]}
+        cls=_Group, add_completion=False, context_settings={"help_option_names": ["-h", "--help"]}
     )
     app.callback()(_root)
     for name in [name for name in _COMMANDS if name in arguments[:1]] or _COMMANDS:
-        app.command()(_checked(command_function(name), arguments))
+        app.command(name, cls=_Command)(_checked(command_function(name), arguments))
     command = typer.main.get_command(app)
     try:
         # Invoked directly, since typer's own loop exits with 1 on a closed pipe.
@@ -78,14 +92,17 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _checked(command: Callable[..., None], arguments: Sequence[str]) -> Callable[..., None]:
-    @wraps(command)
     def after_checks(**given: Any) -> None:
         refuse_stray_keys(arguments, [p for n in _PATH_LISTS for p in given.get(n) or ()])
         single = (f"--{n.replace('_', '-')}" for n, v in given.items() if not isinstance(v, list))
         for flag in repeated_flags(arguments, list(single)):
-            tell(f"wmk: warning: {flag} was given more than once, and only the last counts")
-        command(**given)
+            warn(f"{flag} was given more than once, and only the last counts")
+        call_with_groups(command, given)
 
+    # typer reads the flags from these two.
+    parameters = flat_parameters(command)
+    after_checks.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    after_checks.__annotations__ = {p.name: p.annotation for p in parameters}
     return after_checks
 
 

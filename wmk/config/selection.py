@@ -11,12 +11,23 @@ from typing import Any
 from wmk.config.files import Config, Entry, find_config
 from wmk.config.key_formats import key_readings
 from wmk.core.errors import WmkError
+from wmk.core.notes import Note
 from wmk.schemes.keys import KeyLike
 from wmk.schemes.registry import DEFAULT_SCHEME
 from wmk.schemes.sglang_gumbel import SglangGumbel
 from wmk.schemes.watermark import Watermark
 
 KEY_VARIABLE = "WMK_KEY"
+_ASSUMED_SCHEME = Note(
+    "assumed_scheme",
+    f"No scheme was named, so {DEFAULT_SCHEME} was assumed, which is wmk's own and no engine's.",
+    "For text that an engine marked, give --scheme or its --config.",
+)
+_ASSUMED_DECIMAL = Note(
+    "assumed_decimal",
+    "The key was read as decimal, but SGLang reads the same digits as hex. If that is where it "
+    "comes from, write 0x before each key.",
+)
 
 
 @dataclass(frozen=True)
@@ -72,26 +83,21 @@ class Selection:
             f"have written it too; if it did, add --watermark {as_sglang.label}"
         )
 
-    def assumptions(self) -> list[str]:
+    def assumptions(self) -> list[Note]:
         """What was chosen without being asked for, and so could hide a mark."""
-        sentences, entries = [], self.entries()
+        notes, entries = [], self.entries()
         has_own_key = any(e.key is not None or e.key_file or e.key_env for e in entries)
         if "key_env" in self._key_source() and has_own_key:
-            sentences.append(
+            sentence = (
                 f"The key came from {KEY_VARIABLE}, which replaced the one in {self.config.path}. "
                 "Unset it to use the file's."
             )
+            notes.append(Note("assumed_key", sentence))
         if not self.scheme and not all(entry.names_scheme for entry in entries):
-            sentences.append(
-                f"No scheme was named, so {DEFAULT_SCHEME} was assumed, which is wmk's own and no "
-                "engine's. For text that an engine marked, give --scheme or its --config."
-            )
+            notes.append(_ASSUMED_SCHEME)
         if any(_may_mean_hex(self.overridden(entry)) for entry in entries):
-            sentences.append(
-                "The key was read as decimal, but SGLang reads the same digits as hex. If that is "
-                "where it comes from, write 0x before each key."
-            )
-        return sentences
+            notes.append(_ASSUMED_DECIMAL)
+        return notes
 
     def _names(self) -> str:
         return ", ".join(

@@ -1,1 +1,71 @@
-"""Documents to results."""
+"""Documents to results. Other packages import only what is listed here."""
+
+from wmk.detector.decide import decide_search
+from wmk.detector.detector import (
+    Detector,
+    FullDetector,
+    PathLike,
+    TextOrIds,
+    as_documents,
+    as_paths,
+)
+from wmk.detector.explain.repetition import RepetitionResult, scan_repetition
+from wmk.detector.gate.baseline import Breach, scored_digest, text_digest
+from wmk.detector.gate.rules import Expectation, Gate
+from wmk.detector.gate.summary import NO_GROUPS, Summary, group_name
+from wmk.detector.hypotheses import Setup
+from wmk.detector.pipeline import model_score_name, whole_trials
+from wmk.detector.pool import Pool
+from wmk.detector.readings.prepare import likeliest_ids
+from wmk.detector.readings.readings import Readings
+from wmk.detector.readings.saved_ids import relate
+from wmk.detector.result import Edges, Finding, Reason, Result, Score, Span, Trace, Tried, Verdict
+from wmk.detector.scan.job import LISTED_ERRORS, Piece
+from wmk.detector.scan.run import Placement, Run
+from wmk.detector.settings import DEFAULT_ALPHA, DEFAULT_MIN_TOKENS, DEFAULT_TEMPERATURE, Settings
+from wmk.detector.trials.outcomes import Trial
+
+__all__ = [
+    "DEFAULT_ALPHA",
+    "DEFAULT_MIN_TOKENS",
+    "DEFAULT_TEMPERATURE",
+    "LISTED_ERRORS",
+    "NO_GROUPS",
+    "Breach",
+    "Detector",
+    "Edges",
+    "Expectation",
+    "Finding",
+    "FullDetector",
+    "Gate",
+    "PathLike",
+    "Piece",
+    "Placement",
+    "Pool",
+    "Readings",
+    "Reason",
+    "RepetitionResult",
+    "Result",
+    "Run",
+    "Score",
+    "Settings",
+    "Setup",
+    "Span",
+    "Summary",
+    "TextOrIds",
+    "Trace",
+    "Trial",
+    "Tried",
+    "Verdict",
+    "as_documents",
+    "as_paths",
+    "decide_search",
+    "group_name",
+    "likeliest_ids",
+    "model_score_name",
+    "relate",
+    "scan_repetition",
+    "scored_digest",
+    "text_digest",
+    "whole_trials",
+]

@@ -15,8 +15,8 @@ from wmk.core.arrays import Array
 from wmk.core.batch import TokenBatch
 from wmk.core.errors import WmkError
 from wmk.detector.hypotheses import BackgroundSource, Setup
-from wmk.detector.phrases import CommonPhrases, phrase_hashes
-from wmk.detector.pipeline import judge_readings, read
+from wmk.detector.pipeline import examine_readings, read
+from wmk.detector.readings.phrases import CommonPhrases, phrase_hashes
 from wmk.detector.readings.readings import Readings
 from wmk.inputs.batching import batches
 from wmk.inputs.options import ReadOptions
@@ -30,15 +30,15 @@ _PLAINLY_MARKED = 1e-9  # an alpha that no template reaches, even under an unluc
 _Kind = tuple[Tokenizer, int]  # with a context width
 
 
-def with_background(setup: Setup, paths: Sequence[str], reading: ReadOptions) -> Setup:
+def with_background(setup: Setup, paths: Sequence[str], read_options: ReadOptions) -> Setup:
     """Each path is counted apart, so that one template is not lost among a thousand essays."""
     if not paths:
         return setup
     if STDIN in paths:
         raise WmkError("--background takes a file or a folder, not stdin; save the text first")
-    reading = replace(reading, unreadable_is_error=True)
+    read_options = replace(read_options, unreadable_is_error=True)
     plain = setup.changed(model=None, prompt=None, locate=False, alpha=_PLAINLY_MARKED)
-    sources, by_path = zip(*(_read(plain, path, reading) for path in paths), strict=True)
+    sources, by_path = zip(*(_read(plain, path, read_options) for path in paths), strict=True)
     common = {
         kind: CommonPhrases(kind[1], np.unique(np.concatenate([own[kind] for own in by_path])))
         for kind in by_path[0]
@@ -51,7 +51,7 @@ def with_background(setup: Setup, paths: Sequence[str], reading: ReadOptions) ->
 
 
 def _read(
-    setup: Setup, path: str, reading: ReadOptions
+    setup: Setup, path: str, read_options: ReadOptions
 ) -> tuple[BackgroundSource, dict[_Kind, Array]]:
     """What the path holds, and the hashes of its common n-grams."""
     seen: dict[_Kind, list[Array]] = {
@@ -59,19 +59,19 @@ def _read(
     }
     documents = tokens = marked = 0
     digests: dict[str, str] = {}
-    for part in batches(Reader(reading, digests=digests).read([path])):
+    for part in batches(Reader(read_options, digests=digests).read([path])):
         documents, tokens = documents + len(part), tokens + sum(d.size for d in part)
         if tokens > MAX_BACKGROUND_TOKENS:
             raise WmkError(
                 f"the background {path} has over {MAX_BACKGROUND_TOKENS:,} tokens; give a sample, "
                 "for which a few thousand documents are enough"
             )
-        prepared, remarks = read(setup, part)
-        for number, error in remarks.errors.items():
+        prepared, notes = read(setup, part)
+        for number, error in notes.errors.items():
             line = f":{part[number].line}" if part[number].line else ""
             raise WmkError(f"the background {part[number].source}{line}: {error}")
         marked += sum(
-            f.result.verdict == "detected" for f in judge_readings(setup, prepared, remarks)
+            f.result.verdict == "detected" for f in examine_readings(setup, prepared, notes)
         )
         by_tokenizer = {readings.tokenizer: readings for readings in prepared}
         for (tokenizer, width), found in seen.items():

@@ -1,4 +1,4 @@
-"""The only code that spends alpha.
+"""The only code that spends alpha, and that gives a verdict.
 
 Each test of a document gets a share of alpha, which depends on what was tested and never on how
 a test came out. The document's p-value is the least p / share. As the shares add up to 1 at most,
@@ -9,25 +9,42 @@ that is valid however the tests depend on each other (Bonferroni's rule, with we
         windows     half, if the reading was searched: equally by length, then by position
         the whole   the rest; of which a weighted sum, if there is one, has nine tenths by
                     saved logprobs, and 99 hundredths by a model's surprise
+
+Whether there was enough to judge depends on no score either: any one long reading is enough.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from wmk.core.arrays import Array, Bools, Floats, Ints
-from wmk.detector.trials.outcomes import Trial
+from wmk.detector.settings import Settings
+from wmk.detector.trials.outcomes import Trial, token_counts
 
-_FURTHER_READINGS = 0.5
+_ALTERNATIVES = 0.5
 _WINDOWS = 0.5
 # The plain sum keeps a little, since weights can mislead: in logprobs that were taken after the
 # mark, marked tokens look forced, and so they do to a model whose prompt quotes the text.
 _WEIGHTED = {"weighted": 0.9, "surprise": 0.99}
 
 
+# How much a reading has to score. The second would be enough but for the background.
+_TOO_LITTLE, _BACKGROUND, _ENOUGH = range(3)
+_VERDICTS = np.array(["not_detected", "inconclusive", "detected"], object)
+
+
+class Trials(NamedTuple):
+    """One hypothesis's trials of a batch. Readings 0, 1, ... are each document's first."""
+
+    watermark: str
+    trials: Sequence[Trial]
+    owners: Ints  # each reading's document
+
+
 @dataclass(frozen=True)
-class Decision:
+class PValues:
     """The first four are [hypotheses, documents], and the rest [documents]."""
 
     log_p: Floats  # with everything that was tried paid for
@@ -38,18 +55,94 @@ class Decision:
     failed: Bools  # a test gave no number, so there is no p-value
 
 
-def decide(
-    trials: Sequence[Sequence[Trial]], owners: Sequence[Ints], documents: int, alpha: float
-) -> Decision:
-    """For each hypothesis, `trials` has its trials, and `owners` each reading's document.
+@dataclass(frozen=True)
+class Decision:
+    """Each array has one value for each document."""
 
-    Readings 0 to `documents` - 1 are each document's first.
+    p_values: PValues
+    log_p: Floats
+    detected: Bools
+    verdicts: Array
+    reasons: Array
+    long_enough: Bools
+    unscored: dict[str, Bools]  # by watermark, if there are several: it had no token to score
+    # What the result describes: the strongest, unless it is a miss and too short to count.
+    hypothesis: Ints
+    reading: Ints
+
+
+def decide(tested: Sequence[Trials], too_predictable: Bools, settings: Settings) -> Decision:
+    """`too_predictable` has one value for each document."""
+    everyone = np.arange(len(too_predictable))
+    p_values = paid_p_values(tested, len(everyone), settings.alpha)
+    strongest = (p_values.best, everyone)
+    detected = p_values.passes[strongest]
+
+    shape = p_values.log_p.shape
+    fullest, most, in_strongest = np.empty((3, *shape), np.int64)
+    has_tokens = {own.watermark: np.zeros(len(everyone), np.bool_) for own in tested}
+    for hypothesis, own in enumerate(tested):
+        counts, left_out = token_counts(own.trials, len(own.owners))
+        amount = np.where(counts + left_out >= settings.min_tokens, _BACKGROUND, _TOO_LITTLE)
+        amount[counts >= settings.min_tokens] = _ENOUGH
+        fullest[hypothesis] = _least_of_each_document(-amount, own.owners, len(everyone))
+        most[hypothesis] = amount[fullest[hypothesis]]
+        in_strongest[hypothesis] = amount[p_values.reading[hypothesis]]
+        has_tokens[own.watermark][own.owners[counts > 0]] = True
+    amount = most.max(0)
+    unscored = {name: ~has for name, has in has_tokens.items()} if len(has_tokens) > 1 else {}
+
+    # Of several reasons, the last one stands.
+    reasons = np.full(len(everyone), None, object)
+    reasons[too_predictable] = "too_predictable"
+    for is_unscored in unscored.values():
+        reasons[is_unscored] = "nothing_to_score"
+    reasons[amount == _BACKGROUND] = "background"
+    reasons[amount == _TOO_LITTLE] = "too_short"
+    reasons[detected] = None
+    verdicts = _VERDICTS[np.where(detected, 2, reasons.astype(np.bool_))]
+
+    shows_strongest = detected | (in_strongest[strongest] == amount)
+    shown = np.where(shows_strongest, p_values.best, most.argmax(0))
+    return Decision(
+        p_values=p_values,
+        log_p=p_values.log_p[strongest],
+        detected=detected,
+        verdicts=verdicts,
+        reasons=reasons,
+        long_enough=amount == _ENOUGH,
+        unscored=unscored,
+        hypothesis=shown,
+        reading=np.where(shows_strongest, p_values.reading[strongest], fullest[shown, everyone]),
+    )
+
+
+def decide_search(
+    finalists: Sequence[Trial | None],
+    guesses: Sequence[int],
+    searches: int,
+    owners: Ints,
+    alpha: float,
+) -> PValues:
+    """For `diagnose`, which tests one pooled document under each kind of guess's finalist.
+
+    Each pays as the best of its kind's `guesses`, in one of `searches` that share alpha. A kind
+    keeps its share even if it has no finalist, since that depends on how the others came out.
     """
-    shape = (len(trials), documents)
+    untested = Trial("whole", np.arange(len(owners)), np.zeros(len(owners)))
+    tested = [
+        Trials("", [replace(trial or untested, tests=max(count, 1) * searches)], owners)
+        for trial, count in zip(finalists, guesses, strict=True)
+    ]
+    return paid_p_values(tested, 1, alpha)
+
+
+def paid_p_values(tested: Sequence[Trials], documents: int, alpha: float) -> PValues:
+    shape = (len(tested), documents)
     log_p, reading, reading_share = np.empty(shape), np.empty(shape, np.int64), np.empty(shape)
     spent, failed = np.zeros(documents), np.zeros(documents, np.bool_)
-    for hypothesis, (own, owner) in enumerate(zip(trials, owners, strict=True)):
-        by_reading = _reading_shares(owner, documents) / len(trials)
+    for hypothesis, (_, own, owner) in enumerate(tested):
+        by_reading = _reading_shares(owner, documents) / len(tested)
         least = np.full(len(owner), np.inf)
         for trial, by_method in zip(own, _method_shares(own, len(owner)), strict=True):
             share = by_reading[trial.readings] * by_method
@@ -58,24 +151,24 @@ def decide(
             failed[owner[trial.readings[~sound]]] = True
             paid = np.where(sound, trial.log_p, 0) - np.log(share / trial.tests)
             np.minimum.at(least, trial.readings, paid)
-        reading[hypothesis] = strongest = _strongest_readings(least, owner, documents)
+        reading[hypothesis] = strongest = _least_of_each_document(least, owner, documents)
         log_p[hypothesis], reading_share[hypothesis] = least[strongest], by_reading[strongest]
     if (spent > 1 + 1e-9).any():
         raise AssertionError("the shares of alpha add up to more than 1")
     best, log_p = log_p.argmin(0), np.minimum(log_p, 0)
-    return Decision(log_p, np.exp(log_p) <= alpha, reading, reading_share, best, failed)
+    return PValues(log_p, np.exp(log_p) <= alpha, reading, reading_share, best, failed)
 
 
 def paid_window_log_p(log_p: Floats, tests: Array, lengths: int, reading_share: float) -> Floats:
-    """What `decide` makes of windows, for placing passages. `tests` is as in a `Trial`."""
+    """What `paid_p_values` makes of windows, for placing passages. `tests` is as in a `Trial`."""
     paid: Floats = log_p - np.log(reading_share * _WINDOWS / lengths / tests)
     return paid
 
 
 def _reading_shares(owners: Ints, documents: int) -> Floats:
-    further = np.bincount(owners[documents:], minlength=documents)
-    firsts = np.where(further > 0, 1 - _FURTHER_READINGS, 1.0)
-    return np.concatenate([firsts, _FURTHER_READINGS / further[owners[documents:]]])
+    others = np.bincount(owners[documents:], minlength=documents)
+    firsts = np.where(others > 0, 1 - _ALTERNATIVES, 1.0)
+    return np.concatenate([firsts, _ALTERNATIVES / others[owners[documents:]]])
 
 
 def _method_shares(trials: Sequence[Trial], readings: int) -> list[Floats]:
@@ -95,9 +188,9 @@ def _method_shares(trials: Sequence[Trial], readings: int) -> list[Floats]:
     return [shares[trial.method][trial.readings] for trial in trials]
 
 
-def _strongest_readings(log_p: Floats, owners: Ints, documents: int) -> Ints:
-    """Each document's reading with the least p-value. A tie goes to the earlier one."""
+def _least_of_each_document(values: Array, owners: Ints, documents: int) -> Ints:
+    """Each document's reading with the least value. A tie goes to the earlier one."""
     if len(owners) == documents:
         return owners
-    order = np.lexsort((log_p, owners))
+    order = np.lexsort((values, owners))
     return order[np.searchsorted(owners[order], np.arange(documents))]

@@ -1,7 +1,9 @@
 """The library's detector."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
 from itertools import chain
 from operator import attrgetter, length_hint
 from pathlib import Path
@@ -13,16 +15,18 @@ from wmk.core.arrays import Array
 from wmk.core.batch import as_token_ids
 from wmk.core.devices import Device, resolve_device
 from wmk.core.errors import WmkError
+from wmk.core.files import refuse_overwriting
 from wmk.core.kernel_choice import repeated
+from wmk.core.notes import Note
 from wmk.detector.background import with_background
-from wmk.detector.gate.rules import Gate
+from wmk.detector.gate.rules import Expectation, Gate
 from wmk.detector.gate.summary import Summary
 from wmk.detector.hypotheses import Setup
-from wmk.detector.pipeline import judge, judge_all
+from wmk.detector.pipeline import batch_tokens, examine, examine_all
 from wmk.detector.pool import Pool
 from wmk.detector.result import Finding, Result
-from wmk.detector.scan.job import Job, Scanned
-from wmk.detector.scan.runner import ShardRunner
+from wmk.detector.scan.job import Job, Piece
+from wmk.detector.scan.run import Placement, Run
 from wmk.detector.settings import DEFAULT_ALPHA, DEFAULT_MIN_TOKENS, DEFAULT_TEMPERATURE, Settings
 from wmk.inputs import limits
 from wmk.inputs.batching import batches
@@ -42,21 +46,28 @@ _CALLS_FORETOLD = 64  # by each call after the first
 class Scan(Iterator[Result]):
     """The results of `Detector.scan`, in order, as they are found."""
 
-    def __init__(self, batches: Iterable[Scanned[list[Result]]], summary: Summary) -> None:
-        self._summary = summary
-        self._results = self._merged(batches)
+    def __init__(self, run: Run[list[Result]]) -> None:
+        self._summary = run.summary
+        self._results = self._all(run)
 
-    def _merged(self, batches: Iterable[Scanned[list[Result]]]) -> Iterator[Result]:
-        for scanned in batches:
-            self._summary.merge(scanned.summary)
+    @staticmethod
+    def _all(run: Run[list[Result]]) -> Iterator[Result]:
+        for scanned in run:
             yield from scanned.piece or ()
+        run.save_baseline()
 
     def __next__(self) -> Result:
         return next(self._results)
 
     @property
     def summary(self) -> dict[str, Any]:
-        """As in `--format json`, with the files passed over. It is whole after the last result."""
+        """As in `--format json`, with the files passed over. It is whole after the last result.
+
+        A gate must not pass on a part of the input. So with one, asking for the summary finishes
+        the scan, and keeps the results that have not been taken yet.
+        """
+        if self._summary.gate.is_set:
+            self._results = iter(list(self._results))
         return self._summary.to_dict()
 
 
@@ -65,6 +76,8 @@ class Detector:
 
     >>> Detector(key=42).detect([5, 8, 13, 21, 34, 55]).verdict
     'inconclusive'
+
+    It can be pickled, for other processes. The pickle holds its keys.
 
     Args:
         watermarks: What to look for. Or give `key`, with `scheme`, `params` and `tokenizer`; or a
@@ -111,12 +124,12 @@ class Detector:
         background: PathLike | Iterable[PathLike] = (),
         device: Device = "auto",
     ) -> None:
-        self._selection, self._calls = None, 0
+        selection = None
         if watermarks is None:
             # A key given in code is a whole answer: the working folder must not change it.
             file = Config() if key is not None and config is None else find_config(config)
-            self._selection = Selection(file, key, None, scheme, dict(params or {}), tokenizer)
-            watermarks = self._selection.watermarks_for_library()
+            selection = Selection(file, key, None, scheme, dict(params or {}), tokenizer)
+            watermarks = selection.watermarks_for_library()
         elif any(given is not None for given in (key, scheme, params, tokenizer, config)):
             raise WmkError("give either watermarks, or key, scheme, params, tokenizer and config")
         chosen = list(watermarks) if isinstance(watermarks, Sequence) else [watermarks]
@@ -137,27 +150,29 @@ class Detector:
             raw=raw,
             device=resolve_device(device),
         )
-        self._setup = with_background(
-            Setup.of(chosen, settings), as_paths(background), ReadOptions()
-        )
+        setup = with_background(Setup.of(chosen, settings), as_paths(background), ReadOptions())
+        self._start(setup, selection)
+
+    def _start(self, setup: Setup, selection: Selection | None) -> None:
+        self._setup, self._selection, self._calls = setup, selection, 0
 
     def detect(self, text: TextOrIds, *, prompt: Prompt | None = None) -> Result:
-        """Judge one text or list of token ids. Raises `WmkError` if it cannot be read."""
+        """Check one text or list of token ids. Raises `WmkError` if it cannot be read."""
         with repeated(self._expected_calls()):
-            return _checked(judge(self._setup, [_document(text, prompt)])[0].result)
+            return _checked(examine(self._setup, [_document(text, prompt)])[0].result)
 
     def detect_many(
         self, texts: Iterable[TextOrIds], *, prompts: Iterable[Prompt | None] | None = None
     ) -> list[Result]:
-        """Judge each, in batches. One that cannot be read gets the verdict `error`."""
+        """Check each, in batches. One that cannot be read gets the verdict `error`."""
         expected = length_hint(texts) * self._expected_calls()
-        judged = judge_all(self._setup, as_documents(texts, prompts), expected)
-        return list(map(attrgetter("result"), chain.from_iterable(judged)))
+        found = examine_all(self._setup, as_documents(texts, prompts), expected)
+        return list(map(attrgetter("result"), chain.from_iterable(found)))
 
     def detect_pooled(
         self, texts: Iterable[TextOrIds], *, prompts: Iterable[Prompt | None] | None = None
     ) -> Result:
-        """Judge them all as one text. Raises `WmkError` if any cannot be read."""
+        """Check them all as one text. Raises `WmkError` if any cannot be read."""
         pool = Pool(self._setup)
         for batch in batches(as_documents(texts, prompts)):
             for unreadable in pool.add(batch):
@@ -177,13 +192,23 @@ class Detector:
         encoding: str = "utf-8",
         include: Sequence[str] = (),
         exclude: Sequence[str] = (),
+        expect: Expectation | None = None,
+        min_rate: float | None = None,
+        min_judged: float | None = None,
+        max_run: int | None = None,
+        allow_predictable: bool = False,
+        fail_on_repetition: bool = False,
+        baseline: PathLike | None = None,
+        write_baseline: PathLike | None = None,
+        jobs: int | None = None,
     ) -> Scan:
-        """Judge files and folders, read as `wmk detect` reads them.
+        """Check files and folders as `wmk detect` does. Each argument means what its flag does.
 
-        A file or record that cannot be read gets the verdict `error`.
+        A file or record that cannot be read gets the verdict `error`. With `expect` or
+        `fail_on_repetition`, the outcome is in `.summary["gate"]`. Without `jobs`, the scan stays
+        in this process.
         """
-        selection, settings = self._selection, self._setup.settings
-        reading = ReadOptions(
+        read_options = ReadOptions(
             field=field,
             where=where,
             group_by=group_by,
@@ -191,12 +216,51 @@ class Detector:
             encoding=encoding,
             include=[include] if isinstance(include, str) else include,
             exclude=[exclude] if isinstance(exclude, str) else exclude,
-            own_files=selection.own_files if selection else (),
+            own_files=[Path(path) for path in (baseline, write_baseline) if path],
         )
-        gate = Gate(alpha=settings.alpha, min_tokens=settings.min_tokens)
-        job = Job(self._setup, reading, gate, _results)
-        summary = job.summary(selection.assumptions() if selection else ())
-        return Scan(ShardRunner(job, as_paths(paths)).run(), summary)
+        gate = Gate.of(
+            self._setup.settings,
+            expect=expect,
+            min_rate=min_rate,
+            min_judged=min_judged,
+            max_run=max_run,
+            allow_predictable=allow_predictable or None,
+            fail_on_repetition=fail_on_repetition,
+            baseline=Path(baseline) if baseline else None,
+            write_baseline=Path(write_baseline) if write_baseline else None,
+        )
+        return Scan(self._run(as_paths(paths), read_options, gate, _results, Placement(jobs=jobs)))
+
+    def _run(
+        self,
+        paths: Sequence[str],
+        read_options: ReadOptions,
+        gate: Gate,
+        encode: Callable[[Sequence[Finding]], Piece],
+        placement: Placement,
+        *,
+        needs_digests: bool = False,
+    ) -> Run[Piece]:
+        selection = self._selection
+        own_files = [*read_options.own_files, *(selection.own_files if selection else ())]
+        if selection:
+            kept = [path for path in selection.own_files if path != selection.config.baseline]
+            refuse_overwriting(gate.new_baseline, kept, "--write-baseline")
+        read_options = gate.applied_to(replace(read_options, own_files=own_files))
+        job = Job(self._setup, read_options, gate, encode, needs_digests)
+        summary = self._summary(gate, grouped=read_options.group_by is not None)
+        return Run(job, paths, placement, summary)
+
+    def _summary(self, gate: Gate, *, grouped: bool = False) -> Summary:
+        """An empty one, for a whole run."""
+        setup = self._setup
+        tokenizers = list(setup.by_tokenizer)
+        return Summary(gate, self._assumptions, tokenizers, grouped, warned=setup.warnings())
+
+    @cached_property
+    def _assumptions(self) -> list[Note]:
+        chosen = self._selection.assumptions() if self._selection else []
+        return [*chosen, *self._setup.assumptions()]
 
     def _expected_calls(self) -> int:
         """For choosing kernels. A detector that is called again is likely to be called often."""
@@ -207,9 +271,40 @@ class Detector:
         return f"Detector({list(self._setup.watermarks)!r})"
 
 
-def setup_of(detector: Detector) -> Setup:
-    """For wmk's own commands. It is no method, so that `Setup` stays out of the public API."""
-    return detector._setup
+class FullDetector(Detector):
+    """The same detector for wmk's commands and its service, which write reports from findings.
+
+    It is a class apart so that `Setup`, `Finding` and the like stay out of the public API.
+    """
+
+    def __init__(self, setup: Setup, selection: Selection | None = None) -> None:
+        self._start(setup, selection)
+
+    @classmethod
+    def of(cls, detector: Detector, selection: Selection | None = None) -> "FullDetector":
+        """`selection` is where its watermarks came from, if it does not know."""
+        return cls(detector._setup, selection or detector._selection)
+
+    run = Detector._run
+    summary = Detector._summary
+
+    @property
+    def setup(self) -> Setup:
+        return self._setup
+
+    @property
+    def assumptions(self) -> list[Note]:
+        return self._assumptions
+
+    def changed(self, **settings: Any) -> "FullDetector":
+        return FullDetector(self._setup.changed(**settings), self._selection)
+
+    def with_background(self, paths: Sequence[str], options: ReadOptions) -> "FullDetector":
+        return FullDetector(with_background(self._setup, paths, options), self._selection)
+
+    def findings(self, documents: Iterable[Document]) -> Iterator[Finding]:
+        for batch in batches(documents, batch_tokens(self._setup)):
+            yield from examine(self._setup, batch)
 
 
 def as_paths(paths: PathLike | Iterable[PathLike]) -> list[str]:

@@ -11,8 +11,16 @@ from wmk.core.arrays import Array, Bools, Floats, Ints
 from wmk.core.batch import TokenBatch
 from wmk.core.errors import WmkError, require_extra
 from wmk.core.hub import DEFAULT_MODEL
-from wmk.detector.overlap import short_context_warnings
-from wmk.detector.phrases import CommonPhrases
+from wmk.core.notes import Note
+from wmk.detector.notes import (
+    assumed_background,
+    assumed_model,
+    assumed_tokenizer,
+    assumed_vocabulary,
+    marked_background,
+    short_context,
+)
+from wmk.detector.readings.phrases import CommonPhrases
 from wmk.detector.result import Tried
 from wmk.detector.settings import Settings
 from wmk.schemes.base import Scheme, Sums
@@ -122,44 +130,25 @@ class Setup:
     def __repr__(self) -> str:
         return f"Setup({list(self.watermarks)!r})"
 
-    def warnings(self) -> list[str]:
+    def warnings(self) -> list[Note]:
         """What may mislead on any text."""
         short = dict.fromkeys(h.tried.name for h in self.hypotheses if h.shares_common_words)
-        return short_context_warnings(list(short)) + [
-            f"The background {source.path} is not unmarked: a watermark is plain in "
-            f"{source.marked:,} of its documents, and would be hidden in any copy of them. Find "
-            "them with wmk detect, and take them out."
-            for source in self.background
-            if source.marked
-        ]
+        warnings = [short_context(list(short))] if short else []
+        return warnings + [marked_background(s.path, s.marked) for s in self.background if s.marked]
 
-    def assumptions(self) -> list[str]:
+    def assumptions(self) -> list[Note]:
         """The defaults that were taken, any of which could hide a mark if it is wrong."""
-        sentences = [
-            f"The background {source.path} was taken to be unmarked, and its common phrases were "
-            "not scored."
-            for source in self.background
-        ]
+        notes = [assumed_background(source.path) for source in self.background]
         if self.settings.model:
-            sentences.append(
-                f"{self.settings.model} judged whether each text had room for a mark. A model that "
-                "is weaker than the generator sees room where there was none, as in code."
-            )
+            notes.append(assumed_model(self.settings.model))
         schemes: dict[str, list[Scheme]] = {}
         for hypothesis in self.hypotheses:
             schemes.setdefault(hypothesis.tried.name, []).append(hypothesis.scheme)
         for mark, tried in zip(self.watermarks, self.tried, strict=True):
             if not mark.tokenizer:
-                sentences.append(
-                    f"No tokenizer was named, so that of {tried.tokenizer} was assumed. For "
-                    "another model's text, give --tokenizer."
-                )
+                notes.append(assumed_tokenizer(tried.tokenizer))
             sizes = {s.vocabulary for s in schemes[mark.name] if isinstance(s, GreenList)}
             if sizes and "vocab_size" not in mark.params:
-                sentences.append(
-                    f"No vocab_size was given, so {' or '.join(map(str, sorted(sizes)))} was "
-                    f"assumed, from the files of {tried.tokenizer}. If the generator used another, "
-                    "set --param vocab_size."
-                )
-            sentences += (said for scheme in schemes[mark.name] for said in scheme.assumptions())
-        return list(dict.fromkeys(sentences))
+                notes.append(assumed_vocabulary(sorted(sizes), tried.tokenizer))
+            notes += (note for scheme in schemes[mark.name] for note in scheme.assumptions())
+        return list(dict.fromkeys(notes))

@@ -1,45 +1,50 @@
 """The one road from documents to results: prepare, run the trials, decide, explain."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 from wmk.core.compute import map_ahead
 from wmk.core.kernel_choice import repeated
 from wmk.core.secrets import concealed
-from wmk.detector.decide import decide
+from wmk.detector.decide import Trials, decide
 from wmk.detector.explain.findings import Findings
 from wmk.detector.hypotheses import Setup
-from wmk.detector.readings.prepare import Remarks, prepare
+from wmk.detector.notes import Notes, beyond_vocabulary
+from wmk.detector.power import too_predictable
+from wmk.detector.readings.prepare import prepare
 from wmk.detector.readings.readings import Readings
 from wmk.detector.result import Finding
+from wmk.detector.trials.outcomes import Trial
 from wmk.detector.trials.run import run_trials
+from wmk.detector.trials.sums import sum_trials
 from wmk.inputs.batching import BATCH_TOKENS, batches
 from wmk.inputs.document import Document
 
 _MODEL_BATCH_TOKENS = 4096  # small, so that progress shows
 
 
-def judge(setup: Setup, documents: Sequence[Document], expected_tokens: int = 0) -> list[Finding]:
+def examine(setup: Setup, documents: Sequence[Document], expected_tokens: int = 0) -> list[Finding]:
     """`expected_tokens` is the size of the whole job, of which this is one batch."""
-    prepared, remarks = read(setup, documents)
+    prepared, notes = read(setup, documents)
     with repeated(expected_tokens / max(len(prepared[0].batch.ids), 1)):
-        return judge_readings(setup, prepared, remarks)
+        return examine_readings(setup, prepared, notes)
 
 
-def judge_all(
+def examine_all(
     setup: Setup, documents: Iterable[Document], count: int = 0
 ) -> Iterator[list[Finding]]:
     """A batch at a time, while the next is gathered. `count` is of all the documents expected."""
 
-    def judge_numbered(numbered: tuple[int, list[Document]]) -> list[Finding]:
+    def examine_numbered(numbered: tuple[int, list[Document]]) -> list[Finding]:
         done, batch = numbered
         with repeated(max(count / len(batch), done)):  # or else expect as many batches again
-            return judge(setup, batch)
+            return examine(setup, batch)
 
     numbered = enumerate(batches(documents, batch_tokens(setup)))
     if setup.settings.model:  # torch fills the cores by itself
-        return map(judge_numbered, numbered)
+        return map(examine_numbered, numbered)
     # On a CPU, a second batch in flight would only wait for the GIL.
-    return map_ahead(judge_numbered, numbered, 2 if setup.settings.device == "cuda" else 1)
+    return map_ahead(examine_numbered, numbered, 2 if setup.settings.device == "cuda" else 1)
 
 
 def batch_tokens(setup: Setup, *, local: bool = True) -> int:
@@ -52,23 +57,21 @@ def batch_tokens(setup: Setup, *, local: bool = True) -> int:
     return BATCH_TOKENS
 
 
-def read(setup: Setup, documents: Sequence[Document]) -> tuple[list[Readings], Remarks]:
+def read(setup: Setup, documents: Sequence[Document]) -> tuple[list[Readings], Notes]:
     """`prepare`, and then refuse ids that a scheme has no value for: they mean a wrong set-up."""
-    prepared, remarks = prepare(documents, list(setup.by_tokenizer), restore=setup.settings.clean)
-    remarks.errors = {n: concealed(error, setup.keys) for n, error in remarks.errors.items()}
+    prepared, notes = prepare(documents, list(setup.by_tokenizer), restore=setup.settings.clean)
+    conceal = partial(concealed, keys=setup.keys)
+    notes.errors = {number: error.censored(conceal) for number, error in notes.errors.items()}
     for readings in prepared:
         group = setup.by_tokenizer[readings.tokenizer]
         narrowest = min(group, key=lambda hypothesis: hypothesis.scheme.largest_token)
         for reading in readings.batch.sequences_beyond(narrowest.scheme.largest_token):
-            remarks.errors.setdefault(
-                int(readings.owners[reading]),
-                f"it has token ids beyond the vocab_size of {narrowest.tried.name!r}; check that "
-                "setting and the tokenizer",
-            )
-    return prepared, remarks
+            error = beyond_vocabulary(narrowest.tried.name)
+            notes.errors.setdefault(int(readings.owners[reading]), error)
+    return prepared, notes
 
 
-def judge_readings(setup: Setup, prepared: Sequence[Readings], remarks: Remarks) -> list[Finding]:
+def examine_readings(setup: Setup, prepared: Sequence[Readings], notes: Notes) -> list[Finding]:
     trials, read_by, reader = [], [], None
     if setup.settings.model:
         from wmk.detector.trials.model.reader import ModelReader
@@ -76,8 +79,26 @@ def judge_readings(setup: Setup, prepared: Sequence[Readings], remarks: Remarks)
         reader = ModelReader(setup.settings)
     for readings in prepared:
         group = setup.by_tokenizer[readings.tokenizer]
-        trials += run_trials(group, readings, setup.settings, remarks, reader)
+        trials += run_trials(group, readings, setup.settings, notes, reader)
         read_by += [readings] * len(group)
     owners = [readings.owners for readings in read_by]
-    decision = decide(trials, owners, len(prepared[0].documents), setup.settings.alpha)
-    return Findings(setup, read_by, trials, decision, remarks).all()
+    names = [hypothesis.tried.name for hypothesis in setup.hypotheses]
+    predictable = too_predictable(trials, owners, len(prepared[0].documents), setup.settings)
+    decision = decide(list(map(Trials, names, trials, owners)), predictable, setup.settings)
+    return Findings(setup, read_by, trials, decision, notes).all()
+
+
+def whole_trials(setup: Setup, readings: Readings) -> list[Trial]:
+    """Each hypothesis's plain sum, with nothing paid for. `decide_search` pays for them."""
+    settings = setup.settings
+    return sum_trials(setup.hypotheses, readings.batch, settings.device, settings.alpha)
+
+
+def model_score_name(setup: Setup) -> str:
+    """What a model makes of the first hypothesis's score."""
+    from wmk.detector.trials.model.reader import ModelReader
+    from wmk.detector.trials.model.replay import SCORE_NAME
+
+    hypothesis = setup.hypotheses[0]
+    shared = ModelReader(setup.settings).shares(hypothesis.tokenizer)
+    return SCORE_NAME if shared and hypothesis.scheme.replay_limit > 0 else "surprise-weighted"

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from wmk.core.arrays import TokenIds
 from wmk.core.batch import TokenBatch
 from wmk.core.errors import WmkError
+from wmk.core.notes import Note, as_note
 from wmk.detector.hypotheses import Setup
-from wmk.detector.pipeline import judge_readings, read
-from wmk.detector.readings.prepare import Remarks
+from wmk.detector.notes import Notes
+from wmk.detector.pipeline import examine_readings, read
 from wmk.detector.readings.readings import Alternative, Readings
 from wmk.detector.result import Finding, failure
 from wmk.inputs.document import Document, Prompt
@@ -34,13 +35,13 @@ class Pool:
         self._sources: set[str | None] = set()
         self._models: set[str | None] = set()
         self._restored: set[int] = set()
-        self._notes: dict[str, int] = {}
+        self._notes: dict[Note, int] = {}
         self.size = 0
 
     def add(self, documents: Sequence[Document]) -> list[Finding]:
         """Returns an error for each document that cannot be read."""
-        prepared, remarks = read(self._setup, documents)
-        kept = [number for number in range(len(documents)) if number not in remarks.errors]
+        prepared, notes = read(self._setup, documents)
+        kept = [number for number in range(len(documents)) if number not in notes.errors]
         places = {number: place for place, number in enumerate(kept, len(self._prompts))}
         for readings, likeliest, alternatives in zip(
             prepared, self._likeliest, self._alternatives, strict=True
@@ -56,7 +57,7 @@ class Pool:
             self._sources.add(document.source)
             self._models.add(document.model)
             self._prompts.append(document.prompt if self._setup.settings.model else None)
-            for note in (*document.notes, *remarks.notes.get(number, ())):
+            for note in (*map(as_note, document.notes), *notes.by_document.get(number, ())):
                 if note in self._notes or len(self._notes) < _LISTED_NOTES:
                     self._notes[note] = self._notes.get(note, 0) + 1
         self.size += len(documents) + max(
@@ -64,25 +65,25 @@ class Pool:
         )
         refuse_oversized(self.size)
         tried = self._setup.tried
-        return [failure(documents[n], error, tried) for n, error in sorted(remarks.errors.items())]
+        return [failure(documents[n], error, tried) for n, error in sorted(notes.errors.items())]
 
     def finding(self) -> Finding | None:
         """None if no document could be read."""
         if not self._prompts:
             return None
-        return judge_readings(self._setup, self.readings(), Remarks())[0]
+        return examine_readings(self._setup, self.readings(), Notes())[0]
 
     def readings(self) -> list[Readings]:
         """For each tokenizer, the pool as one document."""
-        notes = [f"{len(self._prompts):,} documents were pooled, with each context counted once."]
+        told = [f"{len(self._prompts):,} documents were pooled, with each context counted once."]
         if self._restored:
-            notes.append(f"{len(self._restored):,} had been altered, and were restored first.")
-        notes += [f"In {count:,} of them: {note}" for note, count in self._notes.items()]
+            told.append(f"{len(self._restored):,} had been altered, and were restored first.")
+        told += [f"In {count:,} of them: {note}" for note, count in self._notes.items()]
         whole = Document(
             source=next(iter(self._sources)) if len(self._sources) == 1 else None,
             model=min(filter(None, self._models), default=None),
             group=self._group,
-            notes=tuple(notes),
+            notes=tuple(Note("pooled", sentence) for sentence in told),
         )
         prepared = []
         for tokenizer, likeliest, alternatives in zip(

@@ -6,7 +6,9 @@ from typing import Any, Literal
 import msgspec
 
 from wmk.core.arrays import Bools, Floats, Ints
-from wmk.detector.overlap import Excerpt
+from wmk.core.notes import Note
+from wmk.detector.notes import Scored
+from wmk.detector.readings.overlap import Excerpt
 from wmk.inputs.document import Document, Part
 from wmk.scoring.repetition.tracker import NO_REPETITION, Repetition
 
@@ -117,12 +119,16 @@ class Finding(msgspec.Struct, gc=False):
 
     document: Document
     result: Result
+    long_enough: bool = False  # to be judged, in any of its readings
+    notes: tuple[Note, ...] = ()  # the detector's; the document has the reader's
+    error: Note | None = None
+    scored: Scored = "text"  # of a record that has both a text and token ids
     trace: Trace | None = None
     edges: tuple[Edges, ...] = ()  # one for each span
     excerpt: Excerpt | None = None  # for the run's summary, from a few documents
 
 
-def failure(document: Document, message: str, tried: tuple[Tried, ...] = ()) -> Finding:
+def failure(document: Document, error: Note, tried: tuple[Tried, ...] = ()) -> Finding:
     result = Result(
         source=document.source,
         line=document.line,
@@ -131,8 +137,8 @@ def failure(document: Document, message: str, tried: tuple[Tried, ...] = ()) -> 
         row=document.row,
         verdict="error",
         tried=tried,
-        error=message,
+        error=str(error),
         part=document.part,
         group=document.group,
     )
-    return Finding(document, result)
+    return Finding(document, result, error=error)

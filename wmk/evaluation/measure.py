@@ -11,7 +11,8 @@ import numpy as np
 from wmk.core.arrays import Floats
 from wmk.core.batch import TokenBatch
 from wmk.core.errors import WmkError
-from wmk.detector.hypotheses import Setup
+from wmk.core.notes import Note
+from wmk.detector import Setup
 from wmk.evaluation import variants
 from wmk.evaluation.edits import EDITS, edited
 from wmk.evaluation.figures import Curve, Detection, Evaluation, FalseAlarms, Rate, alpha_for_rate
@@ -31,7 +32,7 @@ def compare(
     unmarked: Sample,
     marked: Mapping[str, Marked],
     target_rate: float | None,
-    assumed: Sequence[str] = (),
+    assumed: Sequence[Note] = (),
 ) -> list[Evaluation]:
     """Each watermark by itself, at the whole of alpha. `marked` is by watermark."""
     target = setup.settings.alpha if target_rate is None else target_rate
@@ -52,7 +53,7 @@ def compare(
 
 
 def _evaluate(
-    setup: Setup, unmarked: Sample, marked: Marked, target_rate: float, assumed: Sequence[str]
+    setup: Setup, unmarked: Sample, marked: Marked, target_rate: float, assumed: Sequence[Note]
 ) -> Evaluation:
     """Whole documents are judged just as `wmk detect` judges them."""
     (watermark,), (tried,), alpha = setup.watermarks, setup.tried, setup.settings.alpha
@@ -117,7 +118,7 @@ def _evaluate(
         roc_tokens=ROC_TOKENS,
         roc=roc,
         warnings=warnings,
-        assumptions=[*assumed, *setup.assumptions()],
+        assumptions=[str(note) for note in (*assumed, *setup.assumptions())],
         sources=[sample.source(role) for role, sample in samples if sample.documents],
     )
 

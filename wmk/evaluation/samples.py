@@ -36,10 +36,10 @@ class Marked:
 
 
 def read_sample(
-    paths: Sequence[str], reading: ReadOptions, most: int, *, only_answers: bool
+    paths: Sequence[str], read_options: ReadOptions, most: int, *, only_answers: bool
 ) -> Sample:
     """In a log of marked text, the reasoning and the history need not be marked."""
-    reader, skipped = Reader(reading, digests={}), Counter[Any]()
+    reader, skipped = Reader(read_options, digests={}), Counter[Any]()
 
     def wanted() -> Iterable[Document]:
         for document in reader.read(paths):

@@ -7,8 +7,7 @@ import numpy as np
 
 from wmk.core.batch import TokenBatch
 from wmk.core.errors import WmkError
-from wmk.detector.hypotheses import Setup
-from wmk.detector.readings.prepare import likeliest_ids
+from wmk.detector import Setup, likeliest_ids
 from wmk.inputs.document import Document
 from wmk.schemes.families.tournament import Tournament
 from wmk.scoring.scores.bayesian_params import BayesianParams, fit_params

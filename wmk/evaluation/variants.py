@@ -3,16 +3,13 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import chain
 
 import msgspec
 import numpy as np
 
 from wmk.core.arrays import Floats, TokenIds
 from wmk.core.errors import WmkError
-from wmk.detector.hypotheses import Setup
-from wmk.detector.pipeline import judge_all
-from wmk.detector.readings.prepare import likeliest_ids
+from wmk.detector import FullDetector, Setup, likeliest_ids, model_score_name
 from wmk.inputs.document import Document
 from wmk.schemes.families.tournament import SCORES, Tournament
 from wmk.schemes.watermark import Watermark
@@ -44,7 +41,7 @@ def as_ids(setup: Setup, sample: Documents) -> Documents:
 
 def p_values(setup: Setup, sample: Documents) -> Floats:
     found = []
-    for finding in chain.from_iterable(judge_all(setup, sample)):
+    for finding in FullDetector(setup).findings(sample):
         if finding.result.error:
             raise WmkError(f"{finding.result.source or 'a text'}: {finding.result.error}")
         found.append(finding.result.p_value)
@@ -57,14 +54,7 @@ def alone(setup: Setup, watermark: Watermark) -> Setup:
 
 
 def score_name(setup: Setup) -> str:
-    hypothesis = setup.hypotheses[0]
-    if not setup.settings.model:
-        return hypothesis.statistic.name
-    from wmk.detector.trials.model.reader import ModelReader
-    from wmk.detector.trials.model.replay import SCORE_NAME
-
-    shared = ModelReader(setup.settings).shares(hypothesis.tokenizer)
-    return SCORE_NAME if shared and hypothesis.scheme.replay_limit > 0 else "surprise-weighted"
+    return model_score_name(setup) if setup.settings.model else setup.hypotheses[0].statistic.name
 
 
 def by_score(setup: Setup) -> dict[str, Setup]:

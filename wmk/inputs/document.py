@@ -5,6 +5,7 @@ from typing import Any, Literal, TypeAlias
 import msgspec
 
 from wmk.core.arrays import TokenIds
+from wmk.core.notes import Note
 
 Prompt: TypeAlias = str | list[dict[str, str]]  # text, or a chat's earlier turns
 Part: TypeAlias = Literal["answer", "reasoning", "tool_call", "history"]
@@ -53,8 +54,8 @@ class Document(msgspec.Struct, gc=False):
     whole_file: bool = False  # so positions in `text` are positions in the file
     model: str | None = None
     logprobs: SavedLogprobs | None = None
-    notes: tuple[str, ...] = ()
-    error: str | None = None
+    notes: tuple[Note | str, ...] = ()
+    error: Note | str | None = None
     part: Part = "answer"
     group: str | None = None
     container: Literal["docx", "pdf", "html", "eml"] | None = None  # what `text` was taken out of

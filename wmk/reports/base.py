@@ -8,11 +8,7 @@ from typing import ClassVar, Generic, TextIO
 from msgspec.structs import replace
 
 from wmk.core.secrets import concealed
-from wmk.detector.gate.rules import Gate
-from wmk.detector.gate.summary import Summary
-from wmk.detector.hypotheses import Setup
-from wmk.detector.result import Finding
-from wmk.detector.scan.job import Piece
+from wmk.detector import Finding, Gate, Piece, Setup, Summary
 from wmk.inputs.options import ReadOptions
 
 
@@ -22,7 +18,7 @@ class RunDescription:
 
     setup: Setup
     gate: Gate
-    reading: ReadOptions
+    read_options: ReadOptions
     quiet: bool = False
     columns: Sequence[str] = ()
     colour: bool = False

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from wmk.detector.result import Finding
+from wmk.detector import Finding
 
 # Level 0 is unscored, 1 is below chance, 2 is near it, and 3 to 5 are ever further above it.
 _LEVEL_EDGES = (-0.5, 0.5, 1.25, 2.0)

@@ -7,7 +7,7 @@ from typing import Any
 import jinja2
 
 from wmk.core.version import __version__
-from wmk.detector.gate.summary import group_name
+from wmk.detector import group_name
 from wmk.reports.escaping import inert_line
 from wmk.reports.wording import result_wording, summary_wording
 

@@ -10,6 +10,7 @@ import numpy as np
 from wmk.core.arrays import Array, Bools, Floats, Ints, TokenIds
 from wmk.core.batch import NGrams, TokenBatch
 from wmk.core.errors import WmkError
+from wmk.core.notes import Note
 from wmk.schemes.keys import Key
 from wmk.schemes.parameters import number
 from wmk.scoring.contexts import fresh_contexts
@@ -117,8 +118,8 @@ class Scheme(ABC):
         """Fill in any setting that defaults to the vocabulary's size."""
         return self
 
-    def assumptions(self) -> list[str]:
-        """Sentences on defaults that would hide a mark if wrong. Ask after `for_vocabulary`."""
+    def assumptions(self) -> list[Note]:
+        """The defaults that would hide a mark if wrong. Ask after `for_vocabulary`."""
         return []
 
     def scored(self, batch: TokenBatch) -> Bools:

@@ -26,10 +26,10 @@ _ALL: list[type[Scheme]] = [
     TextSeal2,
     Unigram,
 ]
-SCHEMES = {scheme.name: scheme for scheme in _ALL}
+BUILT_IN = {scheme.name: scheme for scheme in _ALL}
 
 
 def scheme_named(name: str) -> type[Scheme]:
-    if name.lower() not in SCHEMES:
-        raise WmkError(f"unknown scheme {name!r}; choose from {', '.join(SCHEMES)}")
-    return SCHEMES[name.lower()]
+    if name.lower() not in BUILT_IN:
+        raise WmkError(f"unknown scheme {name!r}; choose from {', '.join(BUILT_IN)}")
+    return BUILT_IN[name.lower()]

@@ -9,7 +9,6 @@ MAX_ANSWER_BYTES = 64 * MEGABYTE
 MAX_HELD_REQUESTS = 1024
 MAX_HELD_BODIES = 16  # as many bytes as this many of the largest bodies
 SHORT_TEXT_BYTES = 64_000
-SMALL_BODY_BYTES = MEGABYTE
 
 
 @dataclass(frozen=True, kw_only=True)

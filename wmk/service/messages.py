@@ -1,13 +1,12 @@
 """What passes between the server and its workers."""
 
-import os
-import traceback
 from typing import Literal
 
 import msgspec
 
+from wmk.core.errors import whereabouts
+
 Route = Literal["/v1/check", "/v1/statement", "/detect"]
-LENGTH_BYTES = 8  # before each message from a worker
 
 
 class Task(msgspec.Struct, frozen=True, gc=False):
@@ -47,7 +46,5 @@ def reply_to(error: Exception) -> Reply:
     """Of an unforeseen error, only its type and place are kept: its message could quote a text."""
     if isinstance(error, Refusal):
         return error.reply
-    frames = traceback.extract_tb(error.__traceback__)[-4:]
-    where = " < ".join(f"{os.path.basename(f.filename)}:{f.lineno}" for f in reversed(frames))
     message = "the check failed, so nothing is known about the text; tell the service's operator"
-    return Refusal(500, message, fault=f"{type(error).__name__} at {where}").reply
+    return Refusal(500, message, fault=whereabouts(error)).reply

@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from wmk.detector.result import Result
+from wmk.detector import Result
 from wmk.service.messages import Route
 from wmk.service.worker.handler import Detection
 from wmk.service.worker.redaction import BandedResult

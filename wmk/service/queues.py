@@ -1,4 +1,4 @@
-"""Queues of requests, each with its own workers, so that no kind waits behind a slower kind."""
+"""Queues of requests, each with its own workers, so that no short text waits behind a file."""
 
 import asyncio
 import time
@@ -9,12 +9,12 @@ from functools import partial
 
 from wmk.core.errors import WmkError
 from wmk.service.clients import Client
-from wmk.service.limits import SHORT_TEXT_BYTES, SMALL_BODY_BYTES, Limits
+from wmk.service.limits import SHORT_TEXT_BYTES, Limits
 from wmk.service.messages import Refusal, Reply, Task, busy
 from wmk.service.worker.handler import WorkerSettings
 from wmk.service.worker.process import Worker
 
-_SECONDS_BEFORE_GROWING = 1.0
+_SECONDS_BETWEEN_SWEEPS = 0.5
 _BATCH_BYTES = 256_000
 
 
@@ -28,70 +28,58 @@ class _Ticket:
 
 
 class Queue:
-    """It starts with `fewest` workers, and grows to `most` while requests are kept waiting."""
+    """`places` is for each client, so that one cannot shut the others out."""
 
     def __init__(
         self,
         start_worker: Callable[[], Awaitable[Worker]],
         seconds: float,
         *,
-        fewest: int,
-        most: int,
+        workers: int,
         places: int,
         batch_bytes: int = 0,
     ) -> None:
         self._start_worker, self._seconds = start_worker, seconds
-        self._fewest, self._most = fewest, most
-        self._places, self._batch_bytes = places, batch_bytes
+        self._workers, self._places, self._batch_bytes = workers, places, batch_bytes
         self._waiting: list[_Ticket] = []
         self._serving: Counter[Client] = Counter()
         self._changed = asyncio.Event()
         self._loops: list[asyncio.Task[None]] = []
-        self._starting = 0
 
     async def open(self) -> None:
         loop = asyncio.get_running_loop()
-        started = [loop.create_future() for _ in range(self._fewest)]
-        self._loops += [asyncio.create_task(self._work(future)) for future in started]
-        self._keeper = asyncio.create_task(self._keep())
+        started = [loop.create_future() for _ in range(self._workers)]
+        self._loops = [asyncio.create_task(self._work(future)) for future in started]
+        self._loops.append(asyncio.create_task(self._expire()))
         await asyncio.gather(*started)
 
     async def close(self) -> None:
-        for task in (self._keeper, *self._loops):
+        for task in self._loops:
             task.cancel()
-        await asyncio.gather(self._keeper, *self._loops, return_exceptions=True)
+        await asyncio.gather(*self._loops, return_exceptions=True)
 
     async def reply(self, task: Task, client: Client) -> Reply:
-        """`places` is for each client, so that one cannot shut the others out."""
         crowded = len(self._waiting) >= self._places
         if crowded and sum(ticket.client is client for ticket in self._waiting) >= self._places:
             raise busy("queue full")
         ticket = _Ticket(task, client, asyncio.get_running_loop().create_future())
         self._waiting.append(ticket)
         self._changed.set()
-        if not self._loops:
-            self._grow()
         return await ticket.reply
 
-    def _grow(self) -> None:
-        self._loops.append(asyncio.create_task(self._work()))
-
-    async def _keep(self) -> None:
+    async def _expire(self) -> None:
         while True:
-            await asyncio.sleep(_SECONDS_BEFORE_GROWING / 2)
+            await asyncio.sleep(_SECONDS_BETWEEN_SWEEPS)
             now = time.monotonic()
             for ticket in [t for t in self._waiting if now - t.arrived > self._seconds]:
                 self._waiting.remove(ticket)
                 _settle(ticket, busy("waited too long").reply)
-            first = self._next()
-            kept_waiting = first and now - first.arrived > _SECONDS_BEFORE_GROWING
-            if kept_waiting and not self._starting and len(self._loops) < self._most:
-                self._grow()
 
     def _next(self) -> _Ticket | None:
         """The oldest of the client that has fewest workers. No client gets all of several."""
         ticket = min(self._waiting, key=lambda t: self._serving[t.client], default=None)
-        return ticket if ticket and self._serving[ticket.client] < max(self._most - 1, 1) else None
+        share = max(self._workers - 1, 1)
+        return ticket if ticket and self._serving[ticket.client] < share else None
 
     async def _batch(self) -> list[_Ticket]:
         """Whatever arrived while the worker was busy. Nothing is held back to make a batch."""
@@ -109,21 +97,18 @@ class Queue:
         self._waiting = left
         return batch
 
-    async def _work(self, started: asyncio.Future[None] | None = None) -> None:
+    async def _work(self, started: asyncio.Future[None]) -> None:
         """Keeps one worker, and replaces it when it is lost."""
         while True:
-            self._starting += 1
             try:
                 worker = await self._start_worker()
             except (WmkError, OSError) as error:
-                if started and not started.done():
+                if not started.done():
                     started.set_exception(error)
                     return
                 await self._turn_away(f"no worker: {error}")
                 continue
-            finally:
-                self._starting -= 1
-            if started and not started.done():
+            if not started.done():
                 started.set_result(None)
             try:
                 while await self._serve(worker, await self._batch()):
@@ -172,11 +157,10 @@ class Queues:
     def __init__(self, settings: WorkerSettings, limits: Limits) -> None:
         queue = partial(Queue, partial(Worker.started, settings, limits), limits.seconds)
         # A model takes so long over each text that a batch could pass the limit of time.
-        batch_bytes = 0 if settings.setup.settings.model else _BATCH_BYTES
-        self._short_texts = queue(fewest=1, most=1, places=512, batch_bytes=batch_bytes)
-        self._small_bodies = queue(fewest=2, most=4, places=64)
-        self._large_bodies = queue(fewest=0, most=3, places=8)
-        self._all = (self._short_texts, self._small_bodies, self._large_bodies)
+        batch_bytes = 0 if settings.detector.setup.settings.model else _BATCH_BYTES
+        self._short_texts = queue(workers=1, places=512, batch_bytes=batch_bytes)
+        self._others = queue(workers=3, places=64)
+        self._all = (self._short_texts, self._others)
 
     async def open(self) -> None:
         await asyncio.gather(*(queue.open() for queue in self._all))
@@ -187,4 +171,4 @@ class Queues:
     def of(self, task: Task) -> Queue:
         if task.boundary is None and len(task.body) <= SHORT_TEXT_BYTES:
             return self._short_texts
-        return self._small_bodies if len(task.body) <= SMALL_BODY_BYTES else self._large_bodies
+        return self._others

@@ -24,7 +24,10 @@ def add_client(
         str, typer.Option(help="Allow it this many requests a second, minute, hour or day.")
     ] = "60/minute",
 ) -> None:
-    """Let one more client use wmk serve, and print its token."""
+    """Let one more client use wmk serve, and print its token.
+
+    wmk add-client university --rate 600/hour
+    """
     print(append_client(clients, name, scores=scores, rate=rate))
     tell(f"Added {name} to {clients}. Hand over the token above now: it is not shown again.")
     tell(f"Next: start or restart wmk serve --clients {clients}")

@@ -1,21 +1,32 @@
 """`wmk diagnose`."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Annotated
 
 import typer
 
-from wmk.cli import options as o
-from wmk.cli.output.streams import tell
+from wmk.cli.flags.declaring import (
+    MARK,
+    SCORING,
+    flag,
+    settings_flag,
+)
+from wmk.cli.flags.input import InputFlags, Paths
+from wmk.cli.flags.watermark import (
+    Config,
+    KeyFlags,
+    WatermarkFlags,
+    WatermarkName,
+)
+from wmk.cli.output.streams import tell, warn
 from wmk.config.files import Entry
 from wmk.config.key_formats import key_readings
 from wmk.config.selection import Selection
 from wmk.core.errors import WmkError
-from wmk.detector.settings import DEFAULT_ALPHA, Settings
+from wmk.detector import DEFAULT_ALPHA, Settings
 from wmk.evaluation.diagnosis.tokenizers import find_settings
 from wmk.inputs.document import Document
-from wmk.inputs.options import ReadOptions
 from wmk.inputs.reader import Reader
 from wmk.reports.terminal.diagnosis import explain_fit, explain_miss, toml_entry
 from wmk.reports.wording.summary_wording import passed_over_lines
@@ -28,61 +39,48 @@ _LISTED_ERRORS = 10
 
 
 def diagnose(
-    paths: o.Paths,
-    key: Annotated[
-        str | None,
-        o.flag(
-            o.MARK,
-            "Search with this secret key, read both as decimal and as hex. WMK_KEY or --key-file "
-            "keeps it out of your shell's history.",
-        ),
-    ] = None,
-    key_file: o.KeyFile = None,
+    paths: Paths,
+    key_flags: KeyFlags,
+    *,
     tokenizer: Annotated[
         list[str] | None,
-        o.flag(
-            o.MARK,
+        flag(
+            MARK,
             "Try this tokenizer before those in the hub's local cache. Repeat it for more.",
         ),
     ] = None,
     scheme: Annotated[
-        str | None, o.flag(o.MARK, "Compare what is found with this scheme. All are searched.")
+        str | None, flag(MARK, "Compare what is found with this scheme. All are searched.")
     ] = None,
     param: Annotated[
-        list[str] | None, o.settings_flag(o.MARK, "Try this setting too, and compare with it.")
+        list[str] | None, settings_flag(MARK, "Try this setting too, and compare with it.")
     ] = None,
-    config: o.Config = None,
-    watermark: o.WatermarkName = None,
-    field: o.Field = None,
-    where: o.Where = None,
-    input_format: o.InputFormat = None,
-    encoding: o.Encoding = "utf-8",
-    include: o.Include = None,
-    exclude: o.Exclude = None,
+    config: Config = None,
+    watermark: WatermarkName = None,
+    inputs: InputFlags,
     alpha: Annotated[
         float,
-        o.flag(
-            o.SCORING, "Accept this chance that the whole search finds a mark that is not there."
-        ),
+        flag(SCORING, "Accept this chance that the whole search finds a mark that is not there."),
     ] = DEFAULT_ALPHA,
 ) -> None:
-    """Find the settings of text that you believe is marked, and print a wmk.toml entry."""
+    """Find the settings of text that you believe is marked, and print a wmk.toml entry.
+    The key is read both as decimal and as hex.
+
+    wmk diagnose marked.jsonl --key-file wmk.key > found.toml
+    """
     Settings(alpha=alpha)  # refuses a bad alpha before the files are read
     first_tokenizer = tokenizer[0] if tokenizer else None
-    selection = o.select(key, key_file, scheme, param, first_tokenizer, config, watermark)
+    selection = WatermarkFlags(
+        **asdict(key_flags),
+        scheme=scheme,
+        param=param,
+        tokenizer=first_tokenizer,
+        config=config,
+        watermark=watermark,
+    ).selection()
     keys = _keys(selection)
     present = [_checked(selection.overridden(entry)) for entry in selection.entries()]
-    reader = Reader(
-        ReadOptions(
-            field=field,
-            where=where,
-            input_format=input_format,
-            encoding=encoding,
-            include=include or (),
-            exclude=exclude or (),
-            own_files=selection.own_files,
-        )
-    )
+    reader = Reader(inputs.read_options(selection.own_files))
     documents, unread = _opening(reader.read(paths))
     for line in passed_over_lines(reader.passed_over):
         tell(line)
@@ -91,7 +89,7 @@ def diagnose(
 
     diagnosis = find_settings(documents, keys, tokenizer or (), present, alpha, _announce)
     for cause in diagnosis.unavailable.values():
-        tell(f"wmk: warning: a tokenizer was not tried: {cause}")
+        warn(f"a tokenizer was not tried: {cause}")
     fits = diagnosis.fits
     for line in explain_fit(diagnosis, present) if fits else explain_miss(diagnosis, alpha):
         tell(line)

@@ -2,22 +2,31 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal, TextIO
 
 import typer
 
-from wmk.cli import options as o
-from wmk.cli.detectors import set_up
-from wmk.cli.output.streams import output, refuse_overwriting, tell, written_files
+from wmk.cli.flags.declaring import (
+    INPUT,
+    OUTPUT,
+    SCORING,
+    flag,
+)
+from wmk.cli.flags.input import RecordFlags
+from wmk.cli.flags.output import Output
+from wmk.cli.flags.scoring import CommonScoringFlags, ScoringFlags
+from wmk.cli.flags.watermark import (
+    WatermarksFlags,
+)
+from wmk.cli.output.streams import tell
 from wmk.core.errors import WmkError, require_extra
-from wmk.detector.settings import DEFAULT_TEMPERATURE
+from wmk.core.files import output, refuse_overwriting, written_files
 from wmk.evaluation.figures import Evaluation
 from wmk.evaluation.measure import compare
 from wmk.evaluation.samples import MAX_DOCUMENTS, Marked, edited_set, owner_of, read_sample
-from wmk.inputs.options import ReadOptions
 from wmk.reports.escaping import to_json
 from wmk.reports.evaluation import tables
 
@@ -30,8 +39,8 @@ Unmarked = Annotated[
 ]
 MarkedPaths = Annotated[
     list[str] | None,
-    o.flag(
-        o.INPUT,
+    flag(
+        INPUT,
         "Measure detection on this marked text. Repeat it for more. To compare watermarks, write "
         "WATERMARK=PATH for each.",
         metavar="PATH",
@@ -39,8 +48,8 @@ MarkedPaths = Annotated[
 ]
 Edited = Annotated[
     list[str] | None,
-    o.flag(
-        o.INPUT,
+    flag(
+        INPUT,
         "Measure detection on these edited copies of marked text, as in translated=copies/. Repeat "
         "it for more. With several watermarks, write WATERMARK:NAME=PATH.",
         metavar="NAME=PATH",
@@ -48,8 +57,8 @@ Edited = Annotated[
 ]
 Format = Annotated[
     Literal["text", "json", "html"],
-    o.flag(
-        o.OUTPUT,
+    flag(
+        OUTPUT,
         "Choose the output: text to read, json for scripts, html as a record of the test.",
         "--format",
     ),
@@ -60,44 +69,33 @@ def evaluate(
     unmarked: Unmarked = None,
     marked: MarkedPaths = None,
     edited: Edited = None,
-    key: o.Key = None,
-    key_file: o.KeyFile = None,
-    scheme: o.Scheme = None,
-    param: o.Params = None,
-    tokenizer: o.Tokenizer = None,
-    config: o.Config = None,
-    watermark: o.WatermarkNames = None,
-    field: o.Field = None,
-    where: o.Where = None,
-    input_format: o.InputFormat = None,
-    encoding: o.Encoding = "utf-8",
+    *,
+    marks: WatermarksFlags,
+    inputs: RecordFlags,
     max_documents: Annotated[
-        int, o.flag(o.INPUT, "Read at most this many documents of each kind.")
+        int, flag(INPUT, "Read at most this many documents of each kind.")
     ] = MAX_DOCUMENTS,
-    alpha: o.Alpha = None,
+    scoring: CommonScoringFlags,
     target_rate: Annotated[
         float | None,
-        o.flag(o.SCORING, "Find the alpha that gives this false-alarm rate on your text."),
+        flag(SCORING, "Find the alpha that gives this false-alarm rate on your text."),
     ] = None,
-    bayesian_params: o.BayesianParams = None,
-    background: o.Background = None,
-    model: o.ScoringModel = None,
-    temperature: o.ScoringTemperature = DEFAULT_TEMPERATURE,
-    raw: o.Raw = False,
-    device: o.Device = "auto",
     output_format: Format = "text",
-    output_path: o.Output = None,
+    output_path: Output = None,
     operator: Annotated[
-        str | None, o.flag(o.OUTPUT, "Record who ran the test, on the html page.", metavar="TEXT")
+        str | None, flag(OUTPUT, "Record who ran the test, on the html page.", metavar="TEXT")
     ] = None,
     plots: Annotated[
-        Path | None, o.flag(o.OUTPUT, "Write plots into this folder.", metavar="DIR")
+        Path | None, flag(OUTPUT, "Write plots into this folder.", metavar="DIR")
     ] = None,
     plot_format: Annotated[
-        Literal["png", "svg"] | None, o.flag(o.OUTPUT, "Write the plots so. The default is png.")
+        Literal["png", "svg"] | None, flag(OUTPUT, "Write the plots so. The default is png.")
     ] = None,
 ) -> None:
-    """Measure false alarms and detection on your own text, for one watermark or several."""
+    """Measure false alarms and detection on your own text, for one watermark or several.
+
+    wmk evaluate human.jsonl --marked marked.jsonl
+    """
     if max_documents < 1:
         raise WmkError("--max-documents must be 1 or more")
     if plot_format and not plots:
@@ -106,38 +104,23 @@ def evaluate(
         raise WmkError("--operator is recorded only with --format html")
     if plots:
         require_extra("plots", "--plots")
-    selection = o.select(key, key_file, scheme, param, tokenizer, config, watermark)
+    selection = marks.selection()
     names = [entry.label for entry in selection.entries()]
     if len(names) == 1:  # whose name may follow from --scheme
         names = [selection.one_watermark().name]
     originals, copies = _marked_paths(marked or (), names), _edited_paths(edited or (), names)
     with_text = [name for name in names if name in originals or name in copies]
-    if len(names) > 1 and with_text and not watermark:
+    if len(names) > 1 and with_text and not marks.watermark:
         selection = replace(selection, names=with_text)
-    setup = set_up(
-        selection,
-        alpha=alpha,
-        bayesian_params=bayesian_params,
-        background=background,
-        field=field,
-        encoding=encoding,
-        model=model,
-        temperature=temperature,
-        raw=raw,
-        device=device,
-    )
+    flags = ScoringFlags(**asdict(scoring))
+    setup = flags.detector(selection, field=inputs.field, encoding=inputs.encoding).setup
 
     sets = [*originals.values(), *(paths for own in copies.values() for paths in own.values())]
-    inputs = [*(unmarked or ()), *(path for paths in sets for path in paths)]
-    refuse_overwriting(output_path, [*inputs, *setup.background_paths, *selection.own_files])
-    reading = ReadOptions(
-        field=field,
-        where=where or selection.config.detect.where,
-        input_format=input_format,
-        encoding=encoding,
-        own_files=[*selection.own_files, *written_files(output_path)],
-    )
-    read = partial(read_sample, reading=reading, most=max_documents, only_answers=True)
+    every_path = [*(unmarked or ()), *(path for paths in sets for path in paths)]
+    refuse_overwriting(output_path, [*every_path, *setup.background_paths, *selection.own_files])
+    inputs = replace(inputs, where=inputs.where or selection.config.detect.where)
+    read_options = inputs.read_options([*selection.own_files, *written_files(output_path)])
+    read = partial(read_sample, read_options=read_options, most=max_documents, only_answers=True)
     samples = {
         name: Marked(
             read(originals.get(name, ())),

@@ -7,7 +7,16 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any
 
-from wmk.cli import options as o
+from wmk.cli.flags.declaring import (
+    MARK,
+    flag,
+    named_values,
+)
+from wmk.cli.flags.watermark import (
+    Params,
+    Tokenizer,
+)
+from wmk.cli.flags.watermark import Scheme as SchemeName
 from wmk.cli.output.streams import tell
 from wmk.config.appending import appended_table
 from wmk.config.files import CONFIG_NAME, Config, find_config
@@ -22,29 +31,33 @@ _FILE_STEM = re.compile(r"\w[\w.-]{0,99}")
 _LOST_KEY = "and text marked with a lost key cannot be detected"
 
 Name = Annotated[
-    str | None, o.flag(o.MARK, 'Call the first entry this, and not "default".', metavar="NAME")
+    str | None, flag(MARK, 'Call the first entry this, and not "default".', metavar="NAME")
 ]
 Add = Annotated[
     str | None,
-    o.flag(
-        o.MARK,
+    flag(
+        MARK,
         "Add an entry with a new key to the nearest wmk.toml, with the last entry's settings.",
         metavar="NAME",
     ),
 ]
-Target = Annotated[Path | None, o.flag(o.MARK, "With --add, add to this file.")]
+Target = Annotated[Path | None, flag(MARK, "With --add, add to this file.")]
 
 
 def init(
-    scheme: o.Scheme = None,
-    param: o.Params = None,
-    tokenizer: o.Tokenizer = None,
+    scheme: SchemeName = None,
+    param: Params = None,
+    tokenizer: Tokenizer = None,
     watermark: Name = None,
     add: Add = None,
     config: Target = None,
 ) -> None:
-    """Make a random key and a wmk.toml in this folder, or add a new key to one."""
-    params = o.named_values("--param", param)
+    """Make a random key and a wmk.toml in this folder, or add a new key to one.
+
+    wmk init --scheme gumbel --tokenizer Qwen/Qwen2.5-7B-Instruct
+    wmk init --add next-quarter
+    """
+    params = named_values("--param", param)
     if add is None:
         if config:
             raise WmkError(f"--config goes with --add; a new {CONFIG_NAME} is made in this folder")

@@ -7,15 +7,29 @@ import typer
 from msgspec.structs import replace
 from rich.text import Text
 
-from wmk.cli import options as o
-from wmk.cli.output.streams import output, refuse_overwriting, tell, written_files
+from wmk.cli.flags.declaring import (
+    OUTPUT,
+    first_given,
+    flag,
+    named_values,
+)
+from wmk.cli.flags.gate import FailOnRepetition
+from wmk.cli.flags.input import InputFlags, Paths
+from wmk.cli.flags.output import Output
+from wmk.cli.flags.scoring import Repetition
+from wmk.cli.flags.watermark import (
+    Config,
+    Tokenizer,
+    WatermarkName,
+)
+from wmk.cli.output.streams import tell
 from wmk.config.files import find_config
 from wmk.config.selection import Selection
 from wmk.core.errors import WmkError
+from wmk.core.files import output, refuse_overwriting, written_files
 from wmk.core.hub import DEFAULT_MODEL
 from wmk.core.secrets import concealed
-from wmk.detector.explain.repetition import scan_repetition
-from wmk.inputs.options import ReadOptions
+from wmk.detector import scan_repetition
 from wmk.inputs.reader import Reader
 from wmk.reports.escaping import to_json
 from wmk.reports.terminal.console import PlainConsole, repetition_text
@@ -25,45 +39,32 @@ from wmk.text.tokenizer import load_tokenizer
 
 
 def repetition(
-    paths: o.Paths,
-    tokenizer: o.Tokenizer = None,
-    config: o.Config = None,
-    watermark: o.WatermarkName = None,
-    field: o.Field = None,
-    where: o.Where = None,
-    input_format: o.InputFormat = None,
-    encoding: o.Encoding = "utf-8",
-    include: o.Include = None,
-    exclude: o.Exclude = None,
-    repetition: o.Repetition = None,
-    fail_on_repetition: Annotated[
-        bool | None, o.flag(o.OUTPUT, "Fail (status 1) if a document repeats itself.")
-    ] = None,
+    paths: Paths,
+    *,
+    tokenizer: Tokenizer = None,
+    config: Config = None,
+    watermark: WatermarkName = None,
+    inputs: InputFlags,
+    repetition: Repetition = None,
+    fail_on_repetition: FailOnRepetition = None,
     output_format: Annotated[
         Literal["text", "json", "jsonl"],
-        o.flag(o.OUTPUT, "Choose the output: text to read, json or jsonl for scripts.", "--format"),
+        flag(OUTPUT, "Choose the output: text to read, json or jsonl for scripts.", "--format"),
     ] = "text",
-    output_path: o.Output = None,
+    output_path: Output = None,
 ) -> None:
-    """Report loops and recurring passages. Needs no key."""
-    settings = RepetitionSettings.parse(o.named_values("--repetition", repetition))
+    """Report loops and recurring passages. Needs no key.
+
+    wmk repetition outputs/ --fail-on-repetition
+    """
+    settings = RepetitionSettings.parse(named_values("--repetition", repetition))
     file = find_config(config)
     source = (
         tokenizer or Selection(file, names=watermark or ()).entries()[0].tokenizer or DEFAULT_MODEL
     )
     refuse_overwriting(output_path, [*paths, *file.own_files])
     own_files = file.own_files + written_files(output_path)
-    reader = Reader(
-        ReadOptions(
-            field=field,
-            where=where,
-            input_format=input_format,
-            encoding=encoding,
-            include=include or (),
-            exclude=exclude or (),
-            own_files=own_files,
-        )
-    )
+    reader = Reader(inputs.read_options(own_files))
     documents = reader.read(paths)
     counts = Counter(documents=0, repetition=0, error=0)
     with output(output_path) as out:
@@ -93,5 +94,5 @@ def repetition(
             console.print(f"Repetition in {counts['repetition']:,} of {total}.")
     for line in summary_wording.passed_over_lines(reader.passed_over):
         tell(line)
-    fails = o.first_given(fail_on_repetition, file.detect.fail_on_repetition, default=False)
+    fails = first_given(fail_on_repetition, file.detect.fail_on_repetition, default=False)
     raise typer.Exit(2 if counts["error"] else int(fails and counts["repetition"] > 0))

@@ -2,48 +2,42 @@
 
 from typing import Annotated
 
-from wmk.cli import options as o
-from wmk.cli.detectors import set_up
-from wmk.cli.output.streams import output, refuse_overwriting, tell
+from wmk.cli.flags.declaring import (
+    SCORING,
+    flag,
+)
+from wmk.cli.flags.input import Paths, RecordFlags
+from wmk.cli.flags.output import Output
+from wmk.cli.flags.scoring import ScoringFlags
+from wmk.cli.flags.watermark import (
+    WatermarkFlags,
+)
+from wmk.cli.output.streams import tell
+from wmk.core.files import output, refuse_overwriting
 from wmk.evaluation import training
-from wmk.inputs.options import ReadOptions
 from wmk.inputs.reader import Reader
 
 
 def train(
-    paths: o.Paths,
-    key: o.Key = None,
-    key_file: o.KeyFile = None,
-    scheme: o.Scheme = None,
-    param: o.Params = None,
-    tokenizer: o.Tokenizer = None,
-    config: o.Config = None,
-    watermark: o.WatermarkName = None,
-    field: o.Field = None,
-    where: o.Where = None,
-    input_format: o.InputFormat = None,
-    encoding: o.Encoding = "utf-8",
+    paths: Paths,
+    marks: WatermarkFlags,
+    inputs: RecordFlags,
     prior: Annotated[
-        float, o.flag(o.SCORING, "Give the chance that a text is marked, before it is read.")
+        float, flag(SCORING, "Give the chance that a text is marked, before it is read.")
     ] = 0.5,
     l2: Annotated[
-        float, o.flag(o.SCORING, "Raise this to fit fewer links between layers, for little text.")
+        float, flag(SCORING, "Raise this to fit fewer links between layers, for little text.")
     ] = 30.0,
-    output_path: o.Output = None,
+    output_path: Output = None,
 ) -> None:
-    """Fit the Bayesian score's parameters to marked text. They do not reveal the key."""
-    selection = o.select(key, key_file, scheme, param, tokenizer, config, watermark)
+    """Fit the Bayesian score's parameters to marked text. They do not reveal the key.
+
+    wmk train marked.jsonl -o params.json
+    """
+    selection = marks.selection()
     refuse_overwriting(output_path, [*paths, *selection.own_files])
-    setup = set_up(selection, only_one=True)
-    documents = Reader(
-        ReadOptions(
-            field=field,
-            where=where,
-            input_format=input_format,
-            encoding=encoding,
-            own_files=selection.own_files,
-        )
-    ).read(paths)
+    setup = ScoringFlags().detector(selection, only_one=True).setup
+    documents = Reader(inputs.read_options(selection.own_files)).read(paths)
     params, tokens = training.train(setup, documents, l2=l2, prior=prior)
     with output(output_path) as out:
         out.write(params.to_json())

@@ -33,7 +33,10 @@ def verify(
         ),
     ] = None,
 ) -> None:
-    """Check a signed report, and files against it. Exits with 1 if anything has changed."""
+    """Check a signed report, and files against it. Exits with 1 if anything has changed.
+
+    wmk verify statement.html essay.docx --public-key public.pem
+    """
     try:
         body = verified_body(report, load_public_key(public_key))
         matches = [f"{path} is the scanned file {check_file(body, path)}." for path in files or ()]

@@ -12,8 +12,7 @@ from wmk.config.files import nearest_config
 from wmk.config.selection import KEY_VARIABLE, Selection
 from wmk.core.errors import WmkError
 from wmk.core.hub import DEFAULT_MODEL
-from wmk.detector.detector import Detector
-from wmk.detector.result import Result
+from wmk.detector import Detector, Result
 from wmk.generation.decode import Completion
 from wmk.generation.model import LanguageModel
 from wmk.generation.requests import Request

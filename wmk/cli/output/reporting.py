@@ -1,77 +1,33 @@
-"""Chooses the report of `wmk detect`, feeds it, and says on stderr what it cannot."""
+"""Feeds the report of `wmk detect`, and says on stderr what it cannot."""
 
 import sys
-from collections.abc import Callable, Iterable
-from pathlib import Path
-from typing import Any, Literal, TextIO
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any, TextIO
 
 from wmk.cli.output.streams import is_also_stderr, tell
 from wmk.core.errors import WmkError
-from wmk.detector.gate.summary import Summary
-from wmk.detector.scan.job import LISTED_ERRORS, Scanned
-from wmk.reports.base import Report, RunDescription
-from wmk.reports.registry import report_class
+from wmk.detector import LISTED_ERRORS, Run, Summary
+from wmk.reports.base import Report
 from wmk.reports.wording import result_wording, summary_wording
-
-Format = Literal["text", "json", "jsonl", "csv", "sarif", "junit", "html", "statement"]
-
-
-def checked_format(asked: Format | None, *, sign: bool, **flags: object) -> Format:
-    """`flags` are those that only some formats obey."""
-    chosen = asked or ("json" if sign else "text")
-    if sign and chosen not in ("json", "statement"):
-        raise WmkError("--sign makes a JSON report or a statement; drop --format")
-    if flags["explain"] and chosen not in ("text", "html"):
-        raise WmkError(
-            "--explain shows evidence only with --format text or html, since it helps a forger"
-        )
-    if flags["columns"] and (sign or chosen not in ("csv", "jsonl", "json")):
-        raise WmkError("--columns picks the fields of --format csv, jsonl or json, unsigned")
-    if flags["quiet"] and (sign or chosen in ("html", "statement")):
-        raise WmkError("a page or a signed report covers every document; drop --quiet")
-    if flags["operator"] and not (sign or chosen == "statement"):
-        raise WmkError("--operator is recorded only with --sign or --format statement")
-    if flags["pool"] and chosen == "statement":
-        raise WmkError("a statement is about single documents; drop --pool")
-    return chosen
-
-
-def report_for(chosen: Format, run: RunDescription, sign: Path | None) -> Report[Any]:
-    if not sign:
-        return report_class(chosen)(run)
-    from wmk.reports.signing.report import SignedReport
-    from wmk.reports.signing.signature import Signer
-    from wmk.reports.statement.report import Statement
-
-    return (Statement if chosen == "statement" else SignedReport)(run, Signer(sign))
-
-
-def wants_colour(chosen: Format, output_path: Path | None) -> bool:
-    if chosen != "text" or (output_path and str(output_path) != "-"):
-        return False
-    from wmk.reports.terminal.console import PlainConsole
-
-    return bool(PlainConsole(sys.stdout).color_system)
 
 
 def write_report(
-    report: Report[Any],
-    batches: Iterable[Scanned[Any]],
-    summary: Summary,
-    out: TextIO,
-    advance: Callable[[int], None],
+    report: Report[Any], run: Run[Any], out: TextIO, advance: Callable[[int], None]
 ) -> None:
-    for scanned in batches:
-        for result in scanned.errors[: max(LISTED_ERRORS - summary.verdicts["error"], 0)]:
-            tell(f"wmk: {result_wording.place(result)}: {result.error}")
-        summary.merge(scanned.summary)
-        if scanned.piece is not None:
-            report.write(scanned.piece, out)
-        if scanned.stalled:
-            report.catch_up(out)
-        out.flush()
-        advance(scanned.size)
-    report.close(summary, out)
+    listed = 0
+    with closing(iter(run)) as batches:
+        for scanned in batches:
+            for result in scanned.errors[: LISTED_ERRORS - listed]:
+                tell(f"wmk: {result_wording.place(result)}: {result.error}")
+                listed += 1
+            if scanned.piece is not None:
+                report.write(scanned.piece, out)
+            if scanned.stalled:
+                report.catch_up(out)
+            out.flush()
+            advance(scanned.size)
+    report.close(run.summary, out)
     out.flush()
 
 

@@ -12,28 +12,33 @@ from typing import Any
 import numpy as np
 from msgspec.structs import astuple, fields, replace
 
-from wmk.core.arrays import Array
+from wmk.core.notes import Note
 from wmk.detector.decide import Decision
 from wmk.detector.explain.places import placed_spans, repairs, trace_of
 from wmk.detector.explain.repetition import repetition_reports
 from wmk.detector.hypotheses import Setup
-from wmk.detector.overlap import Excerpt, excerpts
-from wmk.detector.power import TOO_PREDICTABLE, doubts
-from wmk.detector.readings.prepare import Remarks
+from wmk.detector.notes import (
+    MANIFEST,
+    NO_P_VALUE,
+    PREDICTABLE_BY_LOGPROBS,
+    SPANS_COUNT_TOKENS,
+    TOO_PREDICTABLE,
+    Notes,
+    nothing_to_score,
+    strongest_in,
+)
+from wmk.detector.power import predictable_by_logprobs
+from wmk.detector.readings.overlap import Excerpt, excerpts
 from wmk.detector.readings.readings import Readings
 from wmk.detector.result import Finding, Match, Repair, Result, Score, Tried, failure
-from wmk.detector.trials.outcomes import ScoreColumns, Trial
+from wmk.detector.trials.outcomes import Trial, shown_scores, token_counts
 from wmk.inputs.document import Rendering
 from wmk.text.restoring.copies import TAMPERING, Restored
 
 _LN_10 = math.log(10)
 _RESULT_FIELDS = fields(Result)
-_FROM_DOCUMENT = ("source", "line", "id", "index", "row", "notes", "part", "group")
-_VERDICTS = np.array(["inconclusive", "not_detected", "detected"], object)
-_REASONS = np.array(["too_short", None, None], object)
+_FROM_DOCUMENT = ("source", "line", "id", "index", "row", "part", "group")
 _MANIFEST = "C2PA manifest"
-MANIFEST_NOTE = "The text holds a C2PA manifest, which wmk has not verified."
-_NO_NUMBER = "its p-value could not be computed; please report this, with the scheme's settings"
 
 
 @dataclass
@@ -44,30 +49,29 @@ class Findings:
     read_by: Sequence[Readings]
     trials: Sequence[Sequence[Trial]]
     decision: Decision
-    remarks: Remarks
+    notes: Notes
 
     def all(self) -> list[Finding]:
-        findings, settings, decision = self._plain(), self.setup.settings, self.decision
-        errors = dict.fromkeys(np.flatnonzero(decision.failed).tolist(), _NO_NUMBER)
-        errors |= self.remarks.errors
-        special = {
-            *(
-                alternative.owner
-                for readings in self._prepared
-                for alternative in readings.alternatives
-            ),
-            *np.flatnonzero(decision.passes.sum(0) > 1).tolist(),
-            *self.remarks.notes,
-            *self._unscored,
-            *self._doubts,
-            *(range(len(findings)) if settings.locate or settings.trace else ()),
-        }
+        findings, settings, p_values = self._plain(), self.setup.settings, self.decision.p_values
+        errors = dict.fromkeys(np.flatnonzero(p_values.failed).tolist(), NO_P_VALUE)
+        errors |= self.notes.errors
+        if settings.locate or settings.trace:
+            special = set(range(len(findings)))
+        else:
+            special = {
+                *(other.owner for readings in self._prepared for other in readings.alternatives),
+                *np.flatnonzero(p_values.passes.sum(0) > 1).tolist(),
+                *self.notes.by_document,
+                *self._notes_on_misses,
+            }
         for number in special - errors.keys():
             self._complete(number, findings[number])
+        for number, scored in self.notes.scored.items():
+            findings[number].scored = scored
         for number, excerpt in self._excerpts():
             findings[number].excerpt = excerpt
-        for number, message in errors.items():
-            findings[number] = failure(findings[number].document, message, self.setup.tried)
+        for number, error in errors.items():
+            findings[number] = failure(findings[number].document, error, self.setup.tried)
         return findings
 
     @cached_property
@@ -86,46 +90,48 @@ class Findings:
         They are built a column at a time, since for short documents a Python loop over the
         results would cost more than hashing their tokens.
         """
-        settings, documents = self.setup.settings, self.read_by[0].documents
-        best, everyone = self.decision.best, np.arange(len(documents))
-        log_p, found = self.decision.log_p[best, everyone], self.decision.passes[best, everyone]
-        values = np.empty(len(best))
-        counts, left_out, tokens = np.empty((3, len(best)), np.int64)
-        names, loops = np.empty((2, len(best)), object)
-        reports = {id(r): repetition_reports(r, settings.repetition) for r in self._prepared}
-        for hypothesis in np.unique(best).tolist():
-            won, readings = best == hypothesis, self.read_by[hypothesis]
-            read = self.decision.reading[hypothesis, won]
-            own = self._scores(hypothesis)
-            names[won], values[won] = own.names[read], own.values[read]
-            counts[won], left_out[won] = own.counts[read], own.left_out[read]
-            tokens[won] = np.diff(readings.batch.reading_offsets)[read]
-            loops[won] = np.fromiter(reports[id(readings)], object, len(readings.owners))[read]
+        decision, documents = self.decision, self.read_by[0].documents
         matches = [(*astuple(h.tried), h.scheme.generator) for h in self.setup.hypotheses]
-        match = np.array([*matches, (None,) * 4], object)[np.where(found, best, -1)].T.tolist()
-        verdicts = np.where(found, 2, counts >= settings.min_tokens)
-        copied = () if self._are_bare else _FROM_DOCUMENT
-        reasons = _REASONS[verdicts]
-        reasons[(verdicts == 0) & (counts + left_out >= settings.min_tokens)] = "background"
+        matched = np.where(decision.detected, decision.hypothesis, -1)
+        match = np.array([*matches, (None,) * 4], object)[matched].T.tolist()
         columns: dict[str, Iterable[Any]] = {
-            **{name: map(attrgetter(name), documents) for name in copied},
             **dict(zip(("watermark", "scheme", "tokenizer", "rng"), match, strict=True)),
-            "verdict": _VERDICTS[verdicts].tolist(),
-            "reason": reasons.tolist(),
-            "p_value": np.exp(log_p).tolist(),
-            "log10_p": (log_p / _LN_10).tolist(),
+            **self._columns_of_readings(),
+            "verdict": decision.verdicts.tolist(),
+            "reason": decision.reasons.tolist(),
+            "p_value": np.exp(decision.log_p).tolist(),
+            "log10_p": (decision.log_p / _LN_10).tolist(),
             "tried": repeat(self.setup.tried),
+        }
+        if not self._are_bare:
+            columns |= {name: map(attrgetter(name), documents) for name in _FROM_DOCUMENT}
+            columns["notes"] = [tuple(map(str, d.notes)) if d.notes else () for d in documents]
+        ordered = (columns.get(field.name, repeat(field.default)) for field in _RESULT_FIELDS)
+        return list(map(Finding, documents, map(Result, *ordered), decision.long_enough.tolist()))
+
+    def _columns_of_readings(self) -> dict[str, Iterable[Any]]:
+        """The fields that come from the one reading that each result describes."""
+        decision, settings = self.decision, self.setup.settings
+        size = len(decision.hypothesis)
+        values = np.empty(size)
+        counts, left_out, tokens = np.empty((3, size), np.int64)
+        names, loops = np.empty((2, size), object)
+        reports = {id(r): repetition_reports(r, settings.repetition) for r in self._prepared}
+        for hypothesis in np.unique(decision.hypothesis).tolist():
+            trials, readings = self.trials[hypothesis], self.read_by[hypothesis]
+            rows, total = decision.hypothesis == hypothesis, len(readings.owners)
+            shown = decision.reading[rows]
+            names[rows], values[rows] = (own[shown] for own in shown_scores(trials, total))
+            counts[rows], left_out[rows] = (own[shown] for own in token_counts(trials, total))
+            tokens[rows] = np.diff(readings.batch.reading_offsets)[shown]
+            loops[rows] = np.fromiter(reports[id(readings)], object, total)[shown]
+        return {
             "score": map(Score, names.tolist(), values.tolist()),
             "tokens": tokens.tolist(),
             "scored_tokens": counts.tolist(),
             "background_tokens": left_out.tolist(),
             "repetition": loops.tolist(),
         }
-        ordered = (columns.get(field.name, repeat(field.default)) for field in _RESULT_FIELDS)
-        return list(map(Finding, documents, map(Result, *ordered)))
-
-    def _scores(self, hypothesis: int) -> ScoreColumns:
-        return ScoreColumns.of(self.trials[hypothesis], len(self.read_by[hypothesis].owners))
 
     def _excerpts(self) -> Iterable[tuple[int, Excerpt]]:
         """Under the narrowest context, leaving aside those that are warned of on any text."""
@@ -135,31 +141,26 @@ class Findings:
             return ()
         chosen = min(unwarned, key=lambda n: hypotheses[n].scheme.context_tokens)
         hypothesis, readings = hypotheses[chosen], self.read_by[chosen]
-        counts = self._scores(chosen).counts[: len(readings.documents)]
-        eligible = (counts >= self.setup.settings.min_tokens) & ~self.decision.failed
-        eligible[list(self.remarks.errors)] = False
+        counts, _ = token_counts(self.trials[chosen], len(readings.owners))
+        eligible = counts[: len(readings.documents)] >= self.setup.settings.min_tokens
+        eligible[self.decision.p_values.failed] = False
+        eligible[list(self.notes.errors)] = False
         scored, width = hypothesis.scored(readings.batch), hypothesis.scheme.context_tokens
         return excerpts(readings.documents, readings.batch, scored, width, eligible)
 
     @cached_property
-    def _doubts(self) -> dict[int, str]:
-        return doubts(self.setup.settings, self.read_by, self.trials)
-
-    @cached_property
-    def _unscored(self) -> dict[int, list[str]]:
-        """By document, the watermarks that had no token to score in any reading."""
-        documents = len(self.decision.best)
-        had_some: dict[str, Array] = {}
-        for number, hypothesis in enumerate(self.setup.hypotheses if self.setup.tried[1:] else ()):
-            own = had_some.setdefault(hypothesis.tried.name, np.zeros(documents, np.bool_))
-            for trial in self.trials[number]:
-                if trial.scores:
-                    own[self.read_by[number].owners[trial.readings[trial.scores.counts > 0]]] = True
-        unscored = defaultdict(list)
-        for name, own in had_some.items():
-            for document in np.flatnonzero(~own).tolist():
-                unscored[document].append(name)
-        return unscored
+    def _notes_on_misses(self) -> dict[int, Note]:
+        """Why a document that was long enough may have a mark that was not found."""
+        decision, notes = self.decision, {}
+        for number in predictable_by_logprobs(self.read_by[0].documents, self.setup.settings):
+            if decision.verdicts[number] == "not_detected":
+                notes[number] = PREDICTABLE_BY_LOGPROBS
+        for number in np.flatnonzero(decision.reasons == "too_predictable").tolist():
+            notes[number] = TOO_PREDICTABLE
+        for number in np.flatnonzero(decision.reasons == "nothing_to_score").tolist():
+            names = [name for name, unscored in decision.unscored.items() if unscored[number]]
+            notes[number] = nothing_to_score(names)
+        return notes
 
     @cached_property
     def _copies(self) -> dict[int, list[Restored]]:
@@ -173,61 +174,54 @@ class Findings:
 
     def _complete(self, number: int, finding: Finding) -> None:
         """Add the fields that few results have."""
-        settings, result, best = self.setup.settings, finding.result, self.decision.best[number]
-        hypothesis, readings = self.setup.hypotheses[best], self.read_by[best]
-        reading = int(self.decision.reading[best, number])
+        settings, result, decision = self.setup.settings, finding.result, self.decision
+        shown, reading = decision.hypothesis[number], int(decision.reading[number])
+        hypothesis, readings = self.setup.hypotheses[shown], self.read_by[shown]
         changes: dict[str, Any] = {"also_detected": self._other_matches(number)}
-        notes = [*result.notes, *self.remarks.notes.get(number, ())]
-        if result.verdict == "not_detected" and (names := self._unscored.get(number)):
-            changes |= {"verdict": "inconclusive", "reason": "nothing_to_score"}
-            notes.append(
-                f"Nothing could be scored for {', '.join(map(repr, names[:5]))}, so that mark was "
-                "not ruled out. The others were not found."
-            )
-        elif result.verdict == "not_detected" and (doubt := self._doubts.get(number)):
-            notes.append(doubt)
-            if doubt is TOO_PREDICTABLE:
-                changes |= {"verdict": "inconclusive", "reason": "too_predictable"}
+        notes = list(self.notes.by_document.get(number, ()))
+        if number in self._notes_on_misses:
+            notes.append(self._notes_on_misses[number])
         if undone := repairs(finding.document, self._copies.get(number, [])):
             tampering = tuple(repair for repair in undone if repair.kind in TAMPERING)
             ordinary = tuple(r for r in undone if r.kind not in (*TAMPERING, _MANIFEST))
             changes |= {"tampering": tampering, "reformatting": ordinary}
-            notes += repair_notes(tampering, ordinary)
+            notes += _repair_notes(tampering, ordinary)
             if any(repair.kind == _MANIFEST for repair in undone):
-                notes.append(MANIFEST_NOTE)
+                notes.append(MANIFEST)
         finding.document = readings.document_as_read(reading)
         if result.verdict == "detected":
             if isinstance(rendering := readings.origin(reading), Rendering):
-                notes.append(f"The mark is strongest in {rendering.name}; positions refer to that.")
+                notes.append(strongest_in(rendering.name))
             if settings.locate:
                 changes["spans"], finding.edges = placed_spans(
                     hypothesis,
                     readings,
                     reading,
-                    levels=self.trials[best][-1].levels,
-                    share=float(self.decision.reading_share[best, number]),
+                    levels=next(t.levels for t in self.trials[shown] if t.method == "windows"),
+                    share=float(decision.p_values.reading_share[shown, number]),
                     alpha=settings.alpha,
-                    whole_log_p=float(self.decision.log_p[best, number]),
+                    whole_log_p=float(decision.log_p[number]),
                     keys=self.setup.keys,
                 )
                 if not finding.document.text:
-                    notes.append("The record has no text, so its spans count tokens.")
+                    notes.append(SPANS_COUNT_TOKENS)
         if settings.trace:
             finding.trace = trace_of(hypothesis, readings, reading)
-        finding.result = replace(result, notes=tuple(notes), **changes)
+        finding.notes = tuple(notes)
+        finding.result = replace(result, notes=(*result.notes, *map(str, notes)), **changes)
 
     def _other_matches(self, number: int) -> tuple[Match, ...]:
         """The watermarks that pass besides the strongest, each once, strongest first."""
         matches: dict[Tried, Match] = {}
-        log_p = self.decision.log_p[:, number]
-        passing = np.flatnonzero(self.decision.passes[:, number]).tolist()
+        log_p = self.decision.p_values.log_p[:, number]
+        passing = np.flatnonzero(self.decision.p_values.passes[:, number]).tolist()
         for index in sorted(passing, key=log_p.__getitem__):
             tried, log10_p = self.setup.hypotheses[index].tried, float(log_p[index]) / _LN_10
             matches.setdefault(tried, Match(tried.name, tried.scheme, tried.tokenizer, log10_p))
         return tuple(matches.values())[1:]
 
 
-def repair_notes(tampering: Sequence[Repair], reformatting: Sequence[Repair]) -> list[str]:
+def _repair_notes(tampering: Sequence[Repair], reformatting: Sequence[Repair]) -> list[Note]:
     def listed(found: Sequence[Repair]) -> str:
         return "; ".join(
             f"{repair.kind} ({repair.count:,}, first at character {repair.ranges[0][0]:,})"
@@ -236,7 +230,7 @@ def repair_notes(tampering: Sequence[Repair], reformatting: Sequence[Repair]) ->
 
     leads = (("Possible tampering", tampering), ("Ordinary reformatting", reformatting))
     return [
-        f"{lead}: {listed(found)}. A restored copy was scored as well."
+        Note("repair", f"{lead}: {listed(found)}. A restored copy was scored as well.")
         for lead, found in leads
         if found
     ]

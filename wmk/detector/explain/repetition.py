@@ -56,8 +56,16 @@ def scan_repetition(
             if rank(reports[reading]) > rank(reports[chosen[alternative.owner]]):
                 chosen[alternative.owner] = reading
         for reading in chosen:
-            d = readings.document_as_read(reading)
-            yield d, RepetitionResult(
-                source=d.source, line=d.line, id=d.id, index=d.index, row=d.row, part=d.part,
-                tokens=len(readings.batch[reading]), repetition=reports[reading], error=d.error,
-            )  # fmt: skip
+            document = readings.document_as_read(reading)
+            result = RepetitionResult(
+                source=document.source,
+                line=document.line,
+                id=document.id,
+                index=document.index,
+                row=document.row,
+                tokens=len(readings.batch[reading]),
+                repetition=reports[reading],
+                error=str(document.error) if document.error else None,
+                part=document.part,
+            )
+            yield document, result

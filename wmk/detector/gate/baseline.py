@@ -1,7 +1,8 @@
-"""Known breaches that a gate accepts, each by its rule and a digest of its text."""
+"""Known breaches that a gate accepts, each by its rule and a digest of what was scored."""
 
 import hashlib
 import json
+import tempfile
 from collections.abc import Set
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -9,13 +10,15 @@ from typing import Literal, TypeAlias
 import msgspec
 
 from wmk.core.errors import WmkError, first_line
-from wmk.inputs.document import Document
+from wmk.core.files import output
+from wmk.detector.result import Finding
 from wmk.text.line_ends import normalised
 
 Breach: TypeAlias = Literal["watermark-missing", "watermark-found", "repetition"]
 Known: TypeAlias = tuple[Breach, str]
 
 FORMAT = "wmk-baseline-1"
+_LONGEST_PLACEHOLDER = 100  # characters
 
 
 class _Entry(msgspec.Struct):
@@ -28,13 +31,27 @@ class _File(msgspec.Struct):
     breaches: list[_Entry]
 
 
-def text_digest(document: Document) -> str:
+def text_digest(text: str) -> str:
     """It holds wherever the text moves, and whichever line ends a checkout gives it."""
-    if document.text or document.token_ids is None:
-        content = normalised(document.text or "").encode()
-    else:
-        content = msgspec.json.encode(document.token_ids.tolist())
-    return hashlib.sha256(content).hexdigest()
+    return hashlib.sha256(normalised(text).encode()).hexdigest()
+
+
+def scored_digest(finding: Finding) -> str:
+    """Of what was scored. Many records may have one placeholder, such as [REDACTED], for a text."""
+    text, ids = finding.document.text, finding.document.token_ids
+    if ids is None or (text and finding.scored == "text"):
+        return text_digest(text or "")
+    spelled = msgspec.json.encode(ids.tolist()).decode()
+    return text_digest(f"{text}\0{spelled}" if finding.scored == "both" else spelled)
+
+
+def accepts(baseline: Set[Known], rule: Breach, finding: Finding) -> bool:
+    """A stored baseline may name only a record's text, which will do if that is no placeholder."""
+    text = finding.document.text or ""
+    if (rule, scored_digest(finding)) in baseline:
+        return True
+    is_ordinary = finding.scored != "text" and len(text) > _LONGEST_PLACEHOLDER
+    return is_ordinary and (rule, text_digest(text)) in baseline
 
 
 def read_baseline(path: Path) -> frozenset[Known]:
@@ -48,7 +65,20 @@ def read_baseline(path: Path) -> frozenset[Known]:
     return frozenset((entry.rule, entry.sha256) for entry in saved.breaches)
 
 
-def baseline_json(breaches: Set[Known]) -> str:
+def refuse_unwritable(path: Path) -> None:
+    """Before the scan, which may be long."""
+    if path.is_dir():
+        raise WmkError(f"{path} is a folder; give --write-baseline a file")
+    if str(path) == "-" or (path.exists() and not path.is_file()):
+        return
+    try:
+        tempfile.TemporaryFile(dir=path.resolve().parent).close()
+    except OSError as error:
+        raise WmkError(f"cannot write {path}: {error.strerror}; check --write-baseline") from None
+
+
+def write_baseline(path: Path, breaches: Set[Known]) -> None:
     """Sorted, and one to a line, so that a change shows in a diff."""
     lines = (json.dumps({"rule": rule, "sha256": digest}) for rule, digest in sorted(breaches))
-    return f'{{"format": "{FORMAT}", "breaches": [\n' + ",\n".join(lines) + "\n]}\n"
+    with output(path, "--write-baseline") as out:
+        out.write(f'{{"format": "{FORMAT}", "breaches": [\n' + ",\n".join(lines) + "\n]}\n")

@@ -1,27 +1,64 @@
 """The CI gate's rules, and how one document stands to them."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal, TypeAlias, get_args
 
 from wmk.core.errors import WmkError
-from wmk.detector.gate.baseline import Breach, Known, text_digest
+from wmk.detector.gate.baseline import Breach, Known, accepts, read_baseline
 from wmk.detector.result import Finding, Result
+from wmk.detector.settings import Settings
+from wmk.inputs.options import ReadOptions
+
+Expectation: TypeAlias = Literal["watermarked", "unwatermarked"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Gate:
     alpha: float
     min_tokens: int
-    expect: Literal["watermarked", "unwatermarked"] | None = None
+    expect: Expectation | None = None
     min_rate: float | None = None  # if it is not given, every document must comply
     min_judged: float | None = None
     max_run: int | None = None
     allow_predictable: bool = False
     fail_on_repetition: bool = False
     baseline: frozenset[Known] = frozenset()
-    writes_baseline: bool = False  # so every breach is recorded, and accepted
+    new_baseline: Path | None = None  # every breach is accepted, and recorded for this file
+
+    @classmethod
+    def of(
+        cls,
+        settings: Settings,
+        *,
+        expect: Expectation | None = None,
+        fail_on_repetition: bool = False,
+        baseline: Path | None = None,
+        write_baseline: Path | None = None,
+        **allowances: Any,
+    ) -> "Gate":
+        """`allowances` are the fields that qualify `expect`; None where one was not given."""
+        given = {name: value for name, value in allowances.items() if value is not None}
+        if given and not expect:
+            flag = "--" + next(iter(given)).replace("_", "-")
+            raise WmkError(f"{flag} needs --expect, which says what complying means")
+        if (baseline or write_baseline) and not (expect or fail_on_repetition):
+            raise WmkError(
+                "a baseline holds a gate's breaches; give --expect or --fail-on-repetition"
+            )
+        return cls(
+            alpha=settings.alpha,
+            min_tokens=settings.min_tokens,
+            expect=expect,
+            fail_on_repetition=fail_on_repetition,
+            baseline=read_baseline(baseline) if baseline and not write_baseline else frozenset(),
+            new_baseline=write_baseline,
+            **given,
+        )
 
     def __post_init__(self) -> None:
+        if self.expect not in (None, *get_args(Expectation)):
+            raise WmkError(f"expect is one of {', '.join(get_args(Expectation))}")
         for name, share in (("min-rate", self.min_rate), ("min-judged", self.min_judged)):
             if share is not None and not 0 <= share <= 1:
                 raise WmkError(f"{name} is a share from 0 to 1, such as 0.95")
@@ -36,6 +73,15 @@ class Gate:
     def required_rate(self) -> float:
         return 1.0 if self.min_rate is None else self.min_rate
 
+    def applied_to(self, options: ReadOptions) -> ReadOptions:
+        """Under a gate, nothing that could breach it may be passed over."""
+        return replace(
+            options,
+            unreadable_is_error=bool(self.expect),
+            scan_other_text=self.expect == "unwatermarked",
+            needs_answers=self.expect == "watermarked",
+        )
+
     def covers(self, part: str) -> bool:
         """Marked reasoning or history must not stand in for a marked answer."""
         return part == "answer" or self.expect != "watermarked"
@@ -48,11 +94,12 @@ class Gate:
     def excuses(self, result: Result) -> bool:
         return self.excuses_predictable and result.reason == "too_predictable"
 
-    def judges(self, result: Result) -> bool:
+    def judges(self, finding: Finding) -> bool:
         """A short document is not judged, or one chance hit among short answers would pass.
 
         But a mark found where none is allowed counts at any length.
         """
+        result = finding.result
         if result.verdict == "error" or not self.covers(result.part):
             return False
         if self.excuses(result):
@@ -62,12 +109,13 @@ class Gate:
                 return True
             if result.reason == "nothing_to_score":
                 return False
-        return result.scored_tokens >= self.min_tokens
+        return finding.long_enough
 
-    def broken_rules(self, result: Result) -> list[Breach]:
+    def broken_rules(self, finding: Finding) -> list[Breach]:
         """Whether or not the baseline accepts them."""
+        result = finding.result
         found: list[Breach] = []
-        if self.expect and self.judges(result):
+        if self.expect and self.judges(finding):
             if result.verdict == "detected" and self.expect == "unwatermarked":
                 found.append("watermark-found")
             elif result.verdict != "detected" and self.expect == "watermarked":
@@ -77,13 +125,12 @@ class Gate:
         return found
 
     def breaches(self, finding: Finding) -> list[Breach]:
-        rules = self.broken_rules(finding.result)
-        if self.writes_baseline:
+        rules = self.broken_rules(finding)
+        if self.new_baseline:
             return []
         if not (rules and self.baseline):
             return rules
-        digest = text_digest(finding.document)
-        return [rule for rule in rules if (rule, digest) not in self.baseline]
+        return [rule for rule in rules if not accepts(self.baseline, rule, finding)]
 
     def singles_out(self, finding: Finding) -> bool:
         """Whether a reader must see it: an error, a breach, or with no gate a detection."""

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from wmk.detector.gate.baseline import Known, text_digest
+from wmk.core.notes import Note
+from wmk.detector.gate.baseline import Known, scored_digest
 from wmk.detector.gate.rules import Gate
 from wmk.detector.gate.tallies import Run, Runs, Tally
-from wmk.detector.overlap import Overlap
-from wmk.detector.result import Finding, Result
+from wmk.detector.notes import other_models
+from wmk.detector.readings.overlap import Overlap
+from wmk.detector.result import Finding
 from wmk.inputs.passed_over import PassedOver
 from wmk.scoring.intervals import share_interval
 from wmk.text.tokenizer import Tokenizer
@@ -17,18 +19,18 @@ from wmk.text.tokenizer import Tokenizer
 _VERDICTS = ("detected", "not_detected", "inconclusive", "error")
 _LISTED_COUNTS = ("repetition", "tampering", "reformatting", "too_predictable", "background_tokens")
 _REMEMBERED_MODELS = 20
-_NAMED_MODELS = _NAMED_GROUPS = 5
+_NAMED_GROUPS = 5
 NO_GROUPS = "--group-by found no value in any record; check its expression"
 
 
 @dataclass
 class Summary:
     gate: Gate
-    assumed: Sequence[str] = ()  # what the set-up took for granted
+    assumed: Sequence[Note] = ()  # what the set-up took for granted
     tokenizers: Sequence[Tokenizer] = ()
     grouped: bool = False
     pooled_alone: "Summary | None" = None  # under --pool, of the documents one by one
-    warned: Sequence[str] = ()  # the set-up's own warnings
+    warned: Sequence[Note] = ()  # the set-up's own warnings
 
     passed_over: PassedOver = field(default_factory=PassedOver)
     digests: dict[str, str] = field(default_factory=dict)  # of files, where a report needs them
@@ -60,36 +62,35 @@ class Summary:
         if self.gate.is_set:
             for finding in findings:
                 if not finding.result.error:
-                    self._judge(finding)
+                    self._tally(finding)
         else:
-            self._tally_without_gate(results)
+            self._tally_without_gate(findings)
         self._remember_models(
             {m for f in findings if (m := f.document.model) and f.result.verdict != "detected"}
         )
 
-    def _tally_without_gate(self, results: Sequence[Result]) -> None:
+    def _tally_without_gate(self, findings: Sequence[Finding]) -> None:
         """Nothing can be a breach, so documents that are alike are counted together."""
-        least = self.gate.min_tokens
-        kinds = Counter([(r.group, r.scored_tokens >= least, r.verdict) for r in results])
+        kinds = Counter([(f.result.group, f.long_enough, f.result.verdict) for f in findings])
         for (group, is_judged, verdict), count in kinds.items():
             if verdict != "error":
                 judged = count * is_judged
                 tally = Tally(count, judged, judged * (verdict == "detected"))
                 self.groups.setdefault(group, Tally()).merge(tally)
 
-    def _judge(self, finding: Finding) -> None:
+    def _tally(self, finding: Finding) -> None:
         gate, result = self.gate, finding.result
-        rules = gate.broken_rules(result)
+        rules = gate.broken_rules(finding)
         breaches = gate.breaches(finding) if rules else ()
         if rules:
             self.counts.update(accepted=len(rules) - len(breaches), loops="repetition" in breaches)
-            if gate.writes_baseline:
-                self.known.update((rule, text_digest(finding.document)) for rule in rules)
+            if gate.new_baseline:
+                self.known.update((rule, scored_digest(finding)) for rule in rules)
         if not gate.covers(result.part):
             return
         tally = self.groups.get(result.group) or self.groups.setdefault(result.group, Tally())
         tally.documents += 1
-        if gate.judges(result):
+        if gate.judges(finding):
             tally.judged += 1
             tally.detected += result.verdict == "detected"
             is_breach = bool(breaches and breaches[0] != "repetition")
@@ -158,22 +159,16 @@ class Summary:
         """How many documents chance alone would flag, on average, if none were marked."""
         return self.gate.alpha * self.counts["testable"]
 
-    def assumptions(self) -> list[str]:
+    def assumptions(self) -> list[Note]:
         """Only where there is a negative, since a wrong guess looks exactly like no mark."""
         if not (self.verdicts["not_detected"] or self.verdicts["inconclusive"]):
             return []
         others = [m for m in sorted(self.models) if not any(t.is_named(m) for t in self.tokenizers)]
         if not others:
             return list(self.assumed)
-        named = ", ".join(model[:80] for model in others[:_NAMED_MODELS])
-        tried = ", ".join(tokenizer.source for tokenizer in self.tokenizers)
-        return [
-            *self.assumed,
-            f"Records name the model {named}, but the tokenizer tried is that of {tried}. If the "
-            "two differ, give --tokenizer.",
-        ]
+        return [*self.assumed, other_models(others, [t.source for t in self.tokenizers])]
 
-    def warnings(self) -> list[str]:
+    def warnings(self) -> list[Note]:
         return [*self.warned, *self.overlap.warnings()]
 
     def failures(self) -> list[str]:
@@ -273,8 +268,8 @@ class Summary:
             "groups": self.group_rates(),
             "passed_over": dict(sorted(self.passed_over.counts.items())),
             "passed_over_files": dict(sorted(self.passed_over.files.items())),
-            "assumptions": self.assumptions(),
-            "warnings": self.warnings(),
+            "assumptions": list(map(str, self.assumptions())),
+            "warnings": list(map(str, self.warnings())),
             "alpha": gate.alpha,
             "min_tokens": gate.min_tokens,
             "expected_false_alarms": self.expected_false_alarms,

@@ -1,7 +1,6 @@
 """Makes every reading of a batch of documents, from the documents alone and never from a key."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import cache
 from typing import cast
 
@@ -9,6 +8,19 @@ from wmk.core.arrays import TokenIds
 from wmk.core.batch import TokenBatch
 from wmk.core.errors import WmkError
 from wmk.core.hub import DEFAULT_MODEL
+from wmk.core.notes import Note, as_note
+from wmk.detector.notes import (
+    AMBIGUOUS_IDS,
+    IDS_CUT_SHORT,
+    IDS_HOLD_MORE,
+    IDS_IGNORED,
+    IDS_STALE,
+    IDS_UNRELATED,
+    ONLY_IDS,
+    Notes,
+    Scored,
+    foreign_ids,
+)
 from wmk.detector.readings.readings import Alternative, Readings
 from wmk.detector.readings.saved_ids import Relation, relate
 from wmk.inputs.batching import batches
@@ -18,46 +30,30 @@ from wmk.text.restoring.batch_prefilter import prefiltered
 from wmk.text.restoring.copies import restorations
 from wmk.text.tokenizer import Tokenizer
 
-_BOTH_ARE_SCORED: dict[Relation, str] = {
-    "cut short": "The token ids do not spell all of the text, so both were scored.",
-    "hold more": (
-        "The token ids do not spell only the text (they hold a prompt too, or the text is a "
-        "preview), so both were scored."
-    ),
-    "unrelated": "The token ids do not spell the text, so both were scored. Check the tokenizer.",
+_BOTH_ARE_SCORED: dict[Relation, Note] = {
+    "cut short": IDS_CUT_SHORT,
+    "hold more": IDS_HOLD_MORE,
+    "unrelated": IDS_UNRELATED,
 }
-_STALE = "The token ids start like the text and then differ, so they are stale and were ignored."
-_NO_OWNER = "The token ids were ignored: their tokenizer is not clear."
-_AMBIGUOUS = (
-    "it has only token ids, and the watermarks use several tokenizers; choose one with "
-    "--watermark, or name the ids' tokenizer in a `tokenizer` field"
-)
-
-
-@dataclass
-class Remarks:
-    """What results must say besides their numbers, by document."""
-
-    errors: dict[int, str] = field(default_factory=dict)
-    notes: dict[int, tuple[str, ...]] = field(default_factory=dict)
-
-    def note(self, document: int, sentence: str) -> None:
-        if sentence not in self.notes.get(document, ()):
-            self.notes[document] = (*self.notes.get(document, ()), sentence)
+_IDS_BEYOND_THE_TEXT: dict[Relation, Scored] = {
+    "label": "ids",
+    "hold more": "both",
+    "unrelated": "both",
+}
 
 
 def prepare(
     documents: Sequence[Document], tokenizers: Sequence[Tokenizer], *, restore: bool = True
-) -> tuple[list[Readings], Remarks]:
+) -> tuple[list[Readings], Notes]:
     """The readings under each tokenizer."""
-    remarks = Remarks({number: d.error for number, d in enumerate(documents) if d.error})
+    notes = Notes({number: as_note(d.error) for number, d in enumerate(documents) if d.error})
     texts = [document.text or "" for document in documents]
     for number in (suspects := prefiltered(texts)):
         texts[number] = normalised(texts[number])
     rendered = [n for n, d in enumerate(documents) if d.renderings] if any(texts) else []
     may_have_more = sorted({*suspects, *rendered})
     copies_of = cache(restorations) if len(tokenizers) > 1 else restorations
-    choices = _Choices(documents, texts, tokenizers, remarks)
+    choices = _Choices(documents, texts, tokenizers, notes)
     prepared = []
     for tokenizer in tokenizers:
         firsts, beside_ids = choices.firsts[tokenizer], choices.text_beside_ids[tokenizer]
@@ -73,16 +69,16 @@ def prepare(
         batch = _encoded(tokenizer, [*firsts, *(text for _, text in alternatives)])
         from_ids = [type(first) is not str for first in firsts]
         readings = Readings(tokenizer, documents, batch, from_ids, [r for r, _ in alternatives])
-        _note_foreign_ids(readings, remarks)
+        _note_foreign_ids(readings, notes)
         prepared.append(readings)
-    return prepared, remarks
+    return prepared, notes
 
 
 def likeliest_ids(documents: Iterable[Document], tokenizer: Tokenizer) -> Iterator[TokenIds]:
     """One reading of each document, for fitting and for cutting. An unreadable one is an error."""
     for part in batches(documents):
-        (readings,), remarks = prepare(part, [tokenizer])
-        for number, error in remarks.errors.items():
+        (readings,), notes = prepare(part, [tokenizer])
+        for number, error in notes.errors.items():
             line = f":{part[number].line}" if part[number].line else ""
             raise WmkError(f"{part[number].source}{line}: {error}")
         yield from map(readings.batch.__getitem__, readings.likeliest().tolist())
@@ -96,9 +92,9 @@ class _Choices:
         documents: Sequence[Document],
         texts: Sequence[str],
         tokenizers: Sequence[Tokenizer],
-        remarks: Remarks,
+        notes: Notes,
     ) -> None:
-        self._tokenizers, self._remarks = tokenizers, remarks
+        self._tokenizers, self._notes = tokenizers, notes
         self.firsts: dict[Tokenizer, list[str | TokenIds]] = {t: list(texts) for t in tokenizers}
         self.text_beside_ids: dict[Tokenizer, set[int]] = {t: set() for t in tokenizers}
         only = self.firsts[tokenizers[0]] if len(tokenizers) == 1 else None
@@ -120,7 +116,7 @@ class _Choices:
     def _share_ids(self, number: int, ids: TokenIds, owners: Sequence[Tokenizer]) -> None:
         """Tokenizers that did not make the ids read what they decode to."""
         if not owners:
-            self._remarks.errors[number] = _AMBIGUOUS
+            self._notes.errors[number] = AMBIGUOUS_IDS
             return
         for tokenizer in self._tokenizers:
             self.firsts[tokenizer][number] = ids if tokenizer in owners else owners[0].decode(ids)
@@ -128,7 +124,8 @@ class _Choices:
     def _choose(self, number: int, ids: TokenIds, text: str, named: Sequence[Tokenizer]) -> None:
         if len(named) == 1 and named[0].source == DEFAULT_MODEL and not named[0].is_available:
             self.firsts[named[0]][number] = ids
-            self._remarks.note(number, "No tokenizer could be loaded, so only the ids were scored.")
+            self._notes.add(number, ONLY_IDS)
+            self._notes.scored[number] = "ids"
             return
         relations = {t: relate(t, ids, text) for t in named or self._tokenizers}
         if not named:
@@ -136,15 +133,17 @@ class _Choices:
             partly = [t for t, r in relations.items() if r in ("cut short", "hold more", "stale")]
             relations = {tokenizer: relations[tokenizer] for tokenizer in exact or partly}
         if not relations:
-            self._remarks.note(number, _NO_OWNER)
+            self._notes.add(number, IDS_IGNORED)
         for tokenizer, relation in relations.items():
             if relation == "stale":
-                self._remarks.note(number, _STALE)
+                self._notes.add(number, IDS_STALE)
                 continue
             self.firsts[tokenizer][number] = ids
+            if relation in _IDS_BEYOND_THE_TEXT:
+                self._notes.scored[number] = _IDS_BEYOND_THE_TEXT[relation]
             if relation in _BOTH_ARE_SCORED:
                 self.text_beside_ids[tokenizer].add(number)
-                self._remarks.note(number, _BOTH_ARE_SCORED[relation])
+                self._notes.add(number, _BOTH_ARE_SCORED[relation])
 
 
 def _encoded(tokenizer: Tokenizer, sources: Sequence[str | TokenIds]) -> TokenBatch:
@@ -159,12 +158,8 @@ def _encoded(tokenizer: Tokenizer, sources: Sequence[str | TokenIds]) -> TokenBa
     return TokenBatch.of([next(encoded) if isinstance(s, str) else s for s in sources])
 
 
-def _note_foreign_ids(readings: Readings, remarks: Remarks) -> None:
+def _note_foreign_ids(readings: Readings, notes: Notes) -> None:
     tokenizer = readings.tokenizer
     if any(readings.from_ids) and (size := tokenizer.known_size):
         for reading in readings.batch.sequences_beyond(size - 1):
-            remarks.note(
-                int(readings.owners[reading]),
-                f"Some token ids are beyond the vocabulary of {tokenizer.source}, so another "
-                "tokenizer made them. They were scored as they are.",
-            )
+            notes.add(int(readings.owners[reading]), foreign_ids(tokenizer.source))

@@ -19,8 +19,8 @@ import ray
 from wmk.core.devices import resolve_device
 from wmk.core.errors import WmkError, first_line
 from wmk.core.version import __version__
+from wmk.detector.scan.in_order import Outcome
 from wmk.detector.scan.job import Job
-from wmk.detector.scan.runner import Outcome
 from wmk.inputs.assembly import Pending
 from wmk.inputs.shards import Files, Shard
 

@@ -5,6 +5,7 @@ Only for a scan of one's own files: in the service, it would confirm a guess at 
 
 from collections.abc import Sequence
 
+from wmk.core.notes import as_note
 from wmk.core.secrets import LabelKeys
 from wmk.inputs.document import Document
 
@@ -15,8 +16,8 @@ def conceal_labels(documents: Sequence[Document], keys: frozenset[int]) -> None:
     labels = [str(document.id) for document in documents if document.id is not None]
     labels += {document.group or "" for document in documents}
     labels += {document.model or "" for document in documents}
-    labels += [note for document in documents for note in document.notes]
-    labels += [document.error for document in documents if document.error]
+    labels += [str(note) for document in documents for note in document.notes]
+    labels += [str(document.error) for document in documents if document.error]
     if not spelled.may_be_in("\n".join(labels)):
         return
     for document in documents:
@@ -24,5 +25,6 @@ def conceal_labels(documents: Sequence[Document], keys: frozenset[int]) -> None:
             document.id = shown
         document.group = document.group and spelled.concealed(document.group)
         document.model = document.model and spelled.concealed(document.model)
-        document.error = document.error and spelled.concealed(document.error)
-        document.notes = tuple(map(spelled.concealed, document.notes))
+        if document.error:
+            document.error = as_note(document.error).censored(spelled.concealed)
+        document.notes = tuple(as_note(n).censored(spelled.concealed) for n in document.notes)

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 from wmk.detector.gate.rules import Gate
 from wmk.detector.gate.summary import Summary
 from wmk.detector.hypotheses import Setup
-from wmk.detector.pipeline import batch_tokens, judge
+from wmk.detector.pipeline import batch_tokens, examine
 from wmk.detector.result import Finding, Result
 from wmk.detector.scan.concealing import conceal_labels
 from wmk.inputs.assembly import Pending
@@ -35,27 +35,20 @@ class Scanned(Generic[Piece]):
 @dataclass(frozen=True)
 class Job(Generic[Piece]):
     setup: Setup
-    reading: ReadOptions
+    read_options: ReadOptions
     gate: Gate
     encode: Callable[[Sequence[Finding]], Piece]
     needs_digests: bool = False
 
     def reader(self) -> Reader:
-        return Reader(self.reading, digests={} if self.needs_digests else None)
-
-    def summary(self, assumed: Sequence[str] = ()) -> Summary:
-        """An empty one, for a whole run."""
-        assumed = [*assumed, *self.setup.assumptions()]
-        grouped = self.reading.group_by is not None
-        tokenizers = list(self.setup.by_tokenizer)
-        return Summary(self.gate, assumed, tokenizers, grouped, warned=self.setup.warnings())
+        return Reader(self.read_options, digests={} if self.needs_digests else None)
 
     def run(self, shard: Shard, pending: Pending, expected_tokens: int) -> Iterator[Scanned[Piece]]:
         """`pending` is as `Shard.documents` takes it."""
         reader = self.reader()
         for batch in batches(shard.documents(reader, pending), batch_tokens(self.setup)):
             conceal_labels(batch, self.setup.keys)
-            yield self.scanned(judge(self.setup, batch, expected_tokens))
+            yield self.scanned(examine(self.setup, batch, expected_tokens))
         last = self.read_by(reader)
         last.size = shard.size
         last.stalled = isinstance(shard, Documents) and not shard.read

@@ -3,7 +3,7 @@
 from collections.abc import Generator, Sequence
 
 from wmk.detector.gate.summary import Summary
-from wmk.detector.pipeline import batch_tokens, judge
+from wmk.detector.pipeline import batch_tokens, examine
 from wmk.detector.pool import Pool, refuse_oversized
 from wmk.detector.scan.concealing import conceal_labels
 from wmk.detector.scan.job import Job, Piece, Scanned
@@ -17,7 +17,8 @@ def scan_pooled(job: Job[Piece], paths: Sequence[str]) -> Generator[Scanned[Piec
     pools: dict[str | None, Pool] = {}
     # A pool is detected if a few of its documents are marked, which must not meet these.
     has_shares = (gate.min_rate, gate.min_judged, gate.max_run) != (None, None, None)
-    alone = job.summary() if gate.expect and has_shares else None
+    grouped = job.read_options.group_by is not None
+    alone = Summary(gate, grouped=grouped) if gate.expect and has_shares else None
     covered = (d for d in reader.read(paths) if d.error or gate.covers(d.part))
     for batch in batches(covered, batch_tokens(setup)):
         conceal_labels(batch, setup.keys)
@@ -30,7 +31,7 @@ def scan_pooled(job: Job[Piece], paths: Sequence[str]) -> Generator[Scanned[Piec
                 yield job.scanned(errors)
         refuse_oversized(sum(pool.size for pool in pools.values()))
         if alone:
-            alone.add(judge(setup, batch))
+            alone.add(examine(setup, batch))
         yield Scanned(None, Summary(gate), size=size_in_bytes(batch))
     yield job.scanned([finding for pool in pools.values() if (finding := pool.finding())])
     last = job.read_by(reader)

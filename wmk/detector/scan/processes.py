@@ -1,67 +1,35 @@
-"""Workers that are processes of this machine.
-
-Each has a connection of its own, which its death closes. With the one shared queue of the
-standard library's pools, a worker that is killed while it answers would hang the scan.
-"""
+"""Workers that are processes of this machine."""
 
 import gc
-import multiprocessing
-import os
-import pickle
-import signal
-import socket
-import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from functools import partial
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, TypeAlias
 
 from wmk.core.cores import use_cores
 from wmk.core.errors import WmkError, described
+from wmk.core.subprocesses import Died, Subprocess
+from wmk.detector.scan.in_order import Outcome
 from wmk.detector.scan.job import Job
-from wmk.detector.scan.runner import Outcome
 from wmk.inputs.assembly import Pending
 from wmk.inputs.shards import Shard
 
 _TOKENS_FOR_EACH_WORKER = 1_000_000
-_HUNG_UP = (EOFError, OSError, pickle.UnpicklingError)  # the last, in the middle of a message
 _DIED = "a worker process died, perhaps for lack of memory; run again with fewer --jobs"
 
-
-def _send(connection: socket.socket, message: object) -> None:
-    """As a stream, since `multiprocessing`'s connections copy a long message several times."""
-    with connection.makefile("wb") as stream:
-        pickle.dump(message, stream, pickle.HIGHEST_PROTOCOL)
+_Task: TypeAlias = tuple[Shard, Pending, int]
 
 
-def _receive(connection: socket.socket) -> Any:
-    """The two ends take turns, so no part of a next message is left in the buffer."""
-    with connection.makefile("rb") as stream:
-        return pickle.load(stream)
-
-
-def _work(job: Job[Any], parent: socket.socket, inherited: list[socket.socket]) -> None:
-    for connection in inherited:  # or it would not see the parent end
-        connection.close()
+def _work(job: Job[Any], tasks: Iterator[_Task]) -> Iterator[Outcome[Any] | str]:
+    """Yields each task's outcome, or else its error's message."""
     gc.set_threshold(200_000)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent gets it too, and ends its workers
-    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
-        signal.signal(number, signal.SIG_DFL)
-    with use_cores(1), suppress(*_HUNG_UP):
-        while True:
-            shard, pending, expected_tokens = _receive(parent)
-            answer: Outcome[Any] | str
+    with use_cores(1):
+        for shard, pending, expected_tokens in tasks:
             try:
-                answer = list(job.run(shard, pending, expected_tokens)), pending
+                yield list(job.run(shard, pending, expected_tokens)), pending
             except Exception as error:
-                answer = described(error)
-            _send(parent, answer)
-
-
-def _can_fork() -> bool:
-    """Forking saves each worker its imports, but is safe only while there is one thread."""
-    return sys.platform == "linux" and len(os.listdir("/proc/self/task")) == 1
+                yield described(error)
 
 
 class Processes:
@@ -69,33 +37,25 @@ class Processes:
         count = min(jobs, max(tokens // _TOKENS_FOR_EACH_WORKER, 2)) if tokens else jobs
         for tokenizer in job.setup.by_tokenizer:
             _ = tokenizer.is_available  # fetched once, and not by every worker
-        sys.stdout.flush()  # a forked worker would write its copy of the buffer too
-        forks = _can_fork()
-        context: Any = multiprocessing.get_context("fork" if forks else "spawn")
-        self._idle: SimpleQueue[socket.socket] = SimpleQueue()
-        self._processes, self._connections = [], []
-        for _ in range(count):
-            ours, theirs = socket.socketpair()
-            self._connections.append(ours)
-            inherited = self._connections if forks else []
-            self._processes.append(context.Process(target=_work, args=(job, theirs, inherited)))
-            self._processes[-1].start()
-            theirs.close()
-            self._idle.put(ours)
+        self._workers = [
+            Subprocess(partial(_work, job), trusted=True, may_fork=True) for _ in range(count)
+        ]
+        self._idle: SimpleQueue[Subprocess] = SimpleQueue()
+        for worker in self._workers:
+            self._idle.put(worker)
         self._waiters = ThreadPoolExecutor(count, "wmk-waiter")
 
     def capacity(self) -> int:
-        return 2 * len(self._processes)
+        return 2 * len(self._workers)
 
     def submit(self, shard: Shard, pending: Pending, tokens: int) -> Callable[[], Outcome[Any]]:
         return self._waiters.submit(self._ask, (shard, pending, tokens)).result
 
-    def _ask(self, task: tuple[Shard, Pending, int]) -> Outcome[Any]:
+    def _ask(self, task: _Task) -> Outcome[Any]:
         worker = self._idle.get()
         try:
-            _send(worker, task)
-            answer: Outcome[Any] | str = _receive(worker)
-        except _HUNG_UP:
+            answer: Outcome[Any] | str = worker.ask(task)
+        except Died:
             raise WmkError(_DIED) from None
         finally:
             self._idle.put(worker)
@@ -104,9 +64,8 @@ class Processes:
         return answer
 
     def close(self) -> None:
-        for process in self._processes:
-            process.kill()
+        for worker in self._workers:
+            worker.kill()
         self._waiters.shutdown(cancel_futures=True)
-        for process, connection in zip(self._processes, self._connections, strict=True):
-            process.join()
-            connection.close()
+        for worker in self._workers:
+            worker.close()

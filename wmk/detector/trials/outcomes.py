@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
@@ -46,24 +46,21 @@ class Trial:
         return Trial(self.method, self.readings[rows], self.log_p[rows], scores=self.scores[rows])
 
 
-class ScoreColumns(NamedTuple):
-    """One hypothesis's `Scores`, from all its trials, with one value for each reading."""
+def token_counts(trials: Sequence[Trial], readings: int) -> tuple[Ints, Ints]:
+    """Each reading's scored tokens under one hypothesis, and those left out as background."""
+    counts, left_out = np.zeros((2, readings), np.int64)
+    for trial in trials:
+        if scores := trial.scores:
+            counts[trial.readings] = scores.counts
+            if scores.left_out is not None:
+                left_out[trial.readings] = scores.left_out
+    return counts, left_out
 
-    names: Array
-    values: Floats
-    counts: Ints
-    left_out: Ints
 
-    @classmethod
-    def of(cls, trials: Sequence[Trial], readings: int) -> "ScoreColumns":
-        columns = cls(
-            np.empty(readings, object), np.empty(readings), *np.zeros((2, readings), np.int64)
-        )
-        for trial in trials:
-            if scores := trial.scores:
-                rows = trial.readings
-                columns.names[rows], columns.values[rows] = scores.name, scores.values
-                columns.counts[rows] = scores.counts
-                if scores.left_out is not None:
-                    columns.left_out[rows] = scores.left_out
-        return columns
+def shown_scores(trials: Sequence[Trial], readings: int) -> tuple[Array, Floats]:
+    """For each reading under one hypothesis: the name and the value of its score."""
+    names, values = np.empty(readings, object), np.empty(readings)
+    for trial in trials:
+        if scores := trial.scores:
+            names[trial.readings], values[trial.readings] = scores.name, scores.values
+    return names, values

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from wmk.detector.hypotheses import Hypothesis
-from wmk.detector.readings.prepare import Remarks
+from wmk.detector.notes import Notes
 from wmk.detector.readings.readings import Readings
 from wmk.detector.settings import Settings
 from wmk.detector.trials.outcomes import Trial
@@ -20,17 +20,17 @@ def run_trials(
     hypotheses: Sequence[Hypothesis],
     readings: Readings,
     settings: Settings,
-    remarks: Remarks,
+    notes: Notes,
     reader: "ModelReader | None" = None,
 ) -> list[list[Trial]]:
     """Each hypothesis's trials. `reader` has the language model, if there is one."""
     if reader:
         from wmk.detector.trials.model.run import model_trials
 
-        return model_trials(hypotheses, readings, settings, remarks, reader)
+        return model_trials(hypotheses, readings, settings, notes, reader)
     batch, device = readings.batch, settings.device
     trials = [[trial] for trial in sum_trials(hypotheses, batch, device, settings.alpha)]
-    if settings.use_logprobs and (weights := saved_weights(readings, remarks)):
+    if settings.use_logprobs and (weights := saved_weights(readings, notes)):
         for hypothesis, own in zip(hypotheses, trials, strict=True):
             own.append(weighted_trial(hypothesis, batch, *weights, LOGPROB_LEVELS, device))
     if settings.locate:

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from wmk.core.arrays import Array, Floats, Ints, offsets_of
-from wmk.detector.readings.prepare import Remarks
+from wmk.detector.notes import WEIGHTED_BY_LOGPROBS, Notes
 from wmk.detector.readings.readings import Readings
 from wmk.detector.trials.sums import LOGPROB_LEVELS
 from wmk.inputs.document import SavedLogprobs
@@ -20,7 +20,7 @@ _EVIDENCE_PER_NAT = 0.2
 _MOST_USABLE = 3.0  # nats of one token's surprise
 
 
-def saved_weights(readings: Readings, remarks: Remarks) -> tuple[Ints, Array] | None:
+def saved_weights(readings: Readings, notes: Notes) -> tuple[Ints, Array] | None:
     """The readings that have weights, and a level from 0 to `LOGPROB_LEVELS` for each token."""
     batch = readings.batch
     saved = [number for number, d in enumerate(readings.documents) if d.logprobs]
@@ -35,7 +35,7 @@ def saved_weights(readings: Readings, remarks: Remarks) -> tuple[Ints, Array] | 
         if len(own) and own.min() < own.max():  # equal weights would only cost alpha
             levels[batch.offsets[number] : batch.offsets[number + 1]] = own
             weighted.append(number)
-            remarks.note(number, "Positions were weighted by the saved logprobs.")
+            notes.add(number, WEIGHTED_BY_LOGPROBS)
     return (np.array(weighted), levels) if weighted else None
 
 

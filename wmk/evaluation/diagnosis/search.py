@@ -1,7 +1,7 @@
 """Searches the settings under one tokenizer, on the detector's own road.
 
-Guesses are screened on a part of the text, and only the best are tested on all of it. `decide` is
-told how many there were, so the p-value pays as if every one had been tested in full.
+Guesses are screened on a part of the text, and only the best are tested on all of it.
+`decide_search` is told how many there were, and pays as if every one had been tested in full.
 """
 
 import math
@@ -13,13 +13,14 @@ import numpy as np
 
 from wmk.core.batch import TokenBatch
 from wmk.core.errors import WmkError
-from wmk.detector.decide import decide
-from wmk.detector.hypotheses import Setup
-from wmk.detector.readings.prepare import Remarks
-from wmk.detector.readings.readings import Readings
-from wmk.detector.settings import Settings
-from wmk.detector.trials.outcomes import Trial
-from wmk.detector.trials.run import run_trials
+from wmk.detector import (
+    Readings,
+    Settings,
+    Setup,
+    Trial,
+    decide_search,
+    whole_trials,
+)
 from wmk.evaluation.diagnosis.search_space import Guess
 
 TESTED_TOKENS = 32_768
@@ -77,14 +78,9 @@ class Search:
         The first guesses are far fewer, so a default stands unless another value clearly beats it.
         """
         trials = self._trials(guesses, TESTED_TOKENS)
-        if len(trials) == 1:  # the finer guesses keep their share, though this one has none
-            trials.append(replace(trials[0], log_p=np.zeros(len(trials[0].log_p))))
+        finalists = [trials[0], trials[1] if len(trials) > 1 else None]
         sizes = (len(self.guesses), self._finer_guesses)
-        counted = [
-            [replace(trial, tests=max(size, 1) * self.searches)]
-            for trial, size in zip(trials, sizes, strict=True)
-        ]
-        decision = decide(counted, [self.pooled.owners] * 2, 1, self.alpha)
+        decision = decide_search(finalists, sizes, self.searches, self.pooled.owners, self.alpha)
         if decision.failed[0]:
             raise WmkError("a p-value could not be computed; please report this")
         best = min(int(decision.best[0]), len(guesses) - 1)
@@ -100,14 +96,13 @@ class Search:
         return sorted(zip(guesses, log_p, strict=True), key=lambda pair: pair[1])
 
     def _trials(self, guesses: Sequence[Guess], tokens: int) -> list[Trial]:
-        settings, trials = Settings(alpha=self.alpha, use_logprobs=False), []
+        settings, trials = Settings(alpha=self.alpha), []
         for start in range(0, len(guesses), _GUESSES_AT_ONCE):
             part = guesses[start : start + _GUESSES_AT_ONCE]
             source = self.pooled.tokenizer.source
             marks = [guess.watermark(f"guess {n}", source) for n, guess in enumerate(part)]
             readings = replace(self.pooled, batch=_sampled(self.pooled.batch, tokens))
-            found = run_trials(Setup.of(marks, settings).hypotheses, readings, settings, Remarks())
-            trials += [whole for (whole,) in found]
+            trials += whole_trials(Setup.of(marks, settings), readings)
         return trials
 
 

@@ -14,7 +14,7 @@ from wmk.prf.torch_rng.seedings import SEEDINGS
 from wmk.schemes.families.torch_seeded import TorchSeeded
 from wmk.schemes.keys import Key
 from wmk.schemes.parameters import settings_of
-from wmk.schemes.registry import SCHEMES
+from wmk.schemes.registry import BUILT_IN
 from wmk.schemes.watermark import Watermark, keyed_scheme
 from wmk.text.tokenizer import Tokenizer
 
@@ -69,7 +69,7 @@ class Guess:
 
     def finer_choices(self) -> dict[str, Sequence[Any]]:
         """The values of each setting that only sharpens a mark."""
-        known = settings_of(SCHEMES[self.scheme])
+        known = settings_of(BUILT_IN[self.scheme])
         choices: dict[str, Sequence[Any]] = {
             name: values for name, values in FINER_SETTINGS.items() if name in known
         }
@@ -102,7 +102,7 @@ def stages(
     guesses = [
         guess
         for key_format, key in keys.items()
-        for scheme in SCHEMES
+        for scheme in BUILT_IN
         for guess in _of_scheme(Guess(key_format, key, scheme, {}), sizes, present)
     ]
     grouped: dict[object, list[Guess]] = {"quick": []}
@@ -115,7 +115,7 @@ def stages(
 
 def _of_scheme(bare: Guess, sizes: Sequence[int], present: Sequence[Entry]) -> Iterator[Guess]:
     """The present settings' values are tried too, and those that are not searched are kept."""
-    known = settings_of(SCHEMES[bare.scheme])
+    known = settings_of(BUILT_IN[bare.scheme])
     given = [entry.params for entry in present if entry.scheme == bare.scheme]
     kept = {name: value for name, value in (given or [{}])[0].items() if name not in _SEARCHED}
     widths = [params["context_width"] for params in given if "context_width" in params]

@@ -11,11 +11,7 @@ from msgspec.structs import replace
 from wmk.config.files import Entry
 from wmk.core.errors import WmkError
 from wmk.core.hub import DEFAULT_MODEL
-from wmk.detector.hypotheses import Setup
-from wmk.detector.pool import Pool
-from wmk.detector.readings.readings import Readings
-from wmk.detector.readings.saved_ids import relate
-from wmk.detector.settings import Settings
+from wmk.detector import Pool, Readings, Settings, Setup, relate
 from wmk.evaluation.diagnosis.search import Fit, Search
 from wmk.evaluation.diagnosis.search_space import Guess, stages, vocabulary_sizes
 from wmk.inputs.document import Document

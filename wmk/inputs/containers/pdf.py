@@ -2,7 +2,6 @@
 
 import atexit
 import os
-import subprocess
 import sys
 import threading
 from collections.abc import Iterator, Sequence
@@ -11,12 +10,12 @@ from contextlib import suppress
 import msgspec
 
 from wmk.core.errors import WmkError
+from wmk.core.subprocesses import Died, Subprocess
 from wmk.inputs import limits
 from wmk.inputs.containers import markdown
 from wmk.inputs.containers.file import File, Member
 from wmk.inputs.containers.pdf_layout import paragraphs
 from wmk.inputs.containers.pdf_lines import FEWEST_CHARACTERS, Contents, Page
-from wmk.inputs.containers.pipes import receive, send
 from wmk.inputs.containers.unreadable import Unreadable
 from wmk.inputs.document import Document
 
@@ -25,50 +24,43 @@ _SCANNED = "scanned, or mostly not stored as text"
 _PAGES_NAMED = 10
 
 
+def _read_pdfs(files: Iterator[bytes]) -> Iterator[bytes]:
+    """Runs in the subprocess, which alone loads pdfium."""
+    from wmk.inputs.containers.pdfium_worker import contents_of
+
+    return (msgspec.msgpack.encode(contents_of(data)) for data in files)
+
+
 class _Pdfium:
     """One process reads all PDFs, one at a time, and is replaced if a file brings it down."""
 
     def __init__(self) -> None:
-        self._forget()
+        self._process: Subprocess | None = None
+        self._make_lock()
         atexit.register(self._stop)
         if sys.platform != "win32":
-            os.register_at_fork(after_in_child=self._forget)
+            os.register_at_fork(after_in_child=self._make_lock)
 
-    def _forget(self) -> None:
+    def _make_lock(self) -> None:
         self._lock = threading.Lock()
-        self._process: subprocess.Popen[bytes] | None = None
 
     def _stop(self) -> None:
-        if process := self._process:
-            self._process = None
-            process.kill()
-            with suppress(OSError), process:
-                pass  # leaving the block closes its pipes, and waits
+        if self._process:
+            self._process.close()
 
     def read(self, data: bytes) -> Contents | None:
         with self._lock:
-            reply = None
+            if not (self._process and self._process.is_alive):
+                self._stop()
+                self._process = Subprocess(_read_pdfs)
+            answer = None
             try:
-                with suppress(BrokenPipeError):
-                    reply = self._ask(data)
+                with suppress(Died):
+                    answer = self._process.ask(data)
             finally:
-                if reply is None:
+                if answer is None:  # after an interruption too, since its answer would come late
                     self._stop()
-        return None if reply is None else msgspec.msgpack.decode(reply, type=Contents)
-
-    def _ask(self, data: bytes) -> bytes | None:
-        if self._process is None or self._process.poll() is not None:
-            self._stop()
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", f"{__package__}.pdfium_worker"],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OMP_NUM_THREADS": "1"},
-            )
-        assert self._process.stdin and self._process.stdout
-        send(self._process.stdin, data)
-        return receive(self._process.stdout)
+        return None if answer is None else msgspec.msgpack.decode(answer, type=Contents)
 
 
 _PDFIUM = _Pdfium()

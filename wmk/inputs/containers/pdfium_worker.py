@@ -1,4 +1,4 @@
-"""The process in which pdfium runs: a PDF's bytes come on stdin, and its `Contents` go to stdout.
+"""A PDF's bytes to its `Contents`. This runs in a process of its own.
 
 pdfium is not thread-safe, has no limits of its own, and aborts when it runs out of memory.
 """
@@ -12,13 +12,11 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-import msgspec
 import pypdfium2
 from pypdfium2 import raw
 
 from wmk.inputs import limits
 from wmk.inputs.containers.pdf_lines import FEWEST_CHARACTERS, Contents, Page, Word, lines_of
-from wmk.inputs.containers.pipes import receive, send
 
 _BOLD, _ITALIC = "\1", "\2"
 _BOLD_FONT = re.compile(rb"bold|black|heavy|demi|-medi(?!um)|cmbx|sfbx", re.IGNORECASE)
@@ -30,12 +28,6 @@ _NARROWEST_SPACE = 0.12  # ems
 _MOSTLY_PICTURE = 0.4  # of a page, margins included
 _LITTLE_TEXT = 1000  # characters, beside a picture of the whole page; fewer beside a smaller one
 _FEWEST_OUTLINES = 300  # shapes on a page whose letters are drawn as shapes
-
-
-def serve() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    while (data := receive(sys.stdin.buffer)) is not None:
-        send(sys.stdout.buffer, msgspec.msgpack.encode(_contents(data)))
 
 
 def _allow(seconds: int) -> None:
@@ -54,7 +46,7 @@ def _cap_memory(file_size: int) -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
-def _contents(data: bytes) -> Contents:
+def contents_of(data: bytes) -> Contents:
     _cap_memory(len(data))
     _allow(limits.MAX_SECONDS_FOR_A_PAGE)
     try:
@@ -209,7 +201,3 @@ def _legible(word: str) -> str:
     # pdfium gives an emoji as two halves.
     word = word.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return _UNMAPPED.sub("", word.replace("\2", "-"))
-
-
-if __name__ == "__main__":
-    serve()

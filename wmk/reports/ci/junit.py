@@ -8,8 +8,7 @@ from functools import cached_property
 from typing import IO, NamedTuple, TextIO
 from xml.sax.saxutils import escape, quoteattr
 
-from wmk.detector.gate.summary import Summary
-from wmk.detector.result import Finding
+from wmk.detector import Finding, Summary
 from wmk.reports.base import Report, RunDescription
 from wmk.reports.escaping import inert_line
 from wmk.reports.wording import result_wording, summary_wording
@@ -54,8 +53,8 @@ class JunitReport(Report[list[_Case]]):
             message = " ".join(
                 result_wording.breach_sentence(breach, result) for breach in breaches
             )
-        elif gate.expect and not gate.judges(result):
-            outcome, message = "skipped", result_wording.why_not_judged(result, gate)
+        elif gate.expect and not gate.judges(finding):
+            outcome, message = "skipped", result_wording.why_not_judged(finding, gate)
         verdict = (
             f"{result_wording.headline(result)}; p-value {result_wording.p_value(result.log10_p)}"
         )

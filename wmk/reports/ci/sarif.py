@@ -9,9 +9,7 @@ from typing import Any, TextIO
 from urllib.parse import quote
 
 from wmk.core.version import __version__
-from wmk.detector.gate.baseline import Breach, text_digest
-from wmk.detector.gate.summary import Summary
-from wmk.detector.result import Finding
+from wmk.detector import Breach, Finding, Summary, scored_digest, text_digest
 from wmk.inputs.document import Document
 from wmk.reports.base import Report, RunDescription
 from wmk.reports.escaping import inert_line, to_json
@@ -101,10 +99,10 @@ class SarifReport(Report[list[dict[str, Any]]]):
     def _entry(self, finding: Finding) -> dict[str, Any]:
         document, result, gate = finding.document, finding.result, self.run.gate
         breaches: list[Breach] = gate.breaches(finding) if gate.is_set else ["watermark-found"]
-        rule, digest = "unreadable", text_digest(Document(result.error))
+        rule, digest = "unreadable", text_digest(result.error or "")
         sentences = [inert_line(result.error)]
         if not result.error:
-            rule, digest = breaches[0], text_digest(document)
+            rule, digest = breaches[0], scored_digest(finding)
             sentences = [result_wording.breach_sentence(breach, result) for breach in breaches]
         passages = [(span.start, span.end) for span in result.spans[:_LISTED]]
         if rule == "repetition" and result.repetition.end:

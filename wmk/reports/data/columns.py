@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from wmk.core.errors import WmkError
-from wmk.detector.result import Result, Score
+from wmk.detector import Result, Score
 from wmk.scoring.repetition.tracker import Repetition
 
 _NAMES = (

@@ -5,8 +5,7 @@ import io
 from collections.abc import Sequence
 from typing import Any, TextIO
 
-from wmk.detector.gate.summary import Summary
-from wmk.detector.result import Finding, Result
+from wmk.detector import Finding, Result, Summary
 from wmk.reports.base import Report
 from wmk.reports.data.columns import column_value
 from wmk.reports.escaping import spreadsheet_text, to_json

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, TextIO
 
-from wmk.detector.gate.summary import Summary
-from wmk.detector.result import Finding
+from wmk.detector import Finding, Summary
 from wmk.reports.base import Report
 from wmk.reports.data.columns import column_value
 from wmk.reports.escaping import to_json, to_json_lines

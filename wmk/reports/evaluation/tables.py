@@ -109,7 +109,11 @@ def other_keys_line(evaluation: Evaluation) -> str:
 
 
 def caveats(evaluation: Evaluation) -> list[str]:
-    """What was not read, what was assumed, and the warnings."""
+    return _limits(evaluation) + _warnings(evaluation)
+
+
+def _limits(evaluation: Evaluation) -> list[str]:
+    """What was not read, and what was assumed."""
     lines = []
     for source in evaluation.sources:
         if source.is_cut_short:
@@ -121,8 +125,11 @@ def caveats(evaluation: Evaluation) -> list[str]:
             f"Passed over in the {source.role} text, {_LEFT_OUT[reason]}: {count:,}."
             for reason, count in source.passed_over.items()
         ]
-    warnings = [f"Warning: {warning}" for warning in evaluation.warnings]
-    return list(map(inert_line, [*lines, *evaluation.assumptions, *warnings]))
+    return list(map(inert_line, [*lines, *evaluation.assumptions]))
+
+
+def _warnings(evaluation: Evaluation) -> list[str]:
+    return [inert_line(f"Warning: {warning}") for warning in evaluation.warnings]
 
 
 def all_caveats(evaluations: Sequence[Evaluation]) -> list[str]:
@@ -147,9 +154,10 @@ def write_tables(evaluations: Sequence[Evaluation], out: TextIO) -> None:
         for own in tables(evaluation):
             show(own)
         console.print(other_keys_line(evaluation), soft_wrap=True)
-        for line in caveats(evaluation):
-            style = "yellow" if line.startswith("Warning") else None
-            console.print(line, style=style, soft_wrap=True)
+        for line in _limits(evaluation):
+            console.print(line, soft_wrap=True)
+        for line in _warnings(evaluation):
+            console.print(line, style="yellow", soft_wrap=True)
         console.print()
     if len(evaluations) > 1:
         show(comparison(evaluations))

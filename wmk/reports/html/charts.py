@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from wmk.core.arrays import Bools, Floats, Ints
-from wmk.detector.result import Span, Trace
+from wmk.detector import Span, Trace
 
 WIDTH, HEIGHT = 720, 150
 _POINTS = 500

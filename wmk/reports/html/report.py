@@ -8,8 +8,7 @@ from typing import Any, NamedTuple, TextIO
 import numpy as np
 
 from wmk.core.arrays import Ints
-from wmk.detector.gate.summary import Summary
-from wmk.detector.result import Finding, Result
+from wmk.detector import Finding, Result, Summary
 from wmk.reports.base import Report, RunDescription
 from wmk.reports.escaping import inert_text
 from wmk.reports.html import charts
@@ -62,7 +61,7 @@ class HtmlReport(Report[_Piece]):
             if seen[kind] <= _TABLE_ROWS:
                 in_full = seen[kind] <= _SHOWN_IN_FULL
                 rows.append(_Row(result, kind, self._section(finding) if in_full else None))
-            if gate.judges(result):
+            if gate.judges(finding):
                 complies = all(breach == "repetition" for breach in breaches)
                 passing.append(complies if gate.expect else result.verdict == "detected")
         p_values = [f.result.p_value for f in findings if f.result.p_value is not None]

@@ -8,8 +8,7 @@ from typing import Any, TextIO
 
 import msgspec
 
-from wmk.detector.gate.summary import Summary
-from wmk.detector.result import Finding
+from wmk.detector import Finding, Summary
 from wmk.inputs.document import Document
 from wmk.reports.base import Report, RunDescription
 from wmk.reports.escaping import to_json
@@ -88,15 +87,15 @@ class SignedReport(Report[list[_Record]]):
 
     @cached_property
     def _settings(self) -> dict[str, Any]:
-        settings, reading = self.run.setup.settings, self.run.reading
+        settings, read_options = self.run.setup.settings, self.run.read_options
         return {name: getattr(settings, name) for name in _PLAIN_SETTINGS} | {
             "score": settings.score_name,
             "repetition": msgspec.structs.asdict(settings.repetition),
             "bayesian_params_sha256": settings.bayesian and _sha256(settings.bayesian.to_json()),
             "prompt_sha256": settings.prompt and _sha256(settings.prompt),
             "background_sha256": [source.sha256 for source in self.run.setup.background],
-            "field": reading.field,
-            "where": reading.where,
-            "input_format": reading.input_format,
-            "encoding": reading.encoding,
+            "field": read_options.field,
+            "where": read_options.where,
+            "input_format": read_options.input_format,
+            "encoding": read_options.encoding,
         }

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from wmk.detector.result import Edges, Span
+from wmk.detector import Edges, Span
 from wmk.inputs.document import Aside, Document, Outside
 
 _NAMES: dict[Outside, str] = {

@@ -11,9 +11,7 @@ from pathlib import PurePath
 from typing import TextIO
 
 from wmk.core.errors import WmkError
-from wmk.detector.explain.findings import MANIFEST_NOTE
-from wmk.detector.gate.summary import Summary
-from wmk.detector.result import Finding, Result
+from wmk.detector import Finding, Result, Summary
 from wmk.reports.base import Report, RunDescription
 from wmk.reports.signing.signature import Signer, provenance
 from wmk.reports.statement.caveats import caveats
@@ -49,6 +47,7 @@ class _Page:
     marked_outside: str  # where passages lie besides the body, such as "a comment"
     checked_outside: str  # what was read besides the body
     caveats: Sequence[str]
+    has_manifest: bool
 
 
 class Statement(Report[list[_Page]]):
@@ -92,6 +91,7 @@ class Statement(Report[list[_Page]]):
             named(kind for passage in found for kind in passage.outside),
             named(aside.kind for aside in asides),
             caveats(finding),
+            any(note.code == "manifest" for note in finding.notes),
         )
 
     def write(self, piece: list[_Page], out: TextIO) -> None:
@@ -112,7 +112,6 @@ class Statement(Report[list[_Page]]):
             threshold=result_wording.one_in(math.log10(self.run.gate.alpha)).removeprefix("about "),
             with_model=bool(self.run.setup.settings.model),
             partly_read=_partly_read(summary),
-            manifest_note=MANIFEST_NOTE,
             signed=bool(self._signer),
         )
         if self._signer:

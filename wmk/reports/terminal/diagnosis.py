@@ -47,7 +47,7 @@ def explain_fit(diagnosis: Diagnosis, present: Sequence[Entry]) -> Iterator[str]
     nearest = min((_differences(found, entry) for entry in present), key=_distance)
     if nearest:
         yield "It differs from the present settings:"
-        yield from (f"  {difference}" for difference in nearest)
+        yield from (f"  {difference}" for difference in nearest.values())
     else:
         yield "These are the present settings. If single texts are missed, try detect --pool."
     if found.tokenizer is None:
@@ -61,7 +61,8 @@ def explain_fit(diagnosis: Diagnosis, present: Sequence[Entry]) -> Iterator[str]
     yield f"Save the entry as wmk.toml, and put the key in {KEY_VARIABLE}."
 
 
-def _differences(found: Attempt, present: Entry) -> list[str]:
+def _differences(found: Attempt, present: Entry) -> dict[str, str]:
+    """A phrase for each setting that differs, by its name."""
     guess = found.fit.guess
     before: dict[str, Any] = {"scheme": present.scheme, "key_format": present.key_format}
     after: dict[str, Any] = {"scheme": guess.scheme, "key_format": guess.key_format}
@@ -75,15 +76,15 @@ def _differences(found: Attempt, present: Entry) -> list[str]:
         after.pop("rng", None)
     # Another scheme's defaults are not the present settings, so they are not quoted.
     quoted = before if present.scheme == guess.scheme else ("scheme", "key_format", "tokenizer")
-    return [
-        f"{name} is {value}" + (f", not {before[name]}" if name in quoted else "")
+    return {
+        name: f"{name} is {value}" + (f", not {before[name]}" if name in quoted else "")
         for name, value in after.items()
         if before.get(name) != value
-    ]
+    }
 
 
-def _distance(differences: Sequence[str]) -> tuple[bool, int]:
-    return any(line.startswith("scheme") for line in differences), len(differences)
+def _distance(differences: dict[str, str]) -> tuple[bool, int]:
+    return "scheme" in differences, len(differences)
 
 
 def explain_miss(diagnosis: Diagnosis, alpha: float) -> Iterator[str]:

@@ -3,8 +3,8 @@
 from rich.table import Table
 from rich.text import Text
 
-from wmk.detector.explain.findings import repair_notes
-from wmk.detector.result import Finding, Result
+from wmk.core.notes import as_note
+from wmk.detector import Finding
 from wmk.reports.base import RunDescription
 from wmk.reports.escaping import inert_line, inert_text
 from wmk.reports.shading import shaded_runs, shown_range
@@ -84,17 +84,19 @@ def _facts(run: RunDescription, finding: Finding) -> list[tuple[str, Text | str]
             line, _ = line_and_column(document.text or "", repair.ranges[0][0])
             where = "" if document.container else f", from line {line:,}"
             facts.append((label, f"{repair.kind}: {repair.count:,}{where}; undone in a copy"))
-    facts += [("Note", inert_line(note)) for note in other_notes(result)]
+    facts += [("Note", inert_line(note)) for note in other_notes(finding)]
     long = result.tokens >= _LONG_ENOUGH_TO_SEARCH and document.text
     if long and result.verdict == "not_detected" and not run.setup.settings.locate:
         facts.append(("Next", "A short marked passage can hide in a long text. Try --locate."))
     return facts
 
 
-def other_notes(result: Result) -> list[str]:
+def other_notes(finding: Finding) -> list[str]:
     """Repairs have a place of their own."""
-    of_repairs = repair_notes(result.tampering, result.reformatting)
-    return [note for note in result.notes if note not in of_repairs]
+    if finding.error:
+        return []
+    notes = (*map(as_note, finding.document.notes), *finding.notes)
+    return [str(note) for note in notes if note.code != "repair"]
 
 
 def _show_shaded(console: PlainConsole, finding: Finding) -> None:

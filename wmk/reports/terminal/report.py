@@ -5,8 +5,7 @@ from typing import NamedTuple, TextIO
 
 from rich.style import Style
 
-from wmk.detector.gate.summary import Summary
-from wmk.detector.result import Finding
+from wmk.detector import Finding, Summary
 from wmk.reports.base import Report
 from wmk.reports.escaping import inert_line
 from wmk.reports.terminal.console import PlainConsole
@@ -38,14 +37,14 @@ class TerminalReport(Report[_Rows]):
         breaches = gate.breaches(finding)
         remarks = {
             "breaks the gate": breaches,
-            "in the baseline": not breaches and gate.broken_rules(result),
-            "not judged": not result.error and not gate.judges(result),
+            "in the baseline": not breaches and gate.broken_rules(finding),
+            "not judged": not result.error and not gate.judges(finding),
             "repetition": result.repetition.hit,
             "possible tampering": result.tampering,
             "reformatted": result.reformatting,
             result_wording.counted(len(result.spans), "passage"): result.spans,
             inert_line(result.error): result.error,
-            **{inert_line(note): True for note in result.notes and other_notes(result)},
+            **{inert_line(note): True for note in other_notes(finding)},
         }
         listed = ", ".join(remark for remark, applies in remarks.items() if applies)
         verdict = f"{result.verdict.replace('_', ' '):<12}"

@@ -1,9 +1,6 @@
 """One result in plain words, for every report that people read."""
 
-from wmk.detector.explain.repetition import RepetitionResult
-from wmk.detector.gate.baseline import Breach
-from wmk.detector.gate.rules import Gate
-from wmk.detector.result import Result, Span, Tried
+from wmk.detector import Breach, Finding, Gate, RepetitionResult, Result, Span, Tried
 from wmk.reports.escaping import inert_line
 from wmk.reports.wording.positions import lines_phrase
 from wmk.scoring.repetition.tracker import Repetition
@@ -134,10 +131,11 @@ def breach_sentence(breach: Breach, result: Result) -> str:
     return repetition_sentence(result.repetition) + "."
 
 
-def why_not_judged(result: Result, gate: Gate) -> str:
+def why_not_judged(finding: Finding, gate: Gate) -> str:
+    result = finding.result
     if not gate.covers(result.part):
         return "Only answers are judged."
-    if result.scored_tokens < gate.min_tokens:
+    if not finding.long_enough:
         return f"Too short to judge: {result.scored_tokens} scored tokens."
     return explanation(result, gate)
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from wmk.detector.gate.summary import Summary, group_name
+from wmk.detector import Summary, group_name
 from wmk.inputs.passed_over import PassedOver, Reason
 from wmk.reports.escaping import inert_line
 from wmk.reports.wording.result_wording import counted
@@ -95,7 +95,7 @@ def passed_over_lines(passed_over: PassedOver) -> list[str]:
 
 
 def assumption_lines(summary: Summary) -> list[str]:
-    return list(map(inert_line, summary.assumptions()))
+    return [inert_line(str(note)) for note in summary.assumptions()]
 
 
 def warning_lines(summary: Summary) -> list[str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from wmk.core.errors import WmkError
+from wmk.core.notes import Note
 from wmk.prf.torch_rng.formula import launched_threads
 from wmk.prf.torch_rng.gpus import DEFAULT_GPU, GPU_THREADS
 from wmk.schemes.base import Scheme
@@ -50,13 +51,15 @@ class TorchSeeded(Scheme):
         generators = ["cpu", "cuda"] if self.rng == "auto" else [self.rng]
         return [replace(scheme, rng=rng) for scheme in super().variants() for rng in generators]
 
-    def assumptions(self) -> list[str]:
+    def assumptions(self) -> list[Note]:
         others = [gpu.upper() for gpu in self.distinct_gpus()[1:]]
         if self.rng == "cpu" or not self.gpu_is_assumed or not others:
             return super().assumptions()
         differing = f"The {others[0]} gives" if len(others) == 1 else "Other GPUs give"
-        return [
-            *super().assumptions(),
-            f"If a GPU marked the text, it was assumed to be an {DEFAULT_GPU.upper()}. {differing} "
-            f"other values with these settings: name yours, as in --param gpu={others[-1]}.",
-        ]
+        assumed = Note(
+            "assumed_gpu",
+            f"If a GPU marked the text, it was assumed to be an {DEFAULT_GPU.upper()}.",
+            f"{differing} other values with these settings: name yours, as in --param "
+            f"gpu={others[-1]}.",
+        )
+        return [*super().assumptions(), assumed]

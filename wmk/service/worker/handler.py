@@ -1,22 +1,22 @@
-"""Tasks to replies: read them, judge their documents together, and answer each client."""
+"""Tasks to replies: read them, examine their documents together, and answer each client."""
 
 import io
 import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
 import msgspec
 
-from wmk.detector.gate.rules import Gate
-from wmk.detector.gate.summary import Summary
-from wmk.detector.hypotheses import Setup
-from wmk.detector.pipeline import batch_tokens, judge
-from wmk.detector.result import Finding, Result
-from wmk.detector.scan.job import Job
-from wmk.inputs.batching import batches
+from wmk.detector import (
+    Finding,
+    FullDetector,
+    Gate,
+    Result,
+    Summary,
+)
 from wmk.inputs.options import ReadOptions
 from wmk.reports.base import RunDescription
 from wmk.reports.escaping import to_json
@@ -27,7 +27,7 @@ from wmk.reports.wording import result_wording
 from wmk.reports.wording.summary_wording import passed_over_lines
 from wmk.service.limits import MAX_ANSWER_BYTES
 from wmk.service.messages import Refusal, Reply, Task, reply_to
-from wmk.service.worker.redaction import BandedResult, banded, in_full, verdict_only, without_flags
+from wmk.service.worker.redaction import BandedResult, banded, in_full, verdict_only
 from wmk.service.worker.submission import Submission, submission_of
 
 
@@ -50,25 +50,24 @@ class Detection(msgspec.Struct):
 class WorkerSettings:
     """All that a worker needs. It gets them down a pipe."""
 
-    setup: Setup
-    assumed: Sequence[str] = ()
+    detector: FullDetector
     operator: str | None = None
     signing_key: bytes | None = field(default=None, repr=False)
 
 
 class TaskHandler:
     def __init__(self, settings: WorkerSettings) -> None:
-        setup, key = settings.setup, settings.signing_key
-        gate = Gate(alpha=setup.settings.alpha, min_tokens=setup.settings.min_tokens)
-        self._run = RunDescription(
-            setup=setup, gate=gate, reading=ReadOptions(), operator=settings.operator
-        )
+        detector, key = settings.detector, settings.signing_key
         # The search for passages is paid for in the p-value, so only statements make it unasked.
-        self._statement_run = replace(self._run, setup=setup.changed(locate=True))
+        self._detector, self._locator = detector, detector.changed(locate=True)
+        self._run = RunDescription(
+            setup=detector.setup,
+            gate=Gate.of(detector.setup.settings),
+            read_options=ReadOptions(),
+            operator=settings.operator,
+        )
         self._signer = Signer(key) if key else None
         self._signed_report = self._signer and SignedReport(self._run, self._signer)
-        job = Job(setup, self._run.reading, gate, list)
-        self._empty_summary = job.summary(settings.assumed)
 
     def replies(self, tasks: Sequence[Task]) -> list[Reply]:
         try:
@@ -86,24 +85,22 @@ class TaskHandler:
                 submissions[number] = submission_of(task)
             except Refusal as refusal:
                 replies[number] = refusal.reply
-        for run in (self._run, self._statement_run):
-            own = {n: s for n, s in submissions.items() if self._run_of(tasks[n]) is run}
-            documents = (document for s in own.values() for document in s.documents)
-            parts = batches(documents, batch_tokens(run.setup))
-            findings = (finding for part in parts for finding in judge(run.setup, part))
+        for detector in (self._detector, self._locator):
+            own = {n: s for n, s in submissions.items() if self._detector_for(tasks[n]) is detector}
+            findings = detector.findings(d for s in own.values() for d in s.documents)
             for number, submission in own.items():
-                judged = list(islice(findings, len(submission.documents)))
-                replies[number] = self._reply(tasks[number], submission, judged)
+                found = list(islice(findings, len(submission.documents)))
+                replies[number] = self._reply(tasks[number], submission, found)
         return [replies[number] for number in range(len(tasks))]
 
-    def _run_of(self, task: Task) -> RunDescription:
-        return self._statement_run if task.route == "/v1/statement" else self._run
+    def _detector_for(self, task: Task) -> FullDetector:
+        return self._locator if task.route == "/v1/statement" else self._detector
 
-    def _reply(self, task: Task, submission: Submission, judged: list[Finding]) -> Reply:
+    def _reply(self, task: Task, submission: Submission, found: list[Finding]) -> Reply:
         if task.scores:
-            findings = list(map(in_full, judged))
+            findings = list(map(in_full, found))
         else:
-            findings = list(map(verdict_only, submission.documents, (f.result for f in judged)))
+            findings = list(map(verdict_only, submission.documents, found))
         first, verdicts = findings[0].result, Counter(f.result.verdict for f in findings)
         if verdicts["error"] == len(findings):
             return Refusal(422, f"{result_wording.place(first)}: {first.error}").reply
@@ -129,9 +126,10 @@ class TaskHandler:
             return answer
         report, digests = self._signed_report, submission.digests
         if task.scores:
-            body = report.body(report.encode(findings), self._summary(submission, findings))
-            for caveats in ("assumptions", "warnings"):
-                body["summary"][caveats] = list(map(without_flags, body["summary"][caveats]))
+            summary = self._summary(submission, findings)
+            body = report.body(report.encode(findings), summary)
+            body["summary"]["assumptions"] = [note.sentence for note in summary.assumptions()]
+            body["summary"]["warnings"] = [note.sentence for note in summary.warnings()]
         else:
             records = report.with_file_digests(report.encode(findings), digests)
             body = {
@@ -147,22 +145,15 @@ class TaskHandler:
         return answer
 
     def _statement(self, task: Task, submission: Submission, findings: list[Finding]) -> str:
-        statement = Statement(self._statement_run, self._signer, detailed=task.scores)
+        statement = Statement(self._run, self._signer, detailed=task.scores)
         page = io.StringIO()
         statement.write(statement.encode(findings), page)
         statement.close(self._summary(submission, findings), page)
         return page.getvalue()
 
     def _summary(self, submission: Submission, findings: list[Finding]) -> Summary:
-        empty = self._empty_summary
-        summary = Summary(
-            empty.gate,
-            empty.assumed,
-            empty.tokenizers,
-            warned=empty.warned,
-            passed_over=submission.passed_over,
-            digests=submission.digests,
-        )
+        summary = self._detector.summary(self._run.gate)
+        summary.passed_over, summary.digests = submission.passed_over, submission.digests
         summary.add(findings)
         return summary
 

@@ -1,23 +1,16 @@
 """What a client is told. One without `scores` is told only what is listed here."""
 
-import re
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
-from wmk.detector.result import Finding, Reason, Result, Verdict
+from wmk.core.notes import Note, as_note
+from wmk.detector import Finding, Reason, Result, Verdict
 from wmk.inputs.document import Document, Part
-from wmk.reports.statement.caveats import in_plain_words
 from wmk.reports.wording.result_wording import strength
 
 _NOT_SCORED = "it could not be scored; if it holds token ids, send its text instead"
-_FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]*")
-_BETWEEN_CLAUSES = re.compile(r"(; |, or |\. (?=[A-Z]))")
-_REMEDIES = {
-    "--encoding": "save it as UTF-8",
-    "--field": "put the text to check in a field called text",
-    "--watermark": "send its text",
-}
 
 
 class BandedResult(msgspec.Struct, frozen=True):
@@ -36,33 +29,34 @@ class BandedResult(msgspec.Struct, frozen=True):
     error: str | None
 
 
-def without_flags(message: str) -> str:
-    """A client has no command line, so a remedy that names a flag gives way to one it can use."""
-    if not _FLAG.search(message):
-        return message
-    told, *rest = _BETWEEN_CLAUSES.split(message.removesuffix("."))
-    for joint, clause in zip(rest[::2], rest[1::2], strict=True):
-        if not (flag := _FLAG.search(clause)):
-            told += joint + clause
-        elif (remedy := _REMEDIES.get(flag[0])) and remedy not in told:
-            told += f"{', or' if joint == ', or ' else ';'} {remedy}"
-    return told + "." * message.endswith(".")
+def _for_a_client(error: Note | str) -> str:
+    """A client has no command line, so it is told no remedy that names a flag."""
+    error = as_note(error)
+    return error.for_layperson or error.sentence
 
 
 def in_full(finding: Finding) -> Finding:
-    result = finding.result
-    if result.error or result.notes:
-        error, notes = result.error, tuple(map(without_flags, result.notes))
-        result = msgspec.structs.replace(result, error=error and without_flags(error), notes=notes)
-    return msgspec.structs.replace(finding, result=result)
+    if finding.error:
+        result = replace(finding.result, error=_for_a_client(finding.error))
+    elif finding.result.notes:
+        notes = (*map(as_note, finding.document.notes), *finding.notes)
+        result = replace(finding.result, notes=tuple(note.sentence for note in notes))
+    else:
+        return finding
+    return replace(finding, result=result)
 
 
-def verdict_only(submitted: Document, result: Result) -> Finding:
+def verdict_only(submitted: Document, finding: Finding) -> Finding:
     """The verdict, its band, fixed caveats, and the document as it was before any key saw it.
 
     The detector's own copy would tell which reading scored best, its notes and errors can name a
     watermark, and the stars that it puts over a key would confirm a guess at one.
     """
+    result, error = finding.result, None
+    if result.error:
+        error = _for_a_client(submitted.error) if submitted.error else _NOT_SCORED
+    caveats = tuple(note for note in finding.notes if note.for_layperson)
+    of_reader = [as_note(note).sentence for note in submitted.notes]
     allowed = Result(
         source=submitted.source,
         line=submitted.line,
@@ -70,13 +64,13 @@ def verdict_only(submitted: Document, result: Result) -> Finding:
         index=submitted.index,
         row=submitted.row,
         part=submitted.part,
-        notes=(*submitted.notes, *in_plain_words(result.notes)),
-        error=result.error and (submitted.error or _NOT_SCORED),
+        notes=(*of_reader, *dict.fromkeys(note.for_layperson for note in caveats)),
+        error=error,
         verdict=result.verdict,
         reason=result.reason,
         log10_p=result.log10_p if result.verdict == "detected" else None,  # to name the band
     )
-    return Finding(submitted, allowed)
+    return Finding(submitted, allowed, finding.long_enough, caveats)
 
 
 def banded(result: Result) -> BandedResult:

@@ -21,7 +21,6 @@ from wmk.reports.statement.report import MOST_DOCUMENTS
 from wmk.reports.wording.summary_wording import passed_over_lines
 from wmk.service.limits import MAX_DOCUMENTS
 from wmk.service.messages import Refusal, Task
-from wmk.service.worker.redaction import without_flags
 
 _TEXT_SOURCE, _NAMELESS = "text", "upload"
 _LONGEST_NAME = 255
@@ -102,7 +101,4 @@ def _file(name: str, data: bytes, most: int) -> Submission:
     if not documents:
         left_out = " ".join(passed_over_lines(reader.passed_over))
         raise Refusal(422, f"{name} holds no text to check; send the text itself. {left_out}")
-    for document in documents:
-        document.error = document.error and without_flags(document.error)
-        document.notes = tuple(map(without_flags, document.notes))
     return Submission(documents, digests, reader.passed_over)

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 
 from wmk.core.errors import WmkError
 from wmk.core.kernel_choice import repeated
-from wmk.detector.hypotheses import Setup
-from wmk.detector.pipeline import judge
+from wmk.detector import FullDetector
 from wmk.inputs.document import Document
 
 _SENTENCE = "This sentence repeats, so that the kernels which trace loops are loaded too. "
@@ -18,20 +17,20 @@ _VARIED_TEXTS, _WORDS = 64, 150
 _CHARACTERS_FOR_FAST_ENCODER = 1_000_000  # a tokenizer changes to it once it has seen enough
 
 
-def warm_up(setup: Setup) -> None:
+def warm_up(detector: FullDetector) -> None:
     """Raises `WmkError` if the set-up is wrong."""
-    for tokenizer in setup.by_tokenizer:
+    for tokenizer in detector.setup.by_tokenizer:
         _ = tokenizer.exact  # the fast encoder leaves some texts to it
         tokenizer.encode([_LOOP] * (_CHARACTERS_FOR_FAST_ENCODER // len(_LOOP)))
     chance, words = random.Random(0), _SENTENCE.split()
     varied = [" ".join(chance.choices(words, k=_WORDS)) for _ in range(_VARIED_TEXTS)]
     with repeated(math.inf):  # a kernel that is loaded is used from then on
-        _score(setup.changed(locate=True), [_LOOP])
+        _score(detector.changed(locate=True), [_LOOP])
         # A model would take minutes over so many.
-        _score(setup.changed(locate=True, model=None, prompt=None), [*varied, _DISGUISED])
+        _score(detector.changed(locate=True, model=None, prompt=None), [*varied, _DISGUISED])
 
 
-def _score(setup: Setup, texts: Sequence[str]) -> None:
-    for finding in judge(setup, list(map(Document, texts))):
+def _score(detector: FullDetector, texts: Sequence[str]) -> None:
+    for finding in detector.findings(map(Document, texts)):
         if error := finding.result.error:
             raise WmkError(f"a sample text could not be scored: {error}")

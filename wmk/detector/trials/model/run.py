@@ -8,7 +8,7 @@ import numpy as np
 from wmk.core.arrays import Array, Bools, Ints
 from wmk.core.batch import TokenBatch
 from wmk.detector.hypotheses import Hypothesis
-from wmk.detector.readings.prepare import Remarks
+from wmk.detector.notes import WEIGHTED_BY_SURPRISE, Notes
 from wmk.detector.readings.readings import Readings
 from wmk.detector.settings import Settings
 from wmk.detector.trials.model.predictability import expected_z
@@ -20,14 +20,12 @@ from wmk.detector.trials.outcomes import Trial
 from wmk.detector.trials.sums import SURPRISE_LEVELS, sum_trials, weighted_trial
 from wmk.detector.trials.windows import window_trial
 
-WEIGHTED_NOTE = "Tokens were weighted by how much they surprised the model."
-
 
 def model_trials(
     hypotheses: Sequence[Hypothesis],
     readings: Readings,
     settings: Settings,
-    remarks: Remarks,
+    notes: Notes,
     reader: ModelReader,
 ) -> list[list[Trial]]:
     has_replay = any(hypothesis.scheme.replay_limit >= 0 for hypothesis in hypotheses)
@@ -40,9 +38,10 @@ def model_trials(
         zeros = scheme.context_tokens if scheme.marks_from_start and prompted.any() else 0
         batch, places = _opened(readings.batch, prompted, zeros)
         trials = _whole_trials(hypothesis, batch, places, expected, levels, settings)
-        if any(trial.method == "surprise" for trial in trials):
-            for owner in readings.owners[trials[-1].readings].tolist():
-                remarks.note(owner, WEIGHTED_NOTE)
+        for trial in trials:
+            if trial.method == "surprise":
+                for owner in readings.owners[trial.readings].tolist():
+                    notes.add(owner, WEIGHTED_BY_SURPRISE)
         if settings.locate:
             trials.append(window_trial(hypothesis, readings.batch, settings.device, levels))
         found.append(trials)
@@ -74,7 +73,6 @@ def _whole_trials(
     levels: Array,
     settings: Settings,
 ) -> list[Trial]:
-    """The weighted trial, if there is one, is last."""
     (plain,) = sum_trials([hypothesis], batch, settings.device, settings.alpha)
     assert plain.scores is not None
     z = expected_z(hypothesis, batch, expected.entropies[places])

@@ -1,7 +1,7 @@
 """How much scored text a run's documents share, from a sample that batching cannot change."""
 
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import NamedTuple
@@ -10,7 +10,9 @@ import numpy as np
 
 from wmk.core.arrays import Bools
 from wmk.core.batch import TokenBatch
-from wmk.detector.phrases import phrase_hashes
+from wmk.core.notes import Note
+from wmk.detector.notes import shared_text
+from wmk.detector.readings.phrases import phrase_hashes
 from wmk.inputs.document import Document
 
 _SAMPLED = 48
@@ -19,8 +21,6 @@ _LONGEST = 4096  # tokens
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 # From here on, one key in a hundred flags over three times an alpha of 0.001.
 _TEMPLATED = 0.03
-_NAMED = 5
-_REMEDY = "Give --background unmarked text of the same kind, or measure with wmk evaluate."
 
 
 class Excerpt(NamedTuple):
@@ -71,20 +71,5 @@ class Overlap:
         in_pairs = (np.bincount(phrases, weights) ** 2).sum() - (weights**2).sum()
         return float(in_pairs / (count * (count - 1)))
 
-    def warnings(self) -> list[str]:
-        if (share := self.share()) <= _TEMPLATED:
-            return []
-        return [
-            f"The documents share much text (two have about {share:.0%} of their scored phrases in "
-            "common), so they pass or fail together, and this key's false alarms may be far from "
-            f"alpha. {_REMEDY}"
-        ]
-
-
-def short_context_warnings(names: Sequence[str]) -> list[str]:
-    if not names:
-        return []
-    return [
-        f"The context of {', '.join(map(repr, names[:_NAMED]))} is so short that common words "
-        f"count in every text, so this key's false alarms may be far from alpha. {_REMEDY}"
-    ]
+    def warnings(self) -> list[Note]:
+        return [shared_text(share)] if (share := self.share()) > _TEMPLATED else []

@@ -1,0 +1,100 @@
+"""The gate that flags and wmk.toml describe."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from wmk.cli.flags.declaring import (
+    GATE,
+    first_given,
+    flag,
+)
+from wmk.cli.output.streams import warn
+from wmk.config.files import Config
+from wmk.detector import Expectation, Gate, Settings
+
+_ALLOWANCES = ("min_rate", "min_judged", "max_run", "allow_predictable")
+
+FailOnRepetition = Annotated[
+    bool | None, flag(GATE, "Fail (status 1) if a document repeats itself.")
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class GateFlags:
+    expect: Annotated[
+        Expectation | None,
+        flag(
+            GATE,
+            "Make the run a gate, which fails with status 1. With watermarked, every answer "
+            "must have the mark. With unwatermarked, no document may have it.",
+        ),
+    ] = None
+    min_rate: Annotated[
+        float | None,
+        flag(
+            GATE,
+            "Pass if this share of the judged documents complies, such as 0.95.",
+            metavar="SHARE",
+        ),
+    ] = None
+    min_judged: Annotated[
+        float | None,
+        flag(
+            GATE,
+            "Fail unless this share of the documents is long enough to be judged.",
+            metavar="SHARE",
+        ),
+    ] = None
+    max_run: Annotated[
+        int | None,
+        flag(
+            GATE,
+            "Fail on more than this many breaches in a row, in the input or within a group.",
+            metavar="N",
+        ),
+    ] = None
+    allow_predictable: Annotated[
+        bool | None,
+        flag(GATE, "With --model, leave unjudged a text that is too predictable to carry a mark."),
+    ] = None
+    group_by: Annotated[
+        str | None,
+        flag(
+            GATE,
+            "Group records by this JMESPath expression, and hold each group to the gate. Add "
+            ":hour or :day to bucket a time.",
+            metavar="EXPR",
+        ),
+    ] = None
+    fail_on_repetition: FailOnRepetition = None
+    baseline: Annotated[
+        Path | None, flag(GATE, "Accept the known breaches in this file.", metavar="FILE")
+    ] = None
+    write_baseline: Annotated[
+        Path | None,
+        flag(
+            GATE, "Accept every breach of this run, and save them for --baseline.", metavar="FILE"
+        ),
+    ] = None
+
+    def gate(self, config: Config, settings: Settings) -> Gate:
+        saved = config.detect
+        expect = self.expect or saved.expect
+        allowances = {name: getattr(self, name) for name in _ALLOWANCES}
+        # An allowance for missing marks must not become one for marks that should not be there.
+        if expect and saved.expect in (None, expect):
+            for name, given in allowances.items():
+                allowances[name] = getattr(saved, name) if given is None else given
+        fails_loops = first_given(self.fail_on_repetition, saved.fail_on_repetition, default=False)
+        gate = Gate.of(
+            settings,
+            expect=expect,
+            fail_on_repetition=fails_loops,
+            baseline=self.baseline or (config.baseline if expect or fails_loops else None),
+            write_baseline=self.write_baseline,
+            **allowances,
+        )
+        if self.allow_predictable and not settings.model:
+            warn("--allow-predictable has no effect without --model")
+        return gate

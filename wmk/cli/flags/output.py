@@ -1,0 +1,97 @@
+"""Which report is written, and where."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from wmk.cli.flags.declaring import (
+    OUTPUT,
+    flag,
+)
+from wmk.core.errors import WmkError
+from wmk.reports.base import Report, RunDescription
+from wmk.reports.registry import report_class
+
+Format = Literal["text", "json", "jsonl", "csv", "sarif", "junit", "html", "statement"]
+Output = Annotated[
+    Path | None,
+    flag(OUTPUT, "Write to this file, which appears whole or not at all.", "-o", "--output"),
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReportFlags:
+    output_format: Annotated[
+        Format | None,
+        flag(
+            OUTPUT,
+            "Choose the output: text (the default) or html to read, statement to hand over, jsonl, "
+            "json or csv for scripts, sarif or junit for CI.",
+            "--format",
+            metavar="FORMAT",
+        ),
+    ] = None
+    output_path: Output = None
+    columns: Annotated[
+        list[str] | None,
+        flag(OUTPUT, "Write only these fields, as in source,verdict,p_value.", metavar="FIELDS"),
+    ] = None
+    quiet: Annotated[
+        bool, flag(OUTPUT, "List only breaches and errors, and then the summary.", "-q", "--quiet")
+    ] = False
+    explain: Annotated[
+        bool, flag(OUTPUT, "Show the text with each token shaded by its evidence.", "--explain")
+    ] = False
+    sign: Annotated[
+        Path | None,
+        flag(
+            OUTPUT,
+            "Sign the report with this Ed25519 private key, for wmk verify.",
+            metavar="KEY.pem",
+        ),
+    ] = None
+    operator: Annotated[
+        str | None,
+        flag(
+            OUTPUT, "Record who ran the check, in a statement or a signed report.", metavar="TEXT"
+        ),
+    ] = None
+
+    @property
+    def format(self) -> Format:
+        return self.output_format or ("json" if self.sign else "text")
+
+    def refuse_conflicts(self, *, pool: bool) -> None:
+        chosen, sign = self.format, self.sign
+        if sign and chosen not in ("json", "statement"):
+            raise WmkError("--sign makes a JSON report or a statement; drop --format")
+        if self.explain and chosen not in ("text", "html"):
+            raise WmkError(
+                "--explain shows evidence only with --format text or html, since it helps a forger"
+            )
+        if self.columns and (sign or chosen not in ("csv", "jsonl", "json")):
+            raise WmkError("--columns picks the fields of --format csv, jsonl or json, unsigned")
+        if self.quiet and (sign or chosen in ("html", "statement")):
+            raise WmkError("a page or a signed report covers every document; drop --quiet")
+        if self.operator and not (sign or chosen == "statement"):
+            raise WmkError("--operator is recorded only with --sign or --format statement")
+        if pool and chosen == "statement":
+            raise WmkError("a statement is about single documents; drop --pool")
+
+    def report(self, run: RunDescription) -> Report[Any]:
+        if not self.sign:
+            return report_class(self.format)(run)
+        from wmk.reports.signing.report import SignedReport
+        from wmk.reports.signing.signature import Signer
+        from wmk.reports.statement.report import Statement
+
+        return (Statement if self.format == "statement" else SignedReport)(run, Signer(self.sign))
+
+    @property
+    def wants_colour(self) -> bool:
+        if self.format != "text" or (self.output_path and str(self.output_path) != "-"):
+            return False
+        from wmk.reports.terminal.console import PlainConsole
+
+        return bool(PlainConsole(sys.stdout).color_system)

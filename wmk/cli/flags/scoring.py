@@ -1,0 +1,165 @@
+"""How texts are scored. Every command that scores builds its detector here."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from wmk.cli.flags.declaring import SCORING, first_given, flag, named_values, settings_flag
+from wmk.cli.output.streams import warn
+from wmk.config.selection import Selection
+from wmk.core.cores import core_count
+from wmk.core.devices import Device
+from wmk.detector import (
+    DEFAULT_ALPHA,
+    DEFAULT_MIN_TOKENS,
+    DEFAULT_TEMPERATURE,
+    Detector,
+    FullDetector,
+    Placement,
+    as_paths,
+)
+from wmk.inputs.options import ReadOptions
+from wmk.schemes.families.tournament import Tournament
+
+Repetition = Annotated[
+    list[str] | None,
+    settings_flag(SCORING, "Change what counts as repetition, as in min_repeats=5."),
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommonScoringFlags:
+    """Those that `evaluate` takes too. It tries the scores by itself."""
+
+    alpha: Annotated[
+        float | None,
+        flag(
+            SCORING,
+            "Accept this share of false alarms among unmarked texts. The default is 0.001.",
+            metavar="RATE",
+        ),
+    ] = None
+    bayesian_params: Annotated[
+        Path | None,
+        flag(
+            SCORING,
+            "Score with the parameters from wmk train, or a transformers detector's folder.",
+            metavar="PATH",
+        ),
+    ] = None
+    background: Annotated[
+        list[str] | None,
+        flag(
+            SCORING,
+            "Do not score the common phrases of this unmarked text, such as a template or last "
+            "year's essays. Repeat it for more.",
+            metavar="PATH",
+        ),
+    ] = None
+    model: Annotated[
+        str | None,
+        flag(
+            SCORING,
+            "Score with any causal language model. It needs less text and far more time.",
+            metavar="NAME",
+        ),
+    ] = None
+    temperature: Annotated[
+        float, flag(SCORING, "With --model, give the temperature at which the text was generated.")
+    ] = DEFAULT_TEMPERATURE
+    raw: Annotated[
+        bool, flag(SCORING, "With --model, leave its chat template off the prompts.", "--raw")
+    ] = False
+    device: Annotated[Device, flag(SCORING, "Choose the hardware to compute on.")] = "auto"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoringFlags(CommonScoringFlags):
+    prompt: Annotated[
+        str | None, flag(SCORING, "With --model, use this prompt for the texts that have none.")
+    ] = None
+    min_tokens: Annotated[
+        int | None,
+        flag(SCORING, "Call a miss inconclusive below this many scored tokens. The default is 25."),
+    ] = None
+    score: Annotated[
+        Literal["mean", "weighted-mean", "bayesian"] | None,
+        flag(SCORING, "Choose how the synthid schemes are scored. The default is weighted-mean."),
+    ] = None
+    locate: Annotated[
+        bool,
+        flag(SCORING, "Search long texts for marked passages, and say where they are.", "--locate"),
+    ] = False
+    no_clean: Annotated[
+        bool,
+        flag(SCORING, "Score text only as given, without undoing any reformatting.", "--no-clean"),
+    ] = False
+    no_logprobs: Annotated[
+        bool, flag(SCORING, "Do not weight tokens by the logprobs in a record.", "--no-logprobs")
+    ] = False
+    repetition: Repetition = None
+
+    def detector(
+        self,
+        selection: Selection,
+        *,
+        only_one: bool = False,
+        field: str | None = None,
+        encoding: str = "utf-8",
+    ) -> FullDetector:
+        """With wmk.toml's defaults. `field` and `encoding` are for reading the background."""
+        saved = selection.config.detect
+        plain = Detector(
+            selection.one_watermark() if only_one else selection.watermarks(),
+            alpha=first_given(self.alpha, saved.alpha, default=DEFAULT_ALPHA),
+            min_tokens=first_given(self.min_tokens, saved.min_tokens, default=DEFAULT_MIN_TOKENS),
+            score=self.score or (None if self.bayesian_params else saved.score),
+            bayesian_params=self.bayesian_params,
+            repetition=named_values("--repetition", self.repetition),
+            locate=self.locate,
+            clean=not self.no_clean,
+            logprobs=not self.no_logprobs,
+            model=self.model,
+            temperature=self.temperature,
+            prompt=self.prompt,
+            raw=self.raw,
+            device=self.device,
+        )
+        if only_one and (warning := selection.one_watermark_warning()):
+            warn(warning)
+        detector = FullDetector.of(plain, selection).with_background(
+            as_paths(self.background or selection.config.background),
+            ReadOptions(field=field, encoding=encoding, own_files=selection.own_files),
+        )
+        if not self.model and (self.raw or self.temperature != DEFAULT_TEMPERATURE):
+            warn("--temperature and --raw have no effect without --model")
+        has_layers = any(isinstance(h.scheme, Tournament) for h in detector.setup.hypotheses)
+        if (self.score or self.bayesian_params) and not has_layers:
+            warn("--score and --bayesian-params apply only to the synthid schemes")
+        return detector
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlacementFlags:
+    pool: Annotated[
+        bool,
+        flag(SCORING, "Give one verdict on all documents together, for short texts.", "--pool"),
+    ] = False
+    jobs: Annotated[
+        int | None,
+        flag(
+            SCORING,
+            "Use this many cores. The default is all that the process may use.",
+            "-j",
+            "--jobs",
+            metavar="N",
+        ),
+    ] = None
+    ray: Annotated[
+        str | None,
+        flag(SCORING, "Run on the Ray cluster at this address.", metavar="ADDRESS"),
+    ] = None
+
+    def placement(self) -> Placement:
+        jobs = core_count() if self.jobs is None and not self.ray else self.jobs
+        return Placement(jobs=jobs, ray=self.ray, pool=self.pool)

@@ -1,0 +1,48 @@
+"""What wmk has to say besides its numbers. Code goes by a note's fields, never by its English."""
+
+import re
+from collections.abc import Callable
+
+import msgspec
+
+
+class Note(msgspec.Struct, frozen=True, gc=False):
+    """A remark on a result or a run, or the message of an error. `str` gives it whole."""
+
+    code: str
+    sentence: str  # it names no flag, since a client of the service has no command line
+    remedy: str = ""  # the command line's: a clause such as "see --field", or a sentence
+    # For a note, what a statement says, if it must say anything. For an error, what a person who
+    # has no command line is told in place of `sentence`.
+    for_layperson: str = ""
+
+    def __str__(self) -> str:
+        if not self.remedy:
+            return self.sentence
+        if self.remedy[0].isupper():
+            return f"{self.sentence} {self.remedy}"
+        if self.sentence.endswith("."):
+            return f"{self.sentence[:-1]}; {self.remedy}."
+        return f"{self.sentence}; {self.remedy}"
+
+    def without_remedy(self) -> "Note":
+        return Note(self.code, self.sentence, "", self.for_layperson)
+
+    def censored(self, conceal: Callable[[str], str]) -> "Note":
+        """With `conceal` applied to all its words, which may quote a record that holds a key."""
+        return Note(self.code, *map(conceal, (self.sentence, self.remedy, self.for_layperson)))
+
+
+def caveat(code: str, sentence: str, remedy: str = "") -> Note:
+    """A note that limits a result, and is plain enough for a statement as it is."""
+    return Note(code, sentence, remedy, for_layperson=sentence)
+
+
+def as_note(said: Note | str) -> Note:
+    """For the readers that still give plain strings. It goes when the last of them gives a Note."""
+    if isinstance(said, Note):
+        return said
+    if re.search(r"^--|\bids were ignored", said):
+        return Note("reader", said)
+    found = re.fullmatch(r"(.*); ([^;]*--[a-z][^;]*?)(\.?)", said)
+    return caveat("reader", found[1] + found[3], found[2]) if found else caveat("reader", said)

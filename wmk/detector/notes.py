@@ -1,0 +1,200 @@
+"""What results say besides their numbers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from wmk.core.notes import Note
+
+Scored: TypeAlias = Literal["text", "ids", "both"]
+
+_NAMED = 5
+
+
+@dataclass
+class Notes:
+    """Gathered while a batch is examined, by the document's number."""
+
+    errors: dict[int, Note] = field(default_factory=dict)
+    by_document: dict[int, tuple[Note, ...]] = field(default_factory=dict)
+    # For the records whose text does not stand for all that was scored.
+    scored: dict[int, Scored] = field(default_factory=dict)
+
+    def add(self, document: int, note: Note) -> None:
+        if note not in (earlier := self.by_document.get(document, ())):
+            self.by_document[document] = (*earlier, note)
+
+
+def _both_scored(sentence: str) -> Note:
+    return Note(
+        "both_scored",
+        sentence,
+        for_layperson="The record holds the model's output in two forms that differ. Both were "
+        "checked, so the result may be about either.",
+    )
+
+
+IDS_CUT_SHORT = _both_scored("The token ids do not spell all of the text, so both were scored.")
+IDS_HOLD_MORE = _both_scored(
+    "The token ids do not spell only the text (they hold a prompt too, or the text is a preview), "
+    "so both were scored."
+)
+IDS_UNRELATED = _both_scored(
+    "The token ids do not spell the text, so both were scored. Check the tokenizer."
+)
+IDS_STALE = Note(
+    "ids_stale",
+    "The token ids start like the text and then differ, so they are stale and were ignored.",
+    for_layperson="The record's text differs from the numbers that stand for its words, so only "
+    "the text was checked.",
+)
+IDS_IGNORED = Note("ids_ignored", "The token ids were ignored: their tokenizer is not clear.")
+ONLY_IDS = Note(
+    "only_ids",
+    "No tokenizer could be loaded, so only the ids were scored.",
+    for_layperson="The record's text was not checked, only the numbers that stand for its words.",
+)
+WEIGHTED_BY_LOGPROBS = Note("weighted", "Positions were weighted by the saved logprobs.")
+WEIGHTED_BY_SURPRISE = Note(
+    "weighted", "Tokens were weighted by how much they surprised the model."
+)
+TOO_PREDICTABLE = Note(
+    "too_predictable",
+    "The model finds this text so predictable, for its length, that even a real mark would "
+    "probably be missed. Code, lists, a low temperature and greedy decoding all look like this.",
+)
+PREDICTABLE_BY_LOGPROBS = Note(
+    "predictable_by_logprobs",
+    "By its saved logprobs, this text is so predictable that even a real mark would probably be "
+    "missed.",
+    for_layperson="The wording is so predictable that even a real watermark would probably be "
+    "missed.",
+)
+MANIFEST = Note("manifest", "The text holds a C2PA manifest, which wmk has not verified.")
+SPANS_COUNT_TOKENS = Note(
+    "spans_count_tokens", "The record has no text, so its spans count tokens."
+)
+
+NO_P_VALUE = Note(
+    "no_p_value",
+    "its p-value could not be computed; please report this, with the scheme's settings",
+)
+_ONLY_IDS = "it has only token ids, and the watermarks use several tokenizers"
+AMBIGUOUS_IDS = Note(
+    "ambiguous_ids",
+    _ONLY_IDS,
+    "choose one with --watermark, or name the ids' tokenizer in a `tokenizer` field",
+    f"{_ONLY_IDS}; send its text, or name the ids' tokenizer in a `tokenizer` field",
+)
+
+
+def foreign_ids(tokenizer: str) -> Note:
+    return Note(
+        "foreign_ids",
+        f"Some token ids are beyond the vocabulary of {tokenizer}, so another tokenizer made them. "
+        "They were scored as they are.",
+        for_layperson="The record seems to come from another model than the one that this check "
+        "was set up for, so a watermark could be missed.",
+    )
+
+
+def beyond_vocabulary(watermark: str) -> Note:
+    return Note(
+        "beyond_vocabulary",
+        f"it has token ids beyond the vocab_size of {watermark!r}; check that setting and the "
+        "tokenizer",
+    )
+
+
+def nothing_to_score(watermarks: Sequence[str]) -> Note:
+    return Note(
+        "nothing_to_score",
+        f"Nothing could be scored for {_listed(watermarks)}, so that mark was not ruled out. The "
+        "others were not found.",
+    )
+
+
+def strongest_in(rendering: str) -> Note:
+    return Note("rendering", f"The mark is strongest in {rendering}; positions refer to that.")
+
+
+# Warnings about a whole run.
+
+_GIVE_BACKGROUND = "Give --background unmarked text of the same kind, or measure with wmk evaluate."
+
+
+def shared_text(share: float) -> Note:
+    return Note(
+        "shared_text",
+        f"The documents share much text (two have about {share:.0%} of their scored phrases in "
+        "common), so they pass or fail together, and this key's false alarms may be far from "
+        "alpha.",
+        _GIVE_BACKGROUND,
+    )
+
+
+def short_context(watermarks: Sequence[str]) -> Note:
+    return Note(
+        "short_context",
+        f"The context of {_listed(watermarks)} is so short that common words count in every text, "
+        "so this key's false alarms may be far from alpha.",
+        _GIVE_BACKGROUND,
+    )
+
+
+def marked_background(path: str, marked: int) -> Note:
+    return Note(
+        "marked_background",
+        f"The background {path} is not unmarked: a watermark is plain in {marked:,} of its "
+        "documents, and would be hidden in any copy of them. Find them with wmk detect, and take "
+        "them out.",
+    )
+
+
+# What a run took for granted.
+
+
+def assumed_background(path: str) -> Note:
+    return Note(
+        "assumed_background",
+        f"The background {path} was taken to be unmarked, and its common phrases were not scored.",
+    )
+
+
+def assumed_model(model: str) -> Note:
+    return Note(
+        "assumed_model",
+        f"{model} judged whether each text had room for a mark. A model that is weaker than the "
+        "generator sees room where there was none, as in code.",
+    )
+
+
+def assumed_tokenizer(tokenizer: str) -> Note:
+    return Note(
+        "assumed_tokenizer",
+        f"No tokenizer was named, so that of {tokenizer} was assumed.",
+        "For another model's text, give --tokenizer.",
+    )
+
+
+def assumed_vocabulary(sizes: Sequence[int], tokenizer: str) -> Note:
+    return Note(
+        "assumed_vocabulary",
+        f"No vocab_size was given, so {' or '.join(map(str, sizes))} was assumed, from the files "
+        f"of {tokenizer}.",
+        "If the generator used another, set --param vocab_size.",
+    )
+
+
+def other_models(models: Sequence[str], tokenizers: Sequence[str]) -> Note:
+    named = ", ".join(model[:80] for model in models[:_NAMED])
+    return Note(
+        "other_models",
+        f"Records name the model {named}, but the tokenizer tried is that of "
+        f"{', '.join(tokenizers)}.",
+        "If the two differ, give --tokenizer.",
+    )
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(map(repr, names[:_NAMED]))

@@ -1,0 +1,91 @@
+"""One scan from start to end: where it runs, what it adds up to, and its baseline."""
+
+from collections.abc import Generator, Sequence
+from contextlib import closing, nullcontext
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Generic
+
+from wmk.core.cores import use_cores
+from wmk.core.errors import WmkError, require_extra
+from wmk.core.files import refuse_overwriting
+from wmk.detector.gate.baseline import refuse_unwritable, write_baseline
+from wmk.detector.gate.summary import Summary
+from wmk.detector.scan.in_order import ShardRunner, Workers
+from wmk.detector.scan.job import Job, Piece, Scanned
+from wmk.detector.scan.pooled import scan_pooled
+
+
+@dataclass(frozen=True, kw_only=True)
+class Placement:
+    """Where a scan runs. By default it stays in this process, with a thread for each core."""
+
+    jobs: int | None = None  # cores, each with a worker process if the input is large
+    ray: str | None = None
+    pool: bool = False  # all documents are one text, so there are no shards to hand out
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and (self.jobs < 1 or self.ray):
+            raise WmkError(
+                "--jobs takes 1 or more cores of this machine, and does not go with --ray"
+            )
+
+
+class Run(Generic[Piece]):
+    """Iterate over it once. Each batch is in `summary` by the time that it is given."""
+
+    def __init__(
+        self, job: Job[Piece], paths: Sequence[str], placement: Placement, summary: Summary
+    ) -> None:
+        if path := job.gate.new_baseline:
+            refuse_overwriting(path, paths, "--write-baseline")
+            refuse_unwritable(path)
+        self.summary, self._jobs = summary, placement.jobs
+        self._batches, self.size = _planned(job, paths, placement)  # in bytes, if that is known
+
+    def __iter__(self) -> Generator[Scanned[Piece]]:
+        with closing(self._batches):
+            while scanned := self._next():
+                self.summary.merge(scanned.summary)
+                yield scanned
+
+    def _next(self) -> Scanned[Piece] | None:
+        with use_cores(self._jobs) if self._jobs else nullcontext():
+            return next(self._batches, None)
+
+    def save_baseline(self) -> bool:
+        """A run with errors has not seen every breach, and must not replace a baseline that has."""
+        path = self.summary.gate.new_baseline
+        if not path or self.summary.exit_status == 2:
+            return False
+        write_baseline(path, self.summary.known)
+        return True
+
+
+def _planned(
+    job: Job[Piece], paths: Sequence[str], placement: Placement
+) -> tuple[Generator[Scanned[Piece]], int | None]:
+    gate, settings, jobs = job.gate, job.setup.settings, placement.jobs or 1
+    if placement.pool:
+        if placement.ray or gate.fail_on_repetition or gate.baseline or gate.new_baseline:
+            raise WmkError(
+                "--pool gives one verdict on one machine; drop --ray, --fail-on-repetition and any "
+                "baseline"
+            )
+        return scan_pooled(job, paths), None
+    if placement.ray:
+        require_extra("ray", "--ray")
+        from wmk.detector.scan.cluster import Cluster
+
+        runner = ShardRunner(job, paths, partial(Cluster, placement.ray), always_on_workers=True)
+    elif jobs == 1 or settings.model or settings.device != "cpu":
+        runner = ShardRunner(job, paths)  # a model or a GPU is not loaded once for each core
+    else:
+        runner = ShardRunner(job, paths, partial(_processes, jobs))
+    return runner.run(), runner.size
+
+
+def _processes(count: int, job: Job[Any], tokens: int | None) -> Workers:
+    from wmk.detector.scan.processes import Processes
+
+    return Processes(count, job, tokens)
