@@ -17,7 +17,7 @@ from wmk.core.errors import WmkError, first_line
 from wmk.core.secrets import looks_like_key, without_quoted_keys
 from wmk.schemes.keys import KeyLike
 from wmk.schemes.parameters import check_settings
-from wmk.schemes.registry import DEFAULT_SCHEME, scheme_named
+from wmk.schemes.registry import BUILT_IN, DEFAULT_SCHEME, scheme_name, scheme_named
 from wmk.schemes.watermark import Watermark
 
 T = TypeVar("T")
@@ -178,8 +178,9 @@ def _entry(table: dict[str, Any], path: Path) -> Entry:
         if key_format == "hex" and not isinstance(key, str):
             raise WmkError("a key that is read as hex must be a string; put it in quotes")
         key_in_format(key, key_format)
-    scheme = scheme_named(words["scheme"] or DEFAULT_SCHEME)
-    check_settings(scheme, params)
+    scheme = scheme_name(words["scheme"] or DEFAULT_SCHEME)
+    if scheme in BUILT_IN:  # a plug-in is loaded only if its entry is used
+        check_settings(BUILT_IN[scheme], params)
     tokenizer, key_file = words["tokenizer"], words["key_file"]
     if tokenizer and (path.parent / tokenizer).exists():
         tokenizer = str(path.parent / tokenizer)
@@ -188,7 +189,7 @@ def _entry(table: dict[str, Any], path: Path) -> Entry:
         raise WmkError('key_env names a variable, and this looks like a key; write key = "..."')
     return Entry(
         name=words["name"],
-        scheme=scheme.name,
+        scheme=scheme,
         tokenizer=tokenizer,
         params=params,
         key=key,

@@ -12,7 +12,7 @@ from wmk.core.errors import WmkError
 from wmk.detector import FullDetector, Setup, likeliest_ids, model_score_name
 from wmk.inputs.document import Document
 from wmk.schemes.families.tournament import SCORES, Tournament
-from wmk.schemes.watermark import Watermark
+from wmk.schemes.watermark import Watermark, under_key
 
 _OTHER_KEYS = 20
 _DOCUMENTS_FOR_OTHER_KEYS = 1000
@@ -74,10 +74,7 @@ def under_other_keys(setup: Setup, sample: Documents) -> Floats:
     keys = np.random.default_rng(0).integers(2 ** min(first.scheme.key_bits, 63), size=shape)
     rows, settings = [], replace(setup.settings, model=None)
     for key in keys.tolist():
-        mark = Watermark(
-            key, scheme=watermark.scheme, tokenizer=first.tried.tokenizer, **watermark.params
-        )
-        other = Setup.of([mark], settings)
+        other = Setup.of([under_key(watermark, key, first.tried.tokenizer)], settings)
         hypotheses = [replace(h, background=first.background) for h in other.hypotheses]
         rows.append(p_values(replace(other, hypotheses=hypotheses), spread))
     return np.array(rows)

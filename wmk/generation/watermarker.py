@@ -81,6 +81,8 @@ class BatchWatermarker:
         """
         if request_id in self._states:
             raise WmkError(f"request {request_id!r} is live already; release it first")
+        if watermark and not keyed_scheme(watermark).can_embed:
+            raise WmkError(f"the scheme {watermark.scheme} can only detect, since it has no embed")
         if watermark and sampling:
             require_choice(sampling)
         self._states[request_id] = _State(keyed_scheme(watermark), random) if watermark else None

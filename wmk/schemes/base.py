@@ -61,6 +61,7 @@ class Scheme(ABC):
     """A key, settings, and the map from (context, token) to a pseudo-random value."""
 
     name: ClassVar[str]
+    version: ClassVar[str | None] = None  # a plug-in's; the others go by wmk's own
     new_keys: ClassVar[int] = 1  # how many `wmk init` makes; if 1, a list is refused
     takes_second_key: ClassVar[bool] = False  # though `wmk init` makes one
     key_bits: ClassVar[int] = 64
@@ -166,6 +167,10 @@ class Scheme(ABC):
         `contexts` [positions, contexts, width] are the contexts to replay it under.
         """
         raise NotImplementedError
+
+    @property
+    def can_embed(self) -> bool:
+        return True
 
     @abstractmethod
     def embed(self, candidates: Candidates) -> Floats:

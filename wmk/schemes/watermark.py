@@ -1,11 +1,14 @@
 """A watermark as users name it: a key, a scheme with its settings, and a tokenizer."""
 
+from copy import copy
 from typing import Any
 
 from wmk.schemes.base import Scheme
 from wmk.schemes.keys import KeyLike, parse_key
 from wmk.schemes.parameters import check_settings, settings_of
+from wmk.schemes.plugged import plugged
 from wmk.schemes.registry import DEFAULT_SCHEME, scheme_named
+from wmk.schemes.token_scheme import TokenScheme
 
 
 class Watermark:
@@ -13,7 +16,7 @@ class Watermark:
 
     Args:
         key: A number, a list with one for each layer, or either as a string.
-        scheme: A name from docs/schemes.md.
+        scheme: A name from docs/schemes.md, or a subclass of `TokenScheme`.
         name: What results call it. The default is the scheme's name.
         tokenizer: The generating model's: a hub name, a folder or a tokenizer.json.
         **params: The scheme's settings, such as `context_width=4`.
@@ -26,12 +29,12 @@ class Watermark:
         self,
         key: KeyLike,
         *,
-        scheme: str = DEFAULT_SCHEME,
+        scheme: str | type[TokenScheme] = DEFAULT_SCHEME,
         name: str | None = None,
         tokenizer: str | None = None,
         **params: Any,
     ) -> None:
-        kind = scheme_named(scheme)
+        kind = scheme_named(scheme) if isinstance(scheme, str) else plugged(scheme)
         self._keyed = kind(key=parse_key(key), **check_settings(kind, params))
         self.scheme = kind.name
         self.name = name or kind.name
@@ -52,3 +55,11 @@ class Watermark:
 def keyed_scheme(watermark: Watermark) -> Scheme:
     """For wmk's own layers. It is no method, so that `Scheme` stays out of the public API."""
     return watermark._keyed
+
+
+def under_key(watermark: Watermark, key: KeyLike, tokenizer: str) -> Watermark:
+    """The same scheme and settings, under another key."""
+    other = copy(watermark)
+    other._keyed = type(watermark._keyed)(key=parse_key(key), **watermark.params)
+    other.tokenizer = tokenizer
+    return other

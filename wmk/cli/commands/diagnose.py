@@ -32,7 +32,7 @@ from wmk.reports.terminal.diagnosis import explain_fit, explain_miss, toml_entry
 from wmk.reports.wording.summary_wording import passed_over_lines
 from wmk.schemes.keys import Key
 from wmk.schemes.parameters import check_settings
-from wmk.schemes.registry import scheme_named
+from wmk.schemes.registry import BUILT_IN, scheme_name
 
 _MOST_TOKENS = 200_000  # several times what is tested, so that the sample is spread out
 _LISTED_ERRORS = 10
@@ -99,7 +99,9 @@ def diagnose(
 
 
 def _checked(entry: Entry) -> Entry:
-    return replace(entry, params=check_settings(scheme_named(entry.scheme), entry.params))
+    if (scheme := scheme_name(entry.scheme)) not in BUILT_IN:
+        raise WmkError(f"{scheme} is a plug-in, with no settings to search; use wmk detect")
+    return replace(entry, params=check_settings(BUILT_IN[scheme], entry.params))
 
 
 def _keys(selection: Selection) -> dict[str, Key]:

@@ -13,6 +13,7 @@ from wmk.inputs.document import Document
 from wmk.reports.base import Report, RunDescription
 from wmk.reports.escaping import to_json
 from wmk.reports.signing.signature import Signer, provenance
+from wmk.schemes.watermark import keyed_scheme
 from wmk.text.tokenizer import load_tokenizer
 
 _PLAIN_SETTINGS = (
@@ -78,12 +79,17 @@ class SignedReport(Report[list[_Record]]):
 
     @cached_property
     def _watermarks(self) -> list[dict[str, Any]]:
-        setup = self.run.setup
-        return [
-            msgspec.structs.asdict(tried)
-            | {"params": mark.params, "tokenizer_sha256": load_tokenizer(tried.tokenizer).sha256}
-            for mark, tried in zip(setup.watermarks, setup.tried, strict=True)
-        ]
+        described = []
+        for mark, tried in zip(self.run.setup.watermarks, self.run.setup.tried, strict=True):
+            digest = load_tokenizer(tried.tokenizer).sha256
+            own = msgspec.structs.asdict(tried) | {
+                "params": mark.params,
+                "tokenizer_sha256": digest,
+            }
+            if version := keyed_scheme(mark).version:
+                own["version"] = version
+            described.append(own)
+        return described
 
     @cached_property
     def _settings(self) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from wmk.scoring.scores.layer_sum import LayerSum
 
 
 @cache
-def _green_fraction(rate: float) -> LayerSum:
+def green_fraction(rate: float) -> LayerSum:
     return LayerSum("green-fraction", (1,), rate)
 
 
@@ -77,7 +77,7 @@ class GreenList(Scheme):
         return [replace(self, vocab_size=size, second_vocab_size=None) for size in sizes]
 
     def statistic(self, score: str, bayesian: BayesianParams | None) -> LayerSum:
-        return _green_fraction(self.green_size / self.vocabulary)
+        return green_fraction(self.green_size / self.vocabulary)
 
     def embed(self, candidates: Candidates) -> Floats:
         starts, sizes = candidates.offsets[:-1], np.diff(candidates.offsets)
