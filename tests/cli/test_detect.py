@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from tests.support import KEY, MARKED, MODEL, UNMARKED, write_lines
-from wmk.cli.output.streams import output
+from wmk.core.files import output
 
 WMK = [sys.executable, "-m", "wmk"]
 YES, NO = {"text": MARKED[0]["text"]}, {"text": UNMARKED[0]["text"]}

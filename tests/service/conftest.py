@@ -26,7 +26,7 @@ def server(tmp_path_factory):
         name: append_client(folder / "clients.toml", name, **rights)
         for name, rights in CLIENTS.items()
     }
-    flags = ("--clients", "clients.toml", "--sign", "sign.pem", "--operator", "The <b>handler</b>")
+    flags = ("--clients", "clients.toml", "--sign", "sign.pem", "--operator", "The <b>desk</b>")
     started = Server(folder, *WATERMARKS, *flags, "--max-size", "2", tokens=tokens)
     try:
         yield started.wait()

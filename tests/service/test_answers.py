@@ -63,7 +63,7 @@ def test_an_upload_gets_the_results_of_detect_and_verifies(server, run, verify, 
         assert [r["verdict"] for r in signed["results"]] == [r["verdict"] for r in expected]
         Path("signed.json").write_text(json.dumps(signed))
         checked = verify("signed.json", name)
-        assert (checked.status, "The <b>handler</b>" in checked.out) == (0, True)
+        assert (checked.status, "The <b>desk</b>" in checked.out) == (0, True)
     Path(name).write_bytes(data + b" ")
     assert verify("signed.json", name).status == 1
 
