@@ -116,3 +116,13 @@ def test_a_run_warns_of_a_short_context_until_it_has_a_background(run):
     flags = ("detect", log, "--key", 7, "--scheme", "unigram")
     assert "is so short" in run(*flags).err
     assert "is so short" not in run(*flags, "--background", old).err
+
+
+def test_a_background_that_takes_most_of_the_evidence_does_not_pass_a_gate_in_silence(run):
+    marked, unmarked = MARKED[0]["text"], UNMARKED[0]["text"]
+    Path("background.txt").write_text(marked)
+    Path("a.txt").write_text(f"{marked} {unmarked[:300]}")
+    flags = ("--key", KEY, "--background", "background.txt", "--expect", "unwatermarked")
+    ran = run("detect", "a.txt", *flags, "--format", "jsonl")
+    assert (ran.status, "background took most of the evidence" in ran.err) == (0, True)
+    assert "Most of its wording" in ran.records[0]["notes"][0]

@@ -1,3 +1,4 @@
+import base64
 import hashlib
 import json
 import re
@@ -21,19 +22,80 @@ def visible(page):
     return " ".join(unescape(re.sub("<[^>]*>", "", body)).split())
 
 
+def quotes(page, kind):
+    found = re.findall(rf'<span class="{kind}">(.*?)</span>', page.partition("<blockquote")[2])
+    return [unescape(quote) for quote in found]
+
+
 def test_a_partly_marked_text_gets_its_share_and_passage_and_nothing_technical(run):
     text = "\n\n".join([*FILLER[:2], YES, FILLER[2]])
     Path("essay.txt").write_text(text)
     page = run("detect", "essay.txt", "--config", CONFIG, *STATEMENT).out
     words = visible(page)
     assert "Part of this text carries a watermark" in words
-    least, most = map(int, re.search(r"from (\d+)% to (\d+)%", words).groups())
-    assert least <= 100 * len(YES) / len(text) <= most < 50
-    sure = unescape(re.search(r'<blockquote.*?class="sure">(.*?)<', page)[1])
-    assert all(part in " ".join(YES.split()) for part in sure.split(" [\u2026] "))
+    share = int(re.search(r"make up (\d+)% of the text", words)[1])
+    assert 10 < share <= 100 * len(YES) / len(text)
+    supported = quotes(page, "supported")
+    assert all(part in ONE_LINE for quote in supported for part in quote.split(" [\u2026] "))
     assert hashlib.sha256(text.encode()).hexdigest() in words
     assert not re.search("token|p-value|alpha|g-value|gumbel|kgw|deepmind|-hf", words, re.I)
-    assert page.count("<span") < 10
+    assert "one changed word cannot be seen" in words
+
+
+def test_a_paragraph_that_was_put_in_is_pointed_out_and_not_vouched_for(run):
+    inserted = " ".join(FILLER[1].split()[:60]) + "."
+    Path("a.txt").write_text("\n\n".join([YES, inserted, MARKED[1]["text"]]))
+    page = run("detect", "a.txt", "--key", KEY, *STATEMENT).out
+    assert "Part of this text" in visible(page) and "may have been inserted" in visible(page)
+    assert any(
+        inserted[:40] in quote or inserted[-40:] in quote for quote in quotes(page, "stretch")
+    )
+    assert not any(inserted[:40] in quote for quote in quotes(page, "supported"))
+    report = run("detect", "a.txt", "--key", KEY, "--format", "html").out
+    assert "No sign of the mark</dt>" in report and "make up" in report
+
+
+def test_no_stretch_is_left_out_of_a_statement_that_cannot_quote_everything(run):
+    parts = zip(MARKED[:6], FILLER[:6], strict=True)
+    Path("a.txt").write_text("\n\n".join(f"{row['text']}\n\n{filler}" for row, filler in parts))
+    page = run("detect", "a.txt", "--key", KEY, *STATEMENT).out
+    count = int(re.search(r"broken by (\d+) long stretches", visible(page))[1])
+    assert len(quotes(page, "stretch")) >= count >= 5
+
+
+def test_a_word_files_quote_shows_its_words(run):
+    first, *rest = ONE_LINE.split(" ")
+    runs = files.run_of(first, "<w:b/>") + files.run_of(" " + " ".join(rest))
+    assert "**" not in statement_of(run, "a.docx", files.docx(f"<w:p>{runs}</w:p>"))
+    (record,) = run("detect", "a.docx", "--key", KEY, "--locate", "--format", "jsonl").records
+    assert "*" not in record["spans"][0]["quote"]
+
+
+def test_a_warning_about_a_template_is_on_each_page_and_is_signed(run):
+    write_keys(1)
+    Path("class").mkdir()
+    for number, row in enumerate(UNMARKED * 2):
+        Path(f"class/{number}.txt").write_text(f"{YES[:400]} {number} {row['text'][:200]}")
+    page = run("detect", "class", "--key", KEY, *STATEMENT, "--sign", "private.pem").out
+    articles = page.split("<article>")
+    assert len(articles) > 10 and all("share much wording" in own for own in articles)
+    sealed = json.loads(base64.b64decode(page.rpartition("wmk-signed-1 ")[2].split()[0]))
+    assert "share much wording" in sealed["warnings"][0]
+
+
+def test_a_batch_opens_on_its_table_and_names_what_was_not_read(run):
+    members = {"ann.txt": FILLER[0], "bo.txt": YES, "cy.pdf": files.pdf(files.PICTURE)}
+    Path("class.zip").write_bytes(files.zipped(members))
+    page = run("detect", "class.zip", "--key", KEY, *STATEMENT).out
+    rows = re.findall(r"<tr class.*?<bdi>(.*?)</bdi></td><td>(.*?)<", page)
+    assert [name for name, _ in rows] == [f"class.zip/{n}" for n in ("bo.txt", "cy.pdf", "ann.txt")]
+    assert ("carries a watermark" in rows[0][1], "scanned" in rows[1][1]) == (True, True)
+    for article, name in zip(page.split("<article>")[1:], members, strict=False):
+        assert name in re.search("<h1>.*</h1>", article)[0]
+
+    del members["bo.txt"]
+    words = statement_of(run, "class.zip", files.zipped(members))
+    assert words.startswith("Watermark statements 1 of these 2 could not be checked")
 
 
 @pytest.mark.parametrize(
@@ -86,9 +148,9 @@ def test_the_share_is_that_of_the_body(run):
     comment = f'<w:comment w:id="1">{HUMAN}</w:comment>'
     commented = files.docx(files.paragraph(escape(ONE_LINE)) + COMMENTED, comments=comment)
     edited = files.docx(files.with_words_replaced(YES, every=3))
-    for data, least, most in ((commented, 90, 100), (edited, 60, 80)):
+    for data, least, most in ((commented, 70, 100), (edited, 30, 80)):
         words = statement_of(run, "a.docx", data)
-        assert least <= int(re.search(r"About (\d+)% of the body", words)[1]) <= most
+        assert least <= int(re.search(r"up (\d+)% of the body", words)[1]) <= most
     assert "before its tracked changes" in words
     assert "partly in deleted text" in words
 

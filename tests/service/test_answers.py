@@ -12,6 +12,7 @@ from tests.support import COMPLETIONS, KEY, MARKED, UNMARKED, completions, write
 from wmk.core.notes import Note
 from wmk.detector.result import Finding, Result, failure
 from wmk.inputs.document import Document
+from wmk.reports.wording.result_wording import one_in
 from wmk.service.worker.redaction import banded, in_full, verdict_only
 
 TEXT = MARKED[0]["text"]
@@ -143,6 +144,16 @@ def test_without_scores_an_error_does_not_confirm_a_guess_at_the_key(server):
     record = json.dumps({KEY: 1})
     assert KEY not in server.upload("a.jsonl", record).text
     assert KEY in server.upload("a.jsonl", record, client="university").text
+
+
+@pytest.mark.parametrize("filler", [0, 1, 6])
+def test_a_check_and_a_statement_make_the_same_decision(server, filler):
+    text = "\n\n".join([*(row["text"] for row in UNMARKED[:filler]), TEXT[:500]])
+    (result,) = server.check(text).json()["results"]
+    page = server.check(text, "/v1/statement").text
+    assert ("carries a watermark" in page) == ("<blockquote" in page) == bool(result["watermark"])
+    if result["watermark"] and result["log10_p"] > -15:
+        assert one_in(result["log10_p"]) in page
 
 
 def test_the_statement_locates_passages_and_verifies(server, verify):

@@ -16,10 +16,21 @@ from wmk.detector.gate.summary import NO_GROUPS, Summary, group_name
 from wmk.detector.hypotheses import Setup
 from wmk.detector.pipeline import model_score_name, whole_trials
 from wmk.detector.pool import Pool
+from wmk.detector.power import has_low_power
 from wmk.detector.readings.prepare import likeliest_ids
 from wmk.detector.readings.readings import Readings
 from wmk.detector.readings.saved_ids import relate
-from wmk.detector.result import Edges, Finding, Reason, Result, Score, Span, Trace, Tried, Verdict
+from wmk.detector.result import (
+    Finding,
+    Location,
+    Reason,
+    Result,
+    Score,
+    Span,
+    Trace,
+    Tried,
+    Verdict,
+)
 from wmk.detector.scan.job import LISTED_ERRORS, Piece
 from wmk.detector.scan.run import Placement, Run
 from wmk.detector.settings import DEFAULT_ALPHA, DEFAULT_MIN_TOKENS, DEFAULT_TEMPERATURE, Settings
@@ -33,11 +44,11 @@ __all__ = [
     "NO_GROUPS",
     "Breach",
     "Detector",
-    "Edges",
     "Expectation",
     "Finding",
     "FullDetector",
     "Gate",
+    "Location",
     "PathLike",
     "Piece",
     "Placement",
@@ -61,6 +72,7 @@ __all__ = [
     "as_paths",
     "decide_search",
     "group_name",
+    "has_low_power",
     "likeliest_ids",
     "model_score_name",
     "relate",

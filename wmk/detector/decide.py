@@ -6,7 +6,8 @@ that is valid however the tests depend on each other (Bonferroni's rule, with we
 
     hypotheses      equal shares
       readings      the first has half, if there are others; they share the rest equally
-        windows     half, if the reading was searched: equally by length, then by position
+        windows     if the reading was searched, half where that was asked for, and else a tenth:
+                    equally by length, then by position
         the whole   the rest; of which a weighted sum, if there is one, has nine tenths by
                     saved logprobs, and 99 hundredths by a model's surprise
 
@@ -24,7 +25,9 @@ from wmk.detector.settings import Settings
 from wmk.detector.trials.outcomes import Trial, token_counts
 
 _ALTERNATIVES = 0.5
-_WINDOWS = 0.5
+_WINDOWS_IF_ASKED, _WINDOWS_BY_DEFAULT = 0.5, 0.1
+# A sentence is tested only inside a text that is detected, so this spends none of alpha.
+SENTENCE_ALPHA = 0.05
 # The plain sum keeps a little, since weights can mislead: in logprobs that were taken after the
 # mark, marked tokens look forced, and so they do to a model whose prompt quotes the text.
 _WEIGHTED = {"weighted": 0.9, "surprise": 0.99}
@@ -74,7 +77,7 @@ class Decision:
 def decide(tested: Sequence[Trials], too_predictable: Bools, settings: Settings) -> Decision:
     """`too_predictable` has one value for each document."""
     everyone = np.arange(len(too_predictable))
-    p_values = paid_p_values(tested, len(everyone), settings.alpha)
+    p_values = paid_p_values(tested, len(everyone), settings.alpha, settings.locate)
     strongest = (p_values.best, everyone)
     detected = p_values.passes[strongest]
 
@@ -137,14 +140,16 @@ def decide_search(
     return paid_p_values(tested, 1, alpha)
 
 
-def paid_p_values(tested: Sequence[Trials], documents: int, alpha: float) -> PValues:
+def paid_p_values(
+    tested: Sequence[Trials], documents: int, alpha: float, locate: bool | None = None
+) -> PValues:
     shape = (len(tested), documents)
     log_p, reading, reading_share = np.empty(shape), np.empty(shape, np.int64), np.empty(shape)
     spent, failed = np.zeros(documents), np.zeros(documents, np.bool_)
     for hypothesis, (_, own, owner) in enumerate(tested):
         by_reading = _reading_shares(owner, documents) / len(tested)
         least = np.full(len(owner), np.inf)
-        for trial, by_method in zip(own, _method_shares(own, len(owner)), strict=True):
+        for trial, by_method in zip(own, _method_shares(own, len(owner), locate), strict=True):
             share = by_reading[trial.readings] * by_method
             spent += np.bincount(owner[trial.readings], share, documents)
             sound = np.isfinite(trial.log_p)
@@ -159,10 +164,25 @@ def paid_p_values(tested: Sequence[Trials], documents: int, alpha: float) -> PVa
     return PValues(log_p, np.exp(log_p) <= alpha, reading, reading_share, best, failed)
 
 
-def paid_window_log_p(log_p: Floats, tests: Array, lengths: int, reading_share: float) -> Floats:
+def alpha_for_wholes(own: Trials, hypotheses: int, documents: int, settings: Settings) -> Floats:
+    """For each reading under one hypothesis, what its whole sums have between them."""
+    alpha = settings.alpha / hypotheses * _reading_shares(own.owners, documents)
+    for trial in own.trials:
+        if trial.method == "windows":
+            alpha[np.unique(trial.readings)] *= 1 - _windows_share(settings.locate)
+    return alpha
+
+
+def paid_window_log_p(
+    log_p: Floats, tests: Array, lengths: int, reading_share: float, locate: bool | None
+) -> Floats:
     """What `paid_p_values` makes of windows, for placing passages. `tests` is as in a `Trial`."""
-    paid: Floats = log_p - np.log(reading_share * _WINDOWS / lengths / tests)
+    paid: Floats = log_p - np.log(reading_share * _windows_share(locate) / lengths / tests)
     return paid
+
+
+def _windows_share(locate: bool | None) -> float:
+    return _WINDOWS_IF_ASKED if locate else _WINDOWS_BY_DEFAULT
 
 
 def _reading_shares(owners: Ints, documents: int) -> Floats:
@@ -171,7 +191,7 @@ def _reading_shares(owners: Ints, documents: int) -> Floats:
     return np.concatenate([firsts, _ALTERNATIVES / others[owners[documents:]]])
 
 
-def _method_shares(trials: Sequence[Trial], readings: int) -> list[Floats]:
+def _method_shares(trials: Sequence[Trial], readings: int, locate: bool | None) -> list[Floats]:
     """For each row of each trial, its part of its reading's share."""
     lengths, weighted = np.zeros(readings), np.zeros(readings)
     for trial in trials:
@@ -179,11 +199,11 @@ def _method_shares(trials: Sequence[Trial], readings: int) -> list[Floats]:
             lengths += np.bincount(trial.readings, minlength=readings)
         elif trial.method in _WEIGHTED:
             weighted[trial.readings] = _WEIGHTED[trial.method]
-    whole = np.where(lengths > 0, 1 - _WINDOWS, 1.0)
+    whole = np.where(lengths > 0, 1 - _windows_share(locate), 1.0)
     shares = {
         "whole": whole * (1 - weighted),
         **dict.fromkeys(_WEIGHTED, whole * weighted),
-        "windows": _WINDOWS / np.maximum(lengths, 1),
+        "windows": _windows_share(locate) / np.maximum(lengths, 1),
     }
     return [shares[trial.method][trial.readings] for trial in trials]
 

@@ -87,7 +87,8 @@ class Detector:
         score: `mean`, `weighted-mean` (the default) or `bayesian`, for the tournament schemes.
         bayesian_params: A file from `wmk train`, or a transformers `BayesianDetectorModel` folder.
         repetition: The repetition tracker's settings, by name.
-        locate: Search for marked passages, and report them as `spans`.
+        locate: Search for marked passages, and report them as `spans`. By default, only texts of
+            500 scored tokens or more are searched.
         clean: Also score restored copies of a text that was reformatted or tampered with.
         logprobs: Weight positions by the logprobs that a record holds.
         model: Score with this causal language model, at `temperature`. It needs the torch extra.
@@ -114,7 +115,7 @@ class Detector:
         score: str | None = None,
         bayesian_params: PathLike | None = None,
         repetition: Mapping[str, int | str] | None = None,
-        locate: bool = False,
+        locate: bool | None = None,
         clean: bool = True,
         logprobs: bool = True,
         model: str | None = None,
@@ -247,7 +248,10 @@ class Detector:
             kept = [path for path in selection.own_files if path != selection.config.baseline]
             refuse_overwriting(gate.new_baseline, kept, "--write-baseline")
         read_options = gate.applied_to(replace(read_options, own_files=own_files))
-        job = Job(self._setup, read_options, gate, encode, needs_digests)
+        setup = self._setup
+        if gate.expect == "watermarked" and setup.settings.locate is None:
+            setup = setup.changed(locate=False)  # one marked passage does not make a marked answer
+        job = Job(setup, read_options, gate, encode, needs_digests)
         summary = self._summary(gate, grouped=read_options.group_by is not None)
         return Run(job, paths, placement, summary)
 

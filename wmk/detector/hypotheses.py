@@ -18,6 +18,7 @@ from wmk.detector.notes import (
     assumed_tokenizer,
     assumed_vocabulary,
     marked_background,
+    overlapping_keys,
     short_context,
 )
 from wmk.detector.readings.phrases import CommonPhrases
@@ -134,7 +135,23 @@ class Setup:
         """What may mislead on any text."""
         short = dict.fromkeys(h.tried.name for h in self.hypotheses if h.shares_common_words)
         warnings = [short_context(list(short))] if short else []
+        if self._overlapping:
+            warnings.append(overlapping_keys(self._overlapping))
         return warnings + [marked_background(s.path, s.marked) for s in self.background if s.marked]
+
+    @cached_property
+    def _overlapping(self) -> list[str]:
+        """The watermarks that share a key, or a layer's key, and would hash it alike."""
+        holders: dict[tuple[object, ...], str] = {}
+        names: dict[str, None] = {}
+        for hypothesis in self.hypotheses:
+            scheme, name = hypothesis.scheme, hypothesis.tried.name
+            hashing = (hypothesis.tokenizer, scheme.name, scheme.context_tokens, scheme.generator)
+            for key in scheme.key.numbers:
+                first = holders.setdefault((*hashing, getattr(scheme, "seeding", None), key), name)
+                if first != name:
+                    names |= {first: None, name: None}
+        return list(names)
 
     def assumptions(self) -> list[Note]:
         """The defaults that were taken, any of which could hide a mark if it is wrong."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from wmk.core.notes import Note
+from wmk.core.notes import Note, caveat
 
 Scored: TypeAlias = Literal["text", "ids", "both"]
 
@@ -70,6 +70,11 @@ PREDICTABLE_BY_LOGPROBS = Note(
     for_layperson="The wording is so predictable that even a real watermark would probably be "
     "missed.",
 )
+MOSTLY_BACKGROUND = caveat(
+    "mostly_background",
+    "Most of its wording is also in the background text, and was not counted. So a mark could "
+    "have been missed.",
+)
 MANIFEST = Note("manifest", "The text holds a C2PA manifest, which wmk has not verified.")
 SPANS_COUNT_TOKENS = Note(
     "spans_count_tokens", "The record has no text, so its spans count tokens."
@@ -114,6 +119,14 @@ def nothing_to_score(watermarks: Sequence[str]) -> Note:
     )
 
 
+def ambiguous(watermarks: Sequence[str]) -> Note:
+    return Note(
+        "ambiguous",
+        f"The watermarks {_listed(watermarks)} match the same words, so wmk cannot tell these "
+        "entries apart.",
+    )
+
+
 def strongest_in(rendering: str) -> Note:
     return Note("rendering", f"The mark is strongest in {rendering}; positions refer to that.")
 
@@ -130,6 +143,9 @@ def shared_text(share: float) -> Note:
         "common), so they pass or fail together, and this key's false alarms may be far from "
         "alpha.",
         _GIVE_BACKGROUND,
+        "The texts that were checked together share much wording, such as a template or a "
+        "declaration. Shared wording can make many of them match by chance, so a match is far less "
+        "sure than it would otherwise be.",
     )
 
 
@@ -139,6 +155,8 @@ def short_context(watermarks: Sequence[str]) -> Note:
         f"The context of {_listed(watermarks)} is so short that common words count in every text, "
         "so this key's false alarms may be far from alpha.",
         _GIVE_BACKGROUND,
+        "With this kind of watermark, common words count in every text. So chance matches may be "
+        "more frequent than is stated here.",
     )
 
 
@@ -148,6 +166,27 @@ def marked_background(path: str, marked: int) -> Note:
         f"The background {path} is not unmarked: a watermark is plain in {marked:,} of its "
         "documents, and would be hidden in any copy of them. Find them with wmk detect, and take "
         "them out.",
+        for_layperson="Some of the texts that were taken to be unmarked do carry the watermark. "
+        "Their wording was not counted, so a copy of one would be missed.",
+    )
+
+
+def mostly_background(documents: int) -> Note:
+    return Note(
+        "mostly_background",
+        f"In {documents:,} of the documents in which no mark was found, the background took most "
+        "of the evidence, so they may be marked all the same.",
+        "Check them again with a smaller --background, or with none.",
+    )
+
+
+def overlapping_keys(watermarks: Sequence[str]) -> Note:
+    return Note(
+        "overlapping_keys",
+        f"The keys of {_listed(watermarks)} overlap, so text that one of them marked can match "
+        "another. Give each entry a random key of its own, as wmk init does.",
+        for_layperson="Some of the watermarks that were looked for have overlapping keys, so a "
+        "match may not show which of them it is.",
     )
 
 
@@ -197,4 +236,5 @@ def other_models(models: Sequence[str], tokenizers: Sequence[str]) -> Note:
 
 
 def _listed(names: Sequence[str]) -> str:
-    return ", ".join(map(repr, names[:_NAMED]))
+    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+    return ", ".join(map(repr, names[:_NAMED])) + more

@@ -10,7 +10,7 @@ from wmk.detector.decide import Trials, decide
 from wmk.detector.explain.findings import Findings
 from wmk.detector.hypotheses import Setup
 from wmk.detector.notes import Notes, beyond_vocabulary
-from wmk.detector.power import too_predictable
+from wmk.detector.power import power, too_predictable
 from wmk.detector.readings.prepare import prepare
 from wmk.detector.readings.readings import Readings
 from wmk.detector.result import Finding
@@ -81,11 +81,14 @@ def examine_readings(setup: Setup, prepared: Sequence[Readings], notes: Notes) -
         group = setup.by_tokenizer[readings.tokenizer]
         trials += run_trials(group, readings, setup.settings, notes, reader)
         read_by += [readings] * len(group)
-    owners = [readings.owners for readings in read_by]
-    names = [hypothesis.tried.name for hypothesis in setup.hypotheses]
-    predictable = too_predictable(trials, owners, len(prepared[0].documents), setup.settings)
-    decision = decide(list(map(Trials, names, trials, owners)), predictable, setup.settings)
-    return Findings(setup, read_by, trials, decision, notes).all()
+    documents = prepared[0].documents
+    tested = [
+        Trials(hypothesis.tried.name, own, readings.owners)
+        for hypothesis, own, readings in zip(setup.hypotheses, trials, read_by, strict=True)
+    ]
+    predictable = too_predictable(tested, len(documents), setup.settings)
+    decision = decide(tested, predictable, setup.settings)
+    return Findings(setup, read_by, trials, decision, power(setup, documents, tested), notes).all()
 
 
 def whole_trials(setup: Setup, readings: Readings) -> list[Trial]:

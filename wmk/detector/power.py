@@ -1,29 +1,105 @@
-"""The documents in which even a real mark would probably be missed. No key has a say in it."""
+"""How likely it is that a real mark would have been found. No key has a say in it."""
 
+import re
 from collections.abc import Sequence
+from statistics import NormalDist
 
 import numpy as np
 
-from wmk.core.arrays import Bools, Ints
+from wmk.core.arrays import Bools, Floats, Ints
+from wmk.detector.decide import Trials, alpha_for_wholes
+from wmk.detector.hypotheses import Hypothesis, Setup
+from wmk.detector.result import Result
 from wmk.detector.settings import Settings
-from wmk.detector.trials.model.predictability import is_likely_missed
-from wmk.detector.trials.outcomes import Trial
-from wmk.detector.trials.saved_logprobs import leave_little_choice
+from wmk.detector.trials.outcomes import Trial, token_counts
+from wmk.detector.trials.saved_logprobs import leave_little_choice, share_of_usual_choice
 from wmk.inputs.document import Document
 
+_ENOUGH_POWER = 0.9
+_SPREAD = 0.2  # of a mark's strength from one text to another, as a share of it
+# In standard deviations. A model that stands in for the generator sees more choice than there was.
+_MODEL_MARGIN = 0.75
+_LINK = re.compile(r"\b(?:\w{1,20}://|www\.)\S+")
+_CHARACTERS_PER_TOKEN = 4
 
-def too_predictable(
-    trials: Sequence[Sequence[Trial]], owners: Sequence[Ints], documents: int, settings: Settings
-) -> Bools:
-    """By the model, if there is one. `trials` and `owners` have one entry for each hypothesis."""
+
+def power(setup: Setup, documents: Sequence[Document], tested: Sequence[Trials]) -> Floats:
+    """For each document, the share of marked texts like it that would be found.
+
+    It is that of the watermark and the reading in which a mark would be hardest to find. A reading
+    that is too short to be judged counts only if all are.
+    """
+    settings = setup.settings
+    most_tokens, choice = _tokens_outside_links(documents), _choice(documents, settings)
+    margins = np.full(len(documents), np.inf)
+    for hypothesis, own in zip(setup.hypotheses, tested, strict=True):
+        counts, _ = token_counts(own.trials, len(own.owners))
+        usable = np.minimum(counts, most_tokens[own.owners]) / np.maximum(counts, 1)
+        if settings.model:
+            z = usable * np.maximum(_by_model(own.trials, len(counts)) - _MODEL_MARGIN, 0)
+        else:
+            z = usable * choice[own.owners] * _by_length(hypothesis, counts)
+        needed = _z_needed(alpha_for_wholes(own, len(tested), len(documents), settings))
+        margin = (z - needed) / np.hypot(1, _SPREAD * z)
+        is_long = counts >= settings.min_tokens
+        counts_here = is_long | (np.bincount(own.owners, is_long) == 0)[own.owners]
+        np.minimum.at(margins, own.owners[counts_here], margin[counts_here])
+    # The logistic curve is within 0.01 of the normal one, and needs no SciPy.
+    found: Floats = np.floor(100 / (1 + np.exp(-1.702 * np.maximum(margins, -10)))) / 100
+    return np.minimum(found, 0.99)
+
+
+def has_low_power(result: Result) -> bool:
+    """Whether it is a miss that does not rule a mark out."""
+    return result.verdict == "not_detected" and (result.power or 0) < _ENOUGH_POWER
+
+
+def _by_length(hypothesis: Hypothesis, counts: Ints) -> Floats:
+    z: Floats = hypothesis.scheme.strength(hypothesis.statistic) * np.sqrt(counts)
+    return z
+
+
+def _by_model(trials: Sequence[Trial], readings: int) -> Floats:
+    z = np.zeros(readings)
+    for trial in trials:
+        if trial.scores and trial.scores.expected_z is not None:
+            z[trial.readings] = trial.scores.expected_z
+    return z
+
+
+def _z_needed(alpha: Floats) -> Floats:
+    distinct, places = np.unique(np.maximum(alpha, 1e-300), return_inverse=True)
+    needed: Floats = -np.array(list(map(NormalDist().inv_cdf, distinct.tolist())))[places]
+    return needed
+
+
+def _choice(documents: Sequence[Document], settings: Settings) -> Floats:
+    """How much the sampler had, where 1 is that of ordinary prose."""
+    choice = np.ones(len(documents))
+    if settings.use_logprobs:
+        for number, document in enumerate(documents):
+            if document.logprobs:
+                choice[number] = share_of_usual_choice(document.logprobs)
+    return choice
+
+
+def _tokens_outside_links(documents: Sequence[Document]) -> Floats:
+    """A link may be long, but a model copies it, and so cannot mark it."""
+    tokens = np.full(len(documents), np.inf)
+    for number, document in enumerate(documents):
+        if (text := document.text) and "/" in text and ("://" in text or "www." in text):
+            tokens[number] = len(_LINK.sub("", text)) // _CHARACTERS_PER_TOKEN
+    return tokens
+
+
+def too_predictable(tested: Sequence[Trials], documents: int, settings: Settings) -> Bools:
+    """Whether, by the model, even the likeliest mark would be missed more often than not."""
     if not settings.model:
         return np.zeros(documents, np.bool_)
     strongest = np.zeros(documents)
-    for own, owner in zip(trials, owners, strict=True):
-        for trial in own:
-            if trial.scores and trial.scores.expected_z is not None:
-                np.maximum.at(strongest, owner[trial.readings], trial.scores.expected_z)
-    return is_likely_missed(strongest, settings.alpha / len(trials))
+    for own in tested:
+        np.maximum.at(strongest, own.owners, _by_model(own.trials, len(own.owners)))
+    return strongest - _MODEL_MARGIN < _z_needed(np.array([settings.alpha / len(tested)]))
 
 
 def predictable_by_logprobs(documents: Sequence[Document], settings: Settings) -> set[int]:

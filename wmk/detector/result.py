@@ -33,11 +33,12 @@ class Score(msgspec.Struct, frozen=True, gc=False):
 
 
 class Span(msgspec.Struct, frozen=True, omit_defaults=True):
-    """The last three are for Word files, PDFs, pages and mail, where one cannot count."""
+    """`page`, `paragraph` and `quote` are for Word files and the like, where one cannot count."""
 
     start: int
     end: int
     log10_p: float
+    supported: tuple[tuple[int, int], ...]  # the sentences that show the mark by themselves
     page: int | None = None
     paragraph: int | None = None
     quote: str | None = None
@@ -82,6 +83,8 @@ class Result(msgspec.Struct, frozen=True, gc=False):
     reason: Reason | None = None
     reformatting: tuple[Repair, ...] = ()
     background_tokens: int = 0
+    power: float | None = None
+    ambiguous_with: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         """The record that `--format jsonl` writes."""
@@ -101,13 +104,9 @@ class Trace:
 
 
 @dataclass(frozen=True)
-class Edges:
-    """How sure a span's edges are, in characters."""
+class Location:
+    """Where a span lies, for a reader who cannot count characters."""
 
-    earliest: int
-    sure_start: int
-    sure_end: int
-    latest: int
     page: int | None
     paragraph: int
     is_diffuse: bool  # no passage passes alone, so the span is the whole text
@@ -124,7 +123,7 @@ class Finding(msgspec.Struct, gc=False):
     error: Note | None = None
     scored: Scored = "text"  # of a record that has both a text and token ids
     trace: Trace | None = None
-    edges: tuple[Edges, ...] = ()  # one for each span
+    locations: tuple[Location, ...] = ()  # one for each span
     excerpt: Excerpt | None = None  # for the run's summary, from a few documents
 
 

@@ -11,6 +11,7 @@ from wmk.scoring.scores.bayesian_params import BayesianParams
 DEFAULT_ALPHA = 0.001
 DEFAULT_MIN_TOKENS = 25
 DEFAULT_TEMPERATURE = 0.8
+SEARCHED_BY_DEFAULT = 500  # scored tokens
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,7 +21,7 @@ class Settings:
     score: str | None = None
     bayesian: BayesianParams | None = None
     repetition: RepetitionSettings = field(default_factory=RepetitionSettings)
-    locate: bool = False
+    locate: bool | None = None  # None searches only long readings
     clean: bool = True
     use_logprobs: bool = True
     model: str | None = None
@@ -29,6 +30,7 @@ class Settings:
     raw: bool = False
     device: str = "cpu"
     trace: bool = False
+    place: bool = False  # give any detection its spans, though there was no search
 
     def __post_init__(self) -> None:
         if not 0 < self.alpha < 1:

@@ -2,7 +2,10 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Literal, TypeAlias
+
+from wmk.core.notes import Note
 
 Reason: TypeAlias = Literal[
     "unreadable_files",  # may hold text, in a form that wmk cannot read
@@ -15,22 +18,30 @@ Reason: TypeAlias = Literal[
     "other_records",  # of a known log, which hold no model output
 ]
 NAMED_FOR_EACH_REASON = 50
+_MOST_CAUSES = 10_000
 
 
 @dataclass
 class PassedOver:
     counts: Counter[Reason] = field(default_factory=Counter)
     files: dict[Reason, list[str]] = field(default_factory=dict)
+    # For a statement, in which every file that was not read has a row.
+    causes: dict[str, tuple[Reason, Note | None]] = field(default_factory=dict)
 
-    def add(self, reason: Reason, file: str | None = None) -> None:
+    def add(self, reason: Reason, file: str | None = None, cause: Note | None = None) -> None:
         self.counts[reason] += 1
         if file is not None:
             self._name(reason, [file])
+            self._explain({file: (reason, cause)})
 
     def merge(self, later: "PassedOver") -> None:
         self.counts.update(later.counts)
+        self._explain(later.causes)
         for reason, files in later.files.items():
             self._name(reason, files)
+
+    def _explain(self, causes: dict[str, tuple[Reason, Note | None]]) -> None:
+        self.causes.update(islice(causes.items(), _MOST_CAUSES - len(self.causes)))
 
     def _name(self, reason: Reason, files: list[str]) -> None:
         named = self.files.setdefault(reason, [])

@@ -28,7 +28,7 @@ from wmk.inputs.containers.unreadable import (
 from wmk.inputs.document import Document
 from wmk.inputs.formats import format_of
 from wmk.inputs.options import ReadOptions
-from wmk.inputs.passed_over import PassedOver
+from wmk.inputs.passed_over import PassedOver, Reason
 from wmk.inputs.records import parquet_documents, text_documents
 from wmk.inputs.text_source import TextSource
 
@@ -96,7 +96,8 @@ class Reader:
             if named or is_text or (may_hold_text and self.options.unreadable_is_error):
                 yield Document(source=name, error=str(error))
             else:
-                self.passed_over.add("unreadable_files" if may_hold_text else "binary_files", name)
+                reason: Reason = "unreadable_files" if may_hold_text else "binary_files"
+                self.passed_over.add(reason, name, error.note)
         except (WmkError, OSError, MemoryError) as error:
             if is_member and isinstance(error, PastLimit):
                 raise

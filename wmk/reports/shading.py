@@ -7,9 +7,11 @@ from itertools import pairwise
 import numpy as np
 
 from wmk.detector import Finding
+from wmk.reports.wording.support import pieces, support_of
 
 # Level 0 is unscored, 1 is below chance, 2 is near it, and 3 to 5 are ever further above it.
 _LEVEL_EDGES = (-0.5, 0.5, 1.25, 2.0)
+_SUPPORT = ("", "supported", "unsupported", "stretch")
 MAX_SHOWN = 60_000
 
 
@@ -17,7 +19,7 @@ MAX_SHOWN = 60_000
 class Run:
     text: str
     level: int
-    in_span: bool
+    support: str  # a `Piece`'s kind, or nothing outside the passages
     in_loop: bool
     tampered: bool
 
@@ -43,12 +45,15 @@ def shaded_runs(finding: Finding) -> Iterator[Run]:
     for token in np.flatnonzero((trace.ends > low) & (trace.starts < high)):
         paint(0, trace.starts[token], trace.ends[token], levels[token])
     for span in result.spans:
-        paint(1, span.start, span.end)
+        for piece in pieces(finding.document, span.start, span.end, span.supported):
+            paint(1, piece.start, piece.end, _SUPPORT.index(piece.kind))
+    for piece in support_of(finding).stretches:  # some lie between two passages
+        paint(1, piece.start, piece.end, _SUPPORT.index(piece.kind))
     paint(2, result.repetition.start or 0, result.repetition.end or 0)
     for start, end in (place for report in result.tampering for place in report.ranges):
         paint(3, start, end)
     changes = 1 + np.flatnonzero(np.diff(marks).any(0))
     edges = [0, *(at for at in changes.tolist() if text[at - 1 : at + 1] != "\r\n"), len(text)]
     for start, end in pairwise(edges):
-        level, in_span, in_loop, tampered = marks[:, start].tolist()
-        yield Run(text[start:end], level, bool(in_span), bool(in_loop), bool(tampered))
+        level, support, in_loop, tampered = marks[:, start].tolist()
+        yield Run(text[start:end], level, _SUPPORT[support], bool(in_loop), bool(tampered))

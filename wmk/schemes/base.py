@@ -139,6 +139,13 @@ class Scheme(ABC):
     def statistic(self, score: str, bayesian: BayesianParams | None) -> Statistic:
         """The score to use. A scheme that has only one ignores the arguments."""
 
+    def strength(self, statistic: Statistic) -> float:
+        """How far a mark lifts a token's score in ordinary prose, in standard deviations.
+
+        It is a cautious figure, for `power`. docs/accuracy.md sets it beside what is really found.
+        """
+        return 0.25
+
     def log_tails(self, statistic: Statistic, sums: Sums) -> Floats:
         """The natural log of each sum's p-value."""
         if sums.counts.shape[1] == 1:

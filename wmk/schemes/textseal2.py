@@ -11,6 +11,7 @@ from wmk.prf.textseal.formula import hashes, weighted_sums
 from wmk.schemes.base import Candidates
 from wmk.schemes.families.sum_keyed import SumKeyed
 from wmk.schemes.parameters import number
+from wmk.scoring.scores.statistic import Statistic
 
 _CONTEXT_FACTORS = (1000003, 998244353, 1000000007)
 _CONTEXT_MIXER, _TOKEN_FACTOR, _KEY_FACTOR = 0x9E3779B9, 2654435761, 40503
@@ -51,6 +52,9 @@ class TextSeal2(SumKeyed):
 
         scores: Floats = -np.log(ndtr(-self._normals(self.batch_sums(batch))))
         return scores
+
+    def strength(self, statistic: Statistic) -> float:
+        return self.rho * super().strength(statistic)
 
     def clocks(self, candidates: Candidates) -> Floats:
         from scipy.special import log_ndtr

@@ -1,11 +1,13 @@
 """Who is let in: a client with its token and within its rate; or with no clients, this machine."""
 
 import ipaddress
+import math
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 
+from wmk.reports.wording.result_wording import counted
 from wmk.service.clients import Client, token_holder
 from wmk.service.messages import Refusal, Route
 
@@ -56,9 +58,17 @@ def admit(client: Client, route: Route) -> None:
         )
     if allowance := client.allowance:
         if wait := allowance.seconds_to_wait():
-            message = f"you are past your limit of {allowance.rate}; try again in {wait:,} s"
+            message = f"you are past your limit of {allowance.rate}; try again in {duration(wait)}"
             raise Refusal(429, message, retry_after=wait)
         allowance.spend(1)
+
+
+def duration(seconds: int) -> str:
+    """Rounded up, in the unit that a person would use."""
+    for unit, size in (("day", 86_400), ("hour", 3600), ("minute", 60)):
+        if seconds >= 2 * size:
+            return counted(math.ceil(seconds / size), unit)
+    return counted(seconds, "second")
 
 
 def charge_for_documents(client: Client, documents: int) -> None:

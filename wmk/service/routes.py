@@ -19,7 +19,7 @@ from wmk.service.responses import response
 
 _CHECKS: dict[Route, tuple[str, str]] = {
     "/v1/check": ("check", "Check a text or a file"),
-    "/v1/statement": ("statement", "Check it and locate passages, for a printable statement"),
+    "/v1/statement": ("statement", "Check it, for a printable statement"),
     "/detect": ("detect", "Check a text, as vLLM's detection server does"),
 }
 _DOES_NOT_SIGN = "this service does not sign its answers; ask its operator"

@@ -95,12 +95,10 @@ def _detector(
     reports: ReportFlags,
 ) -> FullDetector:
     on_workers = bool(placing.ray) and scoring.device == "cuda"  # those GPUs are not this machine's
-    here = replace(
-        scoring,
-        locate=scoring.locate or reports.format == "statement",
-        device="cpu" if on_workers else scoring.device,
-    )
+    here = replace(scoring, device="cpu") if on_workers else scoring
     detector = here.detector(selection, field=inputs.field, encoding=inputs.encoding)
     if reports.explain or (reports.format == "html" and not placing.pool):
         detector = detector.changed(trace=True)
+    if reports.format in ("statement", "html"):
+        detector = detector.changed(place=True)
     return detector.changed(device="cuda") if on_workers else detector

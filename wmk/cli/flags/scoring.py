@@ -56,6 +56,14 @@ class CommonScoringFlags:
             metavar="PATH",
         ),
     ] = None
+    locate: Annotated[
+        bool | None,
+        flag(
+            SCORING,
+            "Search every text for marked passages, or none. By default, texts of 500 scored "
+            "tokens or more are searched.",
+        ),
+    ] = None
     model: Annotated[
         str | None,
         flag(
@@ -86,10 +94,6 @@ class ScoringFlags(CommonScoringFlags):
         Literal["mean", "weighted-mean", "bayesian"] | None,
         flag(SCORING, "Choose how the synthid schemes are scored. The default is weighted-mean."),
     ] = None
-    locate: Annotated[
-        bool,
-        flag(SCORING, "Search long texts for marked passages, and say where they are.", "--locate"),
-    ] = False
     no_clean: Annotated[
         bool,
         flag(SCORING, "Score text only as given, without undoing any reformatting.", "--no-clean"),

@@ -12,25 +12,39 @@ from typing import Any
 import numpy as np
 from msgspec.structs import astuple, fields, replace
 
+from wmk.core.arrays import Floats
 from wmk.core.notes import Note
 from wmk.detector.decide import Decision
+from wmk.detector.explain.ambiguity import ambiguous_with, contenders
 from wmk.detector.explain.places import placed_spans, repairs, trace_of
 from wmk.detector.explain.repetition import repetition_reports
 from wmk.detector.hypotheses import Setup
 from wmk.detector.notes import (
     MANIFEST,
+    MOSTLY_BACKGROUND,
     NO_P_VALUE,
     PREDICTABLE_BY_LOGPROBS,
     SPANS_COUNT_TOKENS,
     TOO_PREDICTABLE,
     Notes,
+    ambiguous,
     nothing_to_score,
     strongest_in,
 )
 from wmk.detector.power import predictable_by_logprobs
 from wmk.detector.readings.overlap import Excerpt, excerpts
 from wmk.detector.readings.readings import Readings
-from wmk.detector.result import Finding, Match, Repair, Result, Score, Tried, failure
+from wmk.detector.result import (
+    Finding,
+    Location,
+    Match,
+    Repair,
+    Result,
+    Score,
+    Span,
+    Tried,
+    failure,
+)
 from wmk.detector.trials.outcomes import Trial, shown_scores, token_counts
 from wmk.inputs.document import Rendering
 from wmk.text.restoring.copies import TAMPERING, Restored
@@ -49,21 +63,24 @@ class Findings:
     read_by: Sequence[Readings]
     trials: Sequence[Sequence[Trial]]
     decision: Decision
+    power: Floats
     notes: Notes
 
     def all(self) -> list[Finding]:
         findings, settings, p_values = self._plain(), self.setup.settings, self.decision.p_values
         errors = dict.fromkeys(np.flatnonzero(p_values.failed).tolist(), NO_P_VALUE)
         errors |= self.notes.errors
-        if settings.locate or settings.trace:
-            special = set(range(len(findings)))
-        else:
-            special = {
-                *(other.owner for readings in self._prepared for other in readings.alternatives),
-                *np.flatnonzero(p_values.passes.sum(0) > 1).tolist(),
-                *self.notes.by_document,
-                *self._notes_on_misses,
-            }
+        special = {
+            *(other.owner for readings in self._prepared for other in readings.alternatives),
+            *self.notes.by_document,
+            *self._notes_on_misses,
+            *self._placed,
+        }
+        if len(self.setup.tried) > 1:
+            contested = contenders(p_values.log_p, settings.alpha).sum(0) > 1
+            special.update(np.flatnonzero(self.decision.detected & contested).tolist())
+        if settings.trace or self.setup.background:
+            special.update(range(len(findings)))
         for number in special - errors.keys():
             self._complete(number, findings[number])
         for number, scored in self.notes.scored.items():
@@ -101,6 +118,7 @@ class Findings:
             "reason": decision.reasons.tolist(),
             "p_value": np.exp(decision.log_p).tolist(),
             "log10_p": (decision.log_p / _LN_10).tolist(),
+            "power": self.power.tolist(),
             "tried": repeat(self.setup.tried),
         }
         if not self._are_bare:
@@ -192,23 +210,60 @@ class Findings:
         if result.verdict == "detected":
             if isinstance(rendering := readings.origin(reading), Rendering):
                 notes.append(strongest_in(rendering.name))
-            if settings.locate:
-                changes["spans"], finding.edges = placed_spans(
-                    hypothesis,
-                    readings,
-                    reading,
-                    levels=next(t.levels for t in self.trials[shown] if t.method == "windows"),
-                    share=float(decision.p_values.reading_share[shown, number]),
-                    alpha=settings.alpha,
-                    whole_log_p=float(decision.log_p[number]),
-                    keys=self.setup.keys,
-                )
-                if not finding.document.text:
-                    notes.append(SPANS_COUNT_TOKENS)
+            if others := self._ambiguous_with(number):
+                changes["ambiguous_with"] = others
+                notes.append(ambiguous([hypothesis.tried.name, *others]))
+        elif result.background_tokens > result.scored_tokens:
+            notes.append(MOSTLY_BACKGROUND)
+        if number in self._placed:
+            changes["spans"], finding.locations = self._spans(number)
+            if not finding.document.text:
+                notes.append(SPANS_COUNT_TOKENS)
         if settings.trace:
             finding.trace = trace_of(hypothesis, readings, reading)
         finding.notes = tuple(notes)
         finding.result = replace(result, notes=(*result.notes, *map(str, notes)), **changes)
+
+    @cached_property
+    def _placed(self) -> set[int]:
+        """The detections that get spans: those that were searched, or all for some reports."""
+        decision, settings = self.decision, self.setup.settings
+        detected = np.flatnonzero(decision.detected).tolist()
+        if self.read_by[0].batch.pooled:
+            return set()
+        if settings.locate or settings.place:
+            return set(detected)
+        searched = {
+            hypothesis: set(trial.readings.tolist())
+            for hypothesis in np.unique(decision.hypothesis[detected]).tolist()
+            for trial in self.trials[hypothesis]
+            if trial.method == "windows" and len(trial.readings)
+        }
+        if not searched:
+            return set()
+        return {
+            n for n in detected if decision.reading[n] in searched.get(decision.hypothesis[n], ())
+        }
+
+    def _spans(self, number: int) -> tuple[tuple[Span, ...], tuple[Location, ...]]:
+        shown, reading = self.decision.hypothesis[number], int(self.decision.reading[number])
+        return placed_spans(
+            self.setup,
+            self.setup.hypotheses[shown],
+            self.read_by[shown],
+            reading,
+            levels=next((t.levels for t in self.trials[shown] if t.method == "windows"), None),
+            share=float(self.decision.p_values.reading_share[shown, number]),
+            whole_log_p=float(self.decision.log_p[number]),
+            spells_text=reading != number or number not in self.notes.scored,
+        )
+
+    def _ambiguous_with(self, number: int) -> tuple[str, ...]:
+        best, reading = int(self.decision.hypothesis[number]), self.decision.reading[number]
+        batch = self.read_by[best].batch
+        ids = batch.ids[batch.reading_offsets[reading] : batch.reading_offsets[reading + 1]]
+        log_p = self.decision.p_values.log_p[:, number]
+        return ambiguous_with(self.setup.hypotheses, log_p, self.setup.settings.alpha, best, ids)
 
     def _other_matches(self, number: int) -> tuple[Match, ...]:
         """The watermarks that pass besides the strongest, each once, strongest first."""

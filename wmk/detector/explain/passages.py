@@ -9,44 +9,37 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wmk.core.arrays import Array, Floats, Ints
-from wmk.core.batch import TokenBatch
+from wmk.core.arrays import Floats
 from wmk.detector.decide import paid_window_log_p
-from wmk.detector.hypotheses import Hypothesis
+from wmk.detector.settings import Settings
 from wmk.detector.trials.sums import SURPRISE_LEVELS
 from wmk.detector.trials.windows import Evidence, Window
 
 _SWITCH_COST = 5.0  # in nats: what a passage's start, or its end, must earn
-_EDGE_DOUBT = 3.0  # in nats: an edge that fits this much worse than the best is still plausible
 _WEAKEST_EFFECT, _STRONGEST_EFFECT = 0.05, 1.5
 
 
 @dataclass(frozen=True)
 class Passage:
-    """In tokens. `starts` and `ends` are the earliest, the likeliest and the latest."""
+    """In tokens."""
 
-    starts: tuple[int, int, int]
-    ends: tuple[int, int, int]
+    start: int
+    end: int
     log_p: float
 
 
-def passages(
-    hypothesis: Hypothesis,
-    batch: TokenBatch,
-    levels: Array | None,
-    reading_share: float,
-    alpha: float,
-) -> list[Passage]:
-    """Those of a one-reading batch that pass by themselves."""
-    evidence = Evidence(hypothesis, batch, "cpu", levels)
+def passages(evidence: Evidence, reading_share: float, settings: Settings) -> list[Passage]:
+    """Those of one reading that pass by themselves."""
+    hypothesis = evidence.hypothesis
     places, grid = evidence.places, evidence.grid(0, len(evidence.places))
 
     def paid(windows: list[Window]) -> Floats:
         log_p, tests = evidence.log_tails(windows)
-        return paid_window_log_p(log_p, tests, max(len(grid.lengths), 1), reading_share)
+        lengths = max(len(grid.lengths), 1)
+        return paid_window_log_p(log_p, tests, lengths, reading_share, settings.locate)
 
     windows = list(grid.best_windows(0, grid.size))
-    log_p, log_alpha = paid(windows), math.log(alpha)
+    log_p, log_alpha = paid(windows), math.log(settings.alpha)
     if not (log_p <= log_alpha).any():
         return []
     best = windows[int(log_p.argmin())]
@@ -68,26 +61,13 @@ def passages(
     kept = [(*segment, p) for segment, p in zip(segments, strengths, strict=True) if p <= log_alpha]
     kept = kept or [(best.first, best.first + best.length, float(log_p.min()))]
 
-    running = np.concatenate([[0], np.cumsum(log_ratios)])
-    # A passage's first tokens are only context: its evidence starts after them.
-    as_start = np.append(places - hypothesis.scheme.context_tokens, places[-1])
-    as_end = np.append(0, places + 1)
-    found, floor, previous_end = [], 0, 0
-    for number, (low, high, strength) in enumerate(kept):
-        middle = (low + high - 1) // 2
-        ceiling = kept[number + 1][0] if number + 1 < len(kept) else len(places)
-        starts = floor + _plausible(-running[floor : middle + 1], low - floor)
-        ends = middle + 1 + _plausible(running[middle + 1 : ceiling + 1], high - middle - 1)
-        first, last = np.maximum(as_start[starts], previous_end).tolist(), as_end[ends].tolist()
-        found.append(Passage(tuple(first), tuple(last), strength))
-        floor, previous_end = high, last[1]
+    found, previous_end = [], 0
+    for low, high, strength in kept:
+        # A passage's first tokens are only context: its evidence starts after them.
+        start = max(int(places[low]) - hypothesis.scheme.context_tokens, previous_end)
+        previous_end = int(places[high - 1]) + 1
+        found.append(Passage(start, previous_end, strength))
     return found
-
-
-def _plausible(fits: Floats, chosen: int) -> Ints:
-    """The first place for an edge that fits nearly as well as `chosen`, that one, and the last."""
-    near = np.flatnonzero(fits >= fits[chosen] - _EDGE_DOUBT)
-    return np.array([near[0], chosen, near[-1]])
 
 
 def _likeliest_segments(log_ratios: Floats) -> list[tuple[int, int]]:

@@ -1,23 +1,26 @@
 """Places what was found in a document's saved text: spans, repairs and token evidence."""
 
 import math
-import re
-from bisect import bisect_right
-from collections.abc import Sequence, Set
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
 from wmk.core.arrays import Array
 from wmk.core.batch import TokenBatch
 from wmk.core.secrets import concealed
 from wmk.detector.explain.passages import Passage, passages
-from wmk.detector.hypotheses import Hypothesis
+from wmk.detector.explain.support import Range, supported_sentences
+from wmk.detector.hypotheses import Hypothesis, Setup
 from wmk.detector.readings.readings import Readings
-from wmk.detector.result import Edges, Repair, Span, Trace
+from wmk.detector.result import Location, Repair, Span, Trace
+from wmk.detector.trials.windows import Evidence
 from wmk.inputs.document import Aside, Document
+from wmk.inputs.places import Places
 from wmk.schemes.families.tournament import Tournament
 from wmk.scoring.scores.layer_sum import unpack_layers
 from wmk.text.line_ends import saved_positions
+from wmk.text.markdown import without_markdown
 from wmk.text.restoring.copies import Restored
 
 _LISTED_PLACES = 200
@@ -25,53 +28,69 @@ _QUOTED_WORDS = 10
 _QUOTED_CHARACTERS = 120
 # A passage's edges may overshoot into the body, but seldom with so much evidence or so many tokens.
 _OWN_EVIDENCE, _NEARLY_ALL = 4.0, 0.85  # a standard score, and a share
-_PARAGRAPH_BREAK = re.compile(r"\n[ \t\r]*\n\s*")
 
 
 def placed_spans(
+    setup: Setup,
     hypothesis: Hypothesis,
     readings: Readings,
     reading: int,
     *,
     levels: Array | None,
     share: float,
-    alpha: float,
     whole_log_p: float,
-    keys: Set[int],
-) -> tuple[tuple[Span, ...], tuple[Edges, ...]]:
-    """The marked passages of a detected document. If none passes alone, the whole is one."""
+    spells_text: bool,
+) -> tuple[tuple[Span, ...], tuple[Location, ...]]:
+    """The marked passages of a detected document. If none passes alone, the whole is one.
+
+    No sentence is vouched for unless the reading `spells_text`.
+    """
     ids, document = readings.batch[reading], readings.document_as_read(reading)
     if levels is not None:
         levels = levels[readings.batch.offsets[reading] :][: len(ids)]
-    found = passages(hypothesis, TokenBatch.of([ids]), levels, share, alpha)
+    evidence = Evidence(hypothesis, TokenBatch.of([ids]), "cpu", levels)
+    found = passages(evidence, share, setup.settings)
     is_diffuse = not found
-    found = found or [Passage((0, 0, 0), (len(ids),) * 3, whole_log_p)]
-    starts, ends = readings.character_ranges(reading) or (range(len(ids)), range(1, len(ids) + 1))
+    found = found or [Passage(0, len(ids), whole_log_p)]
+    tokens = np.arange(len(ids))
+    starts, ends = readings.character_ranges(reading) or (tokens, tokens + 1)
+    ranges = [(int(starts[passage.start]), int(ends[passage.end - 1])) for passage in found]
     text = document.text or ""
-    paragraphs = [0, *(gap.end() for gap in _PARAGRAPH_BREAK.finditer(text))]
+    supported = supported_sentences(evidence, text if spells_text else "", ends, ranges)
+
+    places = Places(document)
     trace = trace_of(hypothesis, readings, reading) if document.asides else None
-    spans, edges = [], []
-    for passage in found:
-        earliest, start, sure_start = (int(starts[token]) for token in passage.starts)
-        sure_end, end, latest = (int(ends[token - 1]) for token in passage.ends)
-        visible = end - len(text[start:end].lstrip()) if text else start
-        page = bisect_right(document.page_starts, visible) or None
-        paragraph = bisect_right(paragraphs, visible)
-        span = Span(start, end, passage.log_p / math.log(10))
+    spans, locations = [], []
+    for passage, (start, end), own in zip(
+        found, _widened(ranges, supported), supported, strict=True
+    ):
+        page, paragraph = places.page_and_paragraph(start, end)
+        span = Span(start, end, passage.log_p / math.log(10), tuple(own))
         if document.container:
-            quote = _first_words(concealed(text[visible:end], keys))
-            span = Span(start, end, span.log10_p, page, paragraph, quote)
+            quote = _first_words(concealed(text[start:end].lstrip(), setup.keys))
+            span = replace(span, page=page, paragraph=paragraph, quote=quote)
         spans.append(span)
         in_body = trace is None or _is_marked_in_body(passage, trace, document.asides)
-        edges.append(
-            Edges(earliest, sure_start, sure_end, latest, page, paragraph, is_diffuse, in_body)
-        )
-    return tuple(spans), tuple(edges)
+        locations.append(Location(page, paragraph, is_diffuse, in_body))
+    return tuple(spans), tuple(locations)
+
+
+def _widened(ranges: Sequence[Range], supported: Sequence[Sequence[Range]]) -> Iterator[Range]:
+    """Each takes in the whole of its supported sentences, and its neighbours give way."""
+    previous_end = 0
+    for (start, end), own, following in zip(ranges, supported, [*supported[1:], ()], strict=True):
+        if own:
+            start, end = min(start, own[0][0]), max(end, own[-1][1])
+        if following:
+            end = min(end, following[0][0])
+        start = max(start, previous_end)
+        previous_end = max(start, end)
+        yield start, previous_end
 
 
 def _is_marked_in_body(passage: Passage, trace: Trace, asides: Sequence[Aside]) -> bool:
     """In doubt it is not, since the body is what an author answers for."""
-    tokens = slice(passage.starts[1], passage.ends[1])
+    tokens = slice(passage.start, passage.end)
     bounds = [bound for aside in asides for bound in (aside.start, aside.end)]
     # By its last character, as a token starts with the space before its word.
     in_body = np.searchsorted(bounds, trace.ends[tokens] - 1, "right") % 2 == 0
@@ -81,7 +100,7 @@ def _is_marked_in_body(passage: Passage, trace: Trace, asides: Sequence[Aside]) 
 
 
 def _first_words(text: str) -> str:
-    return " ".join(text[:_QUOTED_CHARACTERS].split()[:_QUOTED_WORDS])
+    return " ".join(without_markdown(text[:_QUOTED_CHARACTERS]).split()[:_QUOTED_WORDS])
 
 
 def repairs(document: Document, copies: list[Restored]) -> list[Repair]:

@@ -9,7 +9,8 @@ from wmk.core.notes import Note
 from wmk.detector.gate.baseline import Known, scored_digest
 from wmk.detector.gate.rules import Gate
 from wmk.detector.gate.tallies import Run, Runs, Tally
-from wmk.detector.notes import other_models
+from wmk.detector.notes import mostly_background, other_models
+from wmk.detector.power import has_low_power
 from wmk.detector.readings.overlap import Overlap
 from wmk.detector.result import Finding
 from wmk.inputs.passed_over import PassedOver
@@ -17,7 +18,14 @@ from wmk.scoring.intervals import share_interval
 from wmk.text.tokenizer import Tokenizer
 
 _VERDICTS = ("detected", "not_detected", "inconclusive", "error")
-_LISTED_COUNTS = ("repetition", "tampering", "reformatting", "too_predictable", "background_tokens")
+_LISTED_COUNTS = (
+    "repetition",
+    "tampering",
+    "reformatting",
+    "too_predictable",
+    "background_tokens",
+    "low_power",
+)
 _REMEMBERED_MODELS = 20
 _NAMED_GROUPS = 5
 NO_GROUPS = "--group-by found no value in any record; check its expression"
@@ -56,6 +64,10 @@ class Summary:
             reformatting=sum([1 for result in results if result.reformatting]),
             testable=sum([1 for result in results if result.scored_tokens]),
             too_predictable=[result.reason for result in results].count("too_predictable"),
+            low_power=sum([1 for result in results if has_low_power(result)]),
+            mostly_background=sum(
+                [r.background_tokens > r.scored_tokens and not r.watermark for r in results]
+            ),
             background_tokens=sum([result.background_tokens for result in results]),
         )
         self.overlap.add([finding.excerpt for finding in findings if finding.excerpt])
@@ -169,7 +181,10 @@ class Summary:
         return [*self.assumed, other_models(others, [t.source for t in self.tokenizers])]
 
     def warnings(self) -> list[Note]:
-        return [*self.warned, *self.overlap.warnings()]
+        warnings = [*self.warned, *self.overlap.warnings()]
+        if count := self.counts["mostly_background"]:
+            warnings.append(mostly_background(count))
+        return warnings
 
     def failures(self) -> list[str]:
         """Why the gate fails, if it does."""

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from wmk.detector.hypotheses import Hypothesis
 from wmk.detector.notes import Notes
 from wmk.detector.readings.readings import Readings
-from wmk.detector.settings import Settings
+from wmk.detector.settings import SEARCHED_BY_DEFAULT, Settings
 from wmk.detector.trials.outcomes import Trial
 from wmk.detector.trials.saved_logprobs import saved_weights
 from wmk.detector.trials.sums import LOGPROB_LEVELS, sum_trials, weighted_trial
-from wmk.detector.trials.windows import window_trial
+from wmk.detector.trials.windows import searched_readings, window_trial
 
 if TYPE_CHECKING:
     from wmk.detector.trials.model.reader import ModelReader
@@ -33,7 +35,8 @@ def run_trials(
     if settings.use_logprobs and (weights := saved_weights(readings, notes)):
         for hypothesis, own in zip(hypotheses, trials, strict=True):
             own.append(weighted_trial(hypothesis, batch, *weights, LOGPROB_LEVELS, device))
-    if settings.locate:
+    if settings.locate or np.diff(batch.offsets).max(initial=0) >= SEARCHED_BY_DEFAULT:
         for hypothesis, own in zip(hypotheses, trials, strict=True):
-            own.append(window_trial(hypothesis, batch, device))
+            searched = searched_readings(own, batch, settings.locate)
+            own.append(window_trial(hypothesis, batch, searched, device))
     return trials

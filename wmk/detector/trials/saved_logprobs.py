@@ -18,6 +18,7 @@ from wmk.text.tokenizer import utf8_positions
 # A mark's evidence, as minus its log p-value, is roughly this share of the text's surprise.
 _EVIDENCE_PER_NAT = 0.2
 _MOST_USABLE = 3.0  # nats of one token's surprise
+_USUAL_SURPRISE, _MOST_CHOICE = 0.9, 1.2
 
 
 def saved_weights(readings: Readings, notes: Notes) -> tuple[Ints, Array] | None:
@@ -41,8 +42,19 @@ def saved_weights(readings: Readings, notes: Notes) -> tuple[Ints, Array] | None
 
 def leave_little_choice(logprobs: SavedLogprobs, alpha: float) -> bool:
     """Whether a mark would probably be missed. Only a hint, since they may follow the mark."""
-    surprises = np.clip(np.nan_to_num(-np.array(logprobs.values, float), nan=1), 0, _MOST_USABLE)
+    surprises = _usable_surprises(logprobs)
     return bool(len(surprises) and _EVIDENCE_PER_NAT * surprises.sum() < -math.log(alpha))
+
+
+def share_of_usual_choice(logprobs: SavedLogprobs) -> float:
+    """Beside the prose for which a scheme states its strength."""
+    surprises = _usable_surprises(logprobs)
+    return min(float(surprises.mean()) / _USUAL_SURPRISE, _MOST_CHOICE) if len(surprises) else 1.0
+
+
+def _usable_surprises(logprobs: SavedLogprobs) -> Floats:
+    surprises: Floats = np.nan_to_num(-np.array(logprobs.values, float), nan=1)
+    return surprises.clip(0, _MOST_USABLE)
 
 
 def _surprise(readings: Readings, number: int) -> Floats | None:

@@ -1,4 +1,4 @@
-"""The fixed grid of windows over a text's scored tokens, in which `--locate` looks for a mark."""
+"""The fixed grid of windows over a text's scored tokens, in which passages are sought."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,8 @@ import numpy as np
 from wmk.core.arrays import Array, Floats, Ints
 from wmk.core.batch import TokenBatch
 from wmk.detector.hypotheses import Hypothesis
-from wmk.detector.trials.outcomes import Trial
+from wmk.detector.settings import SEARCHED_BY_DEFAULT
+from wmk.detector.trials.outcomes import Trial, token_counts
 from wmk.detector.trials.sums import SURPRISE_LEVELS
 from wmk.schemes.base import Sums
 
@@ -33,7 +34,7 @@ class Evidence:
         self, hypothesis: Hypothesis, batch: TokenBatch, device: str, levels: Array | None
     ) -> None:
         scores, scored = hypothesis.token_scores(batch, device)
-        self._hypothesis, self._batch = hypothesis, batch
+        self.hypothesis, self._batch = hypothesis, batch
         self._by_token = scored if levels is None else levels * scored
         self.places = np.flatnonzero(self._by_token)  # in the batch
         self.scores = scores[self.places]
@@ -41,24 +42,37 @@ class Evidence:
 
     def grid(self, start: int, end: int) -> "Grid":
         levels = None if self.levels is None else self.levels[start:end]
-        return Grid(self.scores[start:end], levels, self._hypothesis.statistic.moments[0], start)
+        return Grid(self.scores[start:end], levels, self.hypothesis.statistic.moments[0], start)
 
     def log_tails(self, windows: Sequence[Window]) -> tuple[Floats, Ints]:
         """Unpaid log p-values, and `tests`."""
-        tests = np.array([window.tests for window in windows], np.int64)
-        if not windows:
-            return np.empty(0), tests
         firsts = np.array([window.first for window in windows], np.int64)
         lasts = firsts + np.array([window.length for window in windows], np.int64)
+        totals = np.array([window.total for window in windows])
+        tests = np.array([window.tests for window in windows], np.int64)
+        return self._log_tails(firsts, lasts, totals), tests
+
+    def log_tails_of_tokens(self, starts: Ints, ends: Ints) -> Floats:
+        """Unpaid log p-values of these ranges of the batch's tokens; 0 where none is scored."""
+        firsts, lasts = np.searchsorted(self.places, [starts, ends])
+        weights = 1.0 if self.levels is None else self.levels.astype(np.float64)
+        running, rows = _running(self.scores * weights), np.flatnonzero(lasts > firsts)
+        totals = running[lasts[rows]] - running[firsts[rows]]
+        log_p = np.zeros(len(starts))
+        log_p[rows] = self._log_tails(firsts[rows], lasts[rows], totals)
+        return log_p
+
+    def _log_tails(self, firsts: Ints, lasts: Ints, totals: Floats) -> Floats:
+        if not len(firsts):
+            return np.empty(0)
         if self.levels is None:
             counts = (lasts - firsts)[:, None] * 1.0
         else:
             running = (_running(self.levels == n + 1) for n in range(SURPRISE_LEVELS))
             counts = np.stack([seen[lasts] - seen[firsts] for seen in running], axis=1)
-        totals = np.array([window.total for window in windows])
         starts, ends = self.places[firsts], self.places[lasts - 1] + 1
         sums = Sums(self._batch, self._by_token, starts, ends, totals, counts)
-        return self._hypothesis.scheme.log_tails(self._hypothesis.statistic, sums), tests
+        return self.hypothesis.scheme.log_tails(self.hypothesis.statistic, sums)
 
 
 class Grid:
@@ -95,14 +109,29 @@ def _running(values: Array) -> Floats:
     return np.concatenate([[0], np.cumsum(values, dtype=np.float64)])
 
 
+def searched_readings(trials: Sequence[Trial], batch: TokenBatch, locate: bool | None) -> Ints:
+    """Those in which passages are sought. `trials` are one hypothesis's sums."""
+    if locate is False or batch.pooled:
+        return np.empty(0, np.int64)
+    if locate:
+        return np.arange(len(batch))
+    return np.flatnonzero(token_counts(trials, len(batch))[0] >= SEARCHED_BY_DEFAULT)
+
+
 def window_trial(
-    hypothesis: Hypothesis, batch: TokenBatch, device: str, levels: Array | None = None
+    hypothesis: Hypothesis,
+    batch: TokenBatch,
+    searched: Ints,
+    device: str,
+    levels: Array | None = None,
 ) -> Trial:
     """`levels` are a model's weights, as for `weighted_trial`."""
+    if not len(searched):
+        return Trial("windows", searched, np.empty(0), levels=levels)
     evidence = Evidence(hypothesis, batch, device, levels)
     edges = np.searchsorted(evidence.places, batch.offsets).tolist()
     windows, readings = [], []
-    for reading in range(len(batch)):
+    for reading in searched.tolist():
         grid = evidence.grid(edges[reading], edges[reading + 1])
         for window in grid.best_windows(0, grid.size):
             windows.append(window)

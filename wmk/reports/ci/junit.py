@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import IO, NamedTuple, TextIO
 from xml.sax.saxutils import escape, quoteattr
 
-from wmk.detector import Finding, Summary
+from wmk.detector import Finding, Summary, has_low_power
 from wmk.reports.base import Report, RunDescription
 from wmk.reports.escaping import inert_line
 from wmk.reports.wording import result_wording, summary_wording
@@ -58,7 +58,8 @@ class JunitReport(Report[list[_Case]]):
         verdict = (
             f"{result_wording.headline(result)}; p-value {result_wording.p_value(result.log10_p)}"
         )
-        output = "\n".join([verdict, *map(inert_line, result.notes)])
+        doubts = [result_wording.LOW_POWER] if has_low_power(result) else []
+        output = "\n".join([verdict, *doubts, *map(inert_line, result.notes)])
         group = inert_line(result.source or "wmk")
         return _Case.of(result_wording.place(result), group, outcome, message, output)
 

@@ -16,6 +16,7 @@ from wmk.reports.shading import Run, shaded_runs, shown_range
 from wmk.reports.templates import render
 from wmk.reports.wording import result_wording, summary_wording
 from wmk.reports.wording.positions import lines_phrase
+from wmk.reports.wording.support import support_of, support_sentence
 
 # For breaches and for each verdict, so that thousands of negatives cannot crowd out a detection.
 _TABLE_ROWS = 500
@@ -79,11 +80,16 @@ class HtmlReport(Report[_Piece]):
     def _section(self, finding: Finding) -> dict[str, Any]:
         finding = self.for_display(finding)
         result, trace, text = finding.result, finding.trace, finding.document.text or ""
-        loop = result.repetition
+        loop, support = result.repetition, support_of(finding)
         section = {
             "result": result,
             "explanation": result_wording.explanation(result, self.run.gate),
             "passages": [(result_wording.span_place(s, text), s) for s in result.spans if text],
+            "support": support_sentence(support) if result.spans and text else None,
+            "stretches": [
+                (lines_phrase(text, own.start, own.end), text[own.start : own.end].split())
+                for own in support.stretches
+            ],
             "loop": loop.hit and result_wording.repetition_sentence(loop),
             "loop_lines": loop.end and lines_phrase(text, loop.start or 0, loop.end),
             "runs": [(run, _visible(run)) for run in shaded_runs(finding)],

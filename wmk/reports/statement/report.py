@@ -1,6 +1,6 @@
-"""The statement: one printable page a document, for people who are not technical.
+"""The statement: a printable page for each document, for people who are not technical.
 
-It can be handed over, since it has no per-token values and names no watermark but one it found.
+It can be handed over, since it has no per-token values and names no watermark but those it found.
 """
 
 import hashlib
@@ -11,43 +11,57 @@ from pathlib import PurePath
 from typing import TextIO
 
 from wmk.core.errors import WmkError
-from wmk.detector import Finding, Result, Summary
+from wmk.detector import Finding, Result, Summary, has_low_power
 from wmk.reports.base import Report, RunDescription
 from wmk.reports.signing.signature import Signer, provenance
-from wmk.reports.statement.caveats import caveats
-from wmk.reports.statement.places import Placed, named, placed, shares
+from wmk.reports.statement.caveats import caveats, plain_warnings
+from wmk.reports.statement.overview import overview, unread_files
+from wmk.reports.statement.passages import Passages, named
 from wmk.reports.templates import render
-from wmk.reports.wording import result_wording
+from wmk.reports.wording import result_wording, support
+from wmk.reports.wording.support import Support, support_of
 
 MOST_DOCUMENTS = 200
-_QUOTED_PASSAGES = 3
-_QUOTED_CHARACTERS = 900  # for all passages together, so that the page stays one page
 _TOO_MANY = (
     f"a statement covers at most {MOST_DOCUMENTS} documents; name fewer, or use --format html"
 )
 
 
 @dataclass(frozen=True)
-class _Passage:
-    place: str
-    in_body: bool
-    unsure_start: str
-    sure: str
-    unsure_end: str
-
-
-@dataclass(frozen=True)
 class _Page:
     result: Result
+    error: str | None
     words: int
     text_sha256: str | None  # of a record, whose file holds others too
-    passages: Sequence[_Passage]
-    other_places: Sequence[str]
-    shares: tuple[int, int, int] | None  # of the body, in percent: the least, likeliest and most
+    found: Passages
+    support: Support | None  # None if no passage is placed in the body
     marked_outside: str  # where passages lie besides the body, such as "a comment"
     checked_outside: str  # what was read besides the body
     caveats: Sequence[str]
     has_manifest: bool
+
+    def heading(self, *, partly_read: bool) -> str:
+        result = self.result
+        if result.verdict == "detected":
+            return self._heading_of_a_detection()
+        if result.verdict == "inconclusive":
+            return "The check cannot tell"
+        if result.verdict == "error":
+            return "The file could not be checked"
+        where = " in the part that could be read" if partly_read else ""
+        doubt = ", but one cannot be ruled out" if has_low_power(result) else ""
+        return f"No watermark was found{where}{doubt}"
+
+    def _heading_of_a_detection(self) -> str:
+        if not self.found.passages:
+            if self.checked_outside:
+                return "Some text in this file carries a watermark"
+            return "All or part of this text carries a watermark"
+        if not self.support:
+            return f"A watermark was found in {self.marked_outside}, not in the body of the text"
+        if self.support.stretches or not self.support.reaches_ends:
+            return "Part of this text carries a watermark"
+        return "This text carries a watermark"
 
 
 class Statement(Report[list[_Page]]):
@@ -66,32 +80,28 @@ class Statement(Report[list[_Page]]):
         return list(map(self._page, findings[: MOST_DOCUMENTS + 1]))
 
     def _page(self, finding: Finding) -> _Page:
-        saved, text = finding.document.text or "", self.for_display(finding).document.text or ""
-        is_record = bool(saved and (finding.result.line or finding.result.row))
+        document, result, error = finding.document, finding.result, finding.error
+        saved, shown = document.text or "", self.for_display(finding)
+        is_record = bool(saved and (result.line or result.row))
         digest = hashlib.sha256(saved.encode(errors="surrogatepass")).hexdigest()
-        document = finding.document
-        found = [
-            placed(span, edges, document.asides)
-            for span, edges in zip(finding.result.spans, finding.edges, strict=True)
-            if text and self._detailed and not edges.is_diffuse
-        ]
-        found.sort(key=lambda passage: not passage.in_body)
-        quoted = found[:_QUOTED_PASSAGES]
-        room = _QUOTED_CHARACTERS // max(len(quoted), 1)
+        found, own_support = Passages(), None
+        if saved and result.spans and finding.scored == "text":
+            own_support = support_of(shown)
+            found = Passages.of(shown, own_support)
         # A verdict alone does not say which rendering matched, so it may have been any.
         others = () if self._detailed else document.renderings
         asides = [*document.asides, *(aside for other in others for aside in other.asides)]
         return _Page(
-            finding.result,
-            len(text.split()),
-            digest if is_record else None,
-            [_passage(text, passage, room) for passage in quoted],
-            [passage.place for passage in found[_QUOTED_PASSAGES:]],
-            shares(found, document),
-            named(kind for passage in found for kind in passage.outside),
-            named(aside.kind for aside in asides),
-            caveats(finding),
-            any(note.code == "manifest" for note in finding.notes),
+            result=result,
+            error=(error.for_layperson or error.sentence) if error else result.error,
+            words=len(saved.split()),
+            text_sha256=digest if is_record else None,
+            found=found,
+            support=own_support if any(passage.in_body for passage in found.passages) else None,
+            marked_outside=named(kind for passage in found.passages for kind in passage.outside),
+            checked_outside=named(aside.kind for aside in asides),
+            caveats=caveats(finding),
+            has_manifest=any(note.code == "manifest" for note in finding.notes),
         )
 
     def write(self, piece: list[_Page], out: TextIO) -> None:
@@ -100,73 +110,48 @@ class Statement(Report[list[_Page]]):
             raise WmkError(_TOO_MANY)
 
     def close(self, summary: Summary, out: TextIO) -> None:
-        made, tried = provenance(self.run.operator, summary.digests), self.run.setup.tried
-        files = [_submitted(page.result.source, summary.digests) for page in self._pages]
+        digests = summary.digests
+        made, warnings = provenance(self.run.operator, digests), plain_warnings(summary)
+        results, partly_read = [page.result for page in self._pages], _partly_read(summary)
+        files = [_submitted(result.source, digests) for result in results]
+        headings = [
+            own.heading(partly_read=own.result.source in partly_read) for own in self._pages
+        ]
         page = render(
             "statement/page.html",
-            pages=list(zip(self._pages, files, strict=True)),
+            pages=list(zip(self._pages, headings, files, strict=True)),
+            overview=overview(list(zip(results, headings, strict=True)), summary.passed_over),
+            unread=unread_files(summary.passed_over),
+            warnings=warnings,
             made=made,
             summary=summary,
             detailed=self._detailed,
-            tried=tried,
+            tried=self.run.setup.tried,
             threshold=result_wording.one_in(math.log10(self.run.gate.alpha)).removeprefix("about "),
             with_model=bool(self.run.setup.settings.model),
-            partly_read=_partly_read(summary),
             signed=bool(self._signer),
+            has_low_power=has_low_power,
+            support_wording=support,
         )
         if self._signer:
-            results = [
-                {"source": own.result.source, "verdict": own.result.verdict, "sha256": digest}
-                for own, (_, digest) in zip(self._pages, files, strict=True)
+            signed = [
+                {"source": result.source, "verdict": result.verdict, "sha256": digest}
+                for result, (_, digest) in zip(results, files, strict=True)
             ]
-            page = self._signer.sealed(page, {"results": results, "provenance": made})
+            body = {"results": signed, "warnings": warnings, "provenance": made}
+            page = self._signer.sealed(page, body)
         out.write(page)
 
 
 def _partly_read(summary: Summary) -> set[str]:
     """The files with a part that may hold text and could not be read, such as scanned pages."""
-    unread = summary.passed_over.files.get("unreadable_files", ())
-    return {name.rpartition("/")[0] for name in unread}
+    causes = summary.passed_over.causes.items()
+    return {name.rpartition("/")[0] for name, (why, _) in causes if why == "unreadable_files"}
 
 
 def _submitted(source: str | None, digests: dict[str, str]) -> tuple[str | None, str | None]:
-    """The file that is `source`, or the archive or mail that holds it; and its SHA-256."""
+    """The file that is `source`, or else the nearest that holds it; and its SHA-256."""
     name = source or ""
     while name and name not in digests:
         name = name.rpartition("/")[0]
     return (PurePath(name).name, digests[name]) if name else (None, None)
-
-
-def _passage(text: str, passage: Placed, room: int) -> _Passage:
-    """Cut between words, and always so that less is called sure."""
-    edges = passage.edges
-    start, end = _word_start(text, edges.earliest), _word_end(text, edges.latest)
-    sure_start = _word_end(text, edges.sure_start) if edges.sure_start > start else start
-    sure_end = _word_start(text, edges.sure_end) if edges.sure_end < end else end
-    sure_end = max(sure_start, sure_end)
-    return _Passage(
-        passage.place,
-        passage.in_body,
-        _shortened(text[start:sure_start], room // 4),
-        _shortened(text[sure_start:sure_end], room // 2),
-        _shortened(text[sure_end:end], room // 4),
-    )
-
-
-def _word_start(text: str, at: int, *, reach: int = 30) -> int:
-    """Within `reach`, since some scripts have no spaces."""
-    near = range(at, max(at - reach, -1), -1)
-    return next((i for i in near if i in (0, len(text)) or text[i - 1].isspace()), at)
-
-
-def _word_end(text: str, at: int, *, reach: int = 30) -> int:
-    near = range(at, min(at + reach, len(text) + 1))
-    return next((i for i in near if i == len(text) or text[i].isspace()), at)
-
-
-def _shortened(text: str, room: int) -> str:
-    plain = " ".join(text.split())
-    if len(plain) <= room:
-        return plain
-    opening, closing = _word_end(plain, room // 2), _word_start(plain, len(plain) - room // 2)
-    return plain if closing <= opening else f"{plain[:opening]} [\u2026] {plain[closing:]}"

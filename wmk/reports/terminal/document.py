@@ -11,6 +11,7 @@ from wmk.reports.shading import shaded_runs, shown_range
 from wmk.reports.terminal.console import PlainConsole, quoted, repetition_text
 from wmk.reports.wording import result_wording
 from wmk.reports.wording.positions import line_and_column
+from wmk.reports.wording.support import support_of, support_sentence
 
 STYLES = {
     "detected": "bold cyan",
@@ -26,7 +27,6 @@ _SHADES = (
     "black on color(215)",
     "black on color(208)",
 )
-_LONG_ENOUGH_TO_SEARCH = 500
 _LISTED_SPANS = 20
 
 
@@ -76,6 +76,8 @@ def _facts(run: RunDescription, finding: Finding) -> list[tuple[str, Text | str]
         facts.append(
             ("Passage", f"and {len(result.spans) - _LISTED_SPANS:,} more; see --format json")
         )
+    if result.spans and document.text:
+        facts.append(("Support", support_sentence(support_of(finding))))
     if result.repetition.hit or document.text or document.token_ids is not None:
         facts.append(("Repetition", repetition_text(document, result.repetition)))
     labels = (("Possible tampering", result.tampering), ("Reformatting", result.reformatting))
@@ -85,9 +87,6 @@ def _facts(run: RunDescription, finding: Finding) -> list[tuple[str, Text | str]
             where = "" if document.container else f", from line {line:,}"
             facts.append((label, f"{repair.kind}: {repair.count:,}{where}; undone in a copy"))
     facts += [("Note", inert_line(note)) for note in other_notes(finding)]
-    long = result.tokens >= _LONG_ENOUGH_TO_SEARCH and document.text
-    if long and result.verdict == "not_detected" and not run.setup.settings.locate:
-        facts.append(("Next", "A short marked passage can hide in a long text. Try --locate."))
     return facts
 
 
@@ -105,7 +104,9 @@ def _show_shaded(console: PlainConsole, finding: Finding) -> None:
         piece = inert_text(run.text)
         if not console.color_system and run.level >= 4 and piece.strip():
             piece = piece.replace(piece.strip(), f"[{piece.strip()}]", 1)
-        shaded.append(piece, _SHADES[run.level] + (" underline" if run.in_span else ""))
+        shaded.append(
+            piece, _SHADES[run.level] + (" underline" if run.support == "supported" else "")
+        )
     names = ("not scored", "against", "neutral", "for", "more", "most")
     key = Text(" ").join(Text(name, style) for name, style in zip(names, _SHADES, strict=True))
     console.print(

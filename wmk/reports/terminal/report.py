@@ -5,7 +5,7 @@ from typing import NamedTuple, TextIO
 
 from rich.style import Style
 
-from wmk.detector import Finding, Summary
+from wmk.detector import Finding, Summary, has_low_power
 from wmk.reports.base import Report
 from wmk.reports.escaping import inert_line
 from wmk.reports.terminal.console import PlainConsole
@@ -39,6 +39,7 @@ class TerminalReport(Report[_Rows]):
             "breaks the gate": breaches,
             "in the baseline": not breaches and gate.broken_rules(finding),
             "not judged": not result.error and not gate.judges(finding),
+            "too short or too predictable to rule a mark out": has_low_power(result),
             "repetition": result.repetition.hit,
             "possible tampering": result.tampering,
             "reformatted": result.reformatting,
@@ -52,7 +53,7 @@ class TerminalReport(Report[_Rows]):
             Style.parse(STYLES[result.verdict]).render(verdict) if self.run.colour else verdict,
             result_wording.p_value(result.log10_p),
             f"{result.scored_tokens:,}",
-            inert_line(result.watermark or "-"),
+            inert_line("one of several" if result.ambiguous_with else result.watermark or "-"),
             result_wording.place(result) + (listed and f"  [{listed}]"),
         )
         return row + "\n"

@@ -1,6 +1,6 @@
 """One result in plain words, for every report that people read."""
 
-from wmk.detector import Breach, Finding, Gate, RepetitionResult, Result, Span, Tried
+from wmk.detector import Breach, Finding, Gate, RepetitionResult, Result, Span, Tried, has_low_power
 from wmk.reports.escaping import inert_line
 from wmk.reports.wording.positions import lines_phrase
 from wmk.scoring.repetition.tracker import Repetition
@@ -18,6 +18,7 @@ NEGATIVE_CAVEAT = (
     "This says nothing about who wrote the text. A wrong key, scheme or tokenizer looks exactly "
     "like no mark."
 )
+LOW_POWER = "The text is too short, or too predictable, to rule a mark out."
 _NAMED_POWERS = {2: "million", 3: "billion", 4: "trillion"}
 _LISTED_WATERMARKS = 12
 
@@ -28,6 +29,8 @@ def counted(count: int, noun: str) -> str:
 
 
 def headline(result: Result) -> str:
+    if has_low_power(result):
+        return "No watermark found, but one cannot be ruled out"
     return _HEADLINES[result.reason or result.verdict]
 
 
@@ -81,7 +84,7 @@ def _meaning(result: Result, gate: Gate) -> str:
     if result.verdict == "detected":
         band = strength(log10_p).capitalize()
         return (
-            f"{band} evidence of the watermark {inert_line(result.watermark)}. For text "
+            f"{band} evidence of {matched(result)}. For text "
             f"written without its key, the chance of a score this high is {one_in(log10_p)}."
         )
     if result.reason == "nothing_to_score":
@@ -95,10 +98,28 @@ def _meaning(result: Result, gate: Gate) -> str:
             f"Only {counted(result.scored_tokens, 'token')} could be scored, and a verdict needs "
             f"{gate.min_tokens}. The text may or may not be marked."
         )
+    caveat = f"{low_power_sentence(result)} " if has_low_power(result) else ""
     near = (
         "Its score is high, but not enough" if log10_p < -1.5 else "Its score is what chance gives"
     )
-    return f"{near}: a detection needs a p-value of {gate.alpha:g} or less. {NEGATIVE_CAVEAT}"
+    needed = f"a detection needs a p-value of {gate.alpha:g} or less"
+    return f"{caveat}{near}: {needed}. {NEGATIVE_CAVEAT}"
+
+
+def matched(result: Result) -> str:
+    """Of watermarks that match the same words, none is named alone."""
+    if not result.ambiguous_with:
+        return f"the watermark {inert_line(result.watermark)}"
+    names = sorted([result.watermark or "", *result.ambiguous_with])
+    listed = ", ".join(names[:_LISTED_WATERMARKS])
+    if len(names) > _LISTED_WATERMARKS:
+        listed += f" and {len(names) - _LISTED_WATERMARKS:,} more"
+    return inert_line(f"one of the watermarks {listed}")
+
+
+def low_power_sentence(result: Result) -> str:
+    share = f"about {result.power:.0%}" if result.power else "hardly any"
+    return f"{LOW_POWER} By a cautious estimate, this check finds {share} of marked texts like it."
 
 
 def tried_lines(tried: tuple[Tried, ...]) -> list[str]:
@@ -123,11 +144,13 @@ def repetition_sentence(found: Repetition) -> str:
 def breach_sentence(breach: Breach, result: Result) -> str:
     evidence = f"p-value {p_value(result.log10_p)}, {counted(result.scored_tokens, 'scored token')}"
     if breach == "watermark-found":
-        return f"The watermark {inert_line(result.watermark)} was detected ({evidence})."
+        found = matched(result)
+        return f"{found[0].upper()}{found[1:]} was detected ({evidence})."
     if breach == "watermark-missing":
         why = ", in text too predictable to tell" if result.reason == "too_predictable" else ""
         tried = "; ".join(tried_lines(result.tried))
-        return f"No watermark was found ({evidence}){why}. Tried {tried}."
+        doubt = f" {LOW_POWER}" if has_low_power(result) else ""
+        return f"No watermark was found ({evidence}){why}.{doubt} Tried {tried}."
     return repetition_sentence(result.repetition) + "."
 
 

@@ -1,5 +1,6 @@
 """A run's summary in plain words. Every line is inert."""
 
+from collections import Counter
 from typing import Any
 
 from wmk.detector import Summary, group_name
@@ -38,6 +39,7 @@ def count_lines(summary: Summary) -> list[str]:
     asides = {
         "Not judged, with too little to score": summary.too_short,
         f"Too predictable to tell{unjudged}": counts["too_predictable"],
+        "Not detected, but too short or too predictable to rule a mark out": counts["low_power"],
         "Tokens left out as background": counts["background_tokens"],
         "With repetition": counts["repetition"],
         "With possible tampering": counts["tampering"],
@@ -92,6 +94,12 @@ def passed_over_lines(passed_over: PassedOver) -> list[str]:
             named = f" ({', '.join(names)}{more})" if names else ""
             lines.append(inert_line(f"Passed over, {label}: {count:,}{named}."))
     return lines
+
+
+def unnamed_lines(passed_over: PassedOver) -> list[str]:
+    """For a report that lists the files one by one: what is left, such as records."""
+    named = Counter(reason for reason, _ in passed_over.causes.values())
+    return passed_over_lines(PassedOver(passed_over.counts - named))
 
 
 def assumption_lines(summary: Summary) -> list[str]:

@@ -1,5 +1,6 @@
 """What the green-list schemes share: a part of the vocabulary is green, and gets a bias."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -15,6 +16,7 @@ from wmk.schemes.base import Candidates, Scheme
 from wmk.schemes.parameters import number
 from wmk.scoring.scores.bayesian_params import BayesianParams
 from wmk.scoring.scores.layer_sum import LayerSum
+from wmk.scoring.scores.statistic import Statistic
 
 
 @cache
@@ -78,6 +80,11 @@ class GreenList(Scheme):
 
     def statistic(self, score: str, bayesian: BayesianParams | None) -> LayerSum:
         return green_fraction(self.green_size / self.vocabulary)
+
+    def strength(self, statistic: Statistic) -> float:
+        """A very small list is seldom among the likely tokens, and a very large one says little."""
+        by_size = min(math.sqrt(self.gamma * (1 - self.gamma) / (0.25 * 0.75)), 1)
+        return 0.43 * math.tanh(self.bias / 2) * by_size
 
     def embed(self, candidates: Candidates) -> Floats:
         starts, sizes = candidates.offsets[:-1], np.diff(candidates.offsets)

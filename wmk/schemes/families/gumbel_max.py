@@ -1,5 +1,6 @@
 """What the Gumbel-max schemes share: the token with the greatest u^(1/p) is sampled."""
 
+import math
 from abc import abstractmethod
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ from wmk.schemes.base import Candidates, Scheme
 from wmk.schemes.parameters import number
 from wmk.scoring.scores.bayesian_params import BayesianParams
 from wmk.scoring.scores.gumbel_sum import ExponentialSum, exponential_sum
+from wmk.scoring.scores.statistic import Statistic
 
 # Shares of belief in a token's probability being the model's, its square root (a hotter sampler,
 # or a model that is too sure), and 1 (no mark).
@@ -41,6 +43,9 @@ class GumbelMax(Scheme):
 
     def statistic(self, score: str, bayesian: BayesianParams | None) -> ExponentialSum:
         return exponential_sum(*self.shares)
+
+    def strength(self, statistic: Statistic) -> float:
+        return 0.46 * math.hypot(*self.shares)
 
     def log_ratios(self, contexts: Ints, tokens: Array, probs: Array) -> Floats:
         """A winner of probability p has a uniform with the density u^(1/p - 1) / p."""

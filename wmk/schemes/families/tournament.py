@@ -49,6 +49,12 @@ class Tournament(Scheme):
         build = mean_score if score == "mean" else weighted_mean_score
         return build(self.scored_layers, self.rate)
 
+    def strength(self, statistic: Statistic) -> float:
+        """Each layer leaves the next less choice, and more leaves use that choice up sooner."""
+        by_depth = min(self.scored_layers / 30, 1) ** 0.4
+        by_score = 0.85 if statistic.name == "mean" else 1
+        return float(0.48 * by_depth * by_score * math.log2(self.leaves) ** 0.6)
+
     def takes_negative_weights(self, statistic: Statistic) -> bool:
         return isinstance(statistic, LayerSum)  # the Bayesian score's lower tail is not fitted
 

@@ -1,6 +1,7 @@
 "use strict";
-const { form, token, text, file, drop, remove, check, progress, problem, result, conclusion, tally, download, statement } =
+const { form, token, text, file, drop, remove, check, progress, problem, result, conclusion, findings, download, printer, sheets, statement } =
   Object.fromEntries([...document.querySelectorAll("[id]")].map((element) => [element.id, element]));
+const printed = sheets.attachShadow({ mode: "closed" });
 
 // A statement must never stand beside another text than its own.
 let checking = null;
@@ -19,10 +20,12 @@ function fileChanged() {
   remove.hidden = !text.disabled;
 }
 
+// The message stands by the field that it is about, so that both are in the window.
 function refuse(message, field) {
+  (field ?? progress).after(problem);
   problem.textContent = message;
-  (field ?? problem).scrollIntoView({ block: "center" });
-  field?.focus();
+  field?.focus({ preventScroll: true });
+  problem.scrollIntoView({ block: "center" });
 }
 
 function request() {
@@ -42,19 +45,20 @@ async function whyRefused(response) {
   return `Nothing was checked: ${answer?.detail ?? `the service answered with error ${response.status}`}.`;
 }
 
-// A finding, a failure or an unread part must show without reading to the statement's end.
-function showConclusions(page) {
-  const parsed = new DOMParser().parseFromString(page, "text/html");
-  const said = (selector) => [...parsed.querySelectorAll(selector)].map((element) => element.textContent);
-  const headings = said("article h2");
-  const counted = [...new Set(headings)].map((own) => `${own}: ${headings.filter((other) => other === own).length}`);
-  const lines = [...(headings.length > 1 ? counted : []), ...said("body > ul > li")];
-  conclusion.textContent = headings.length > 1 ? `The file holds ${headings.length} texts` : headings[0];
-  tally.replaceChildren(...lines.map((line) => Object.assign(document.createElement("li"), { textContent: line })));
+// Every finding, warning and unread part must show without reading to the statement's end.
+function showConclusions(parsed) {
+  const overview = parsed.querySelector(".overview");
+  const [heading, ...rest] = overview ? overview.querySelectorAll(":scope > :not(h1)") : parsed.querySelectorAll("h2, body > h3, body > ul");
+  conclusion.textContent = heading.textContent;
+  findings.replaceChildren(...rest.map((element) => element.cloneNode(true)));
 }
 
 function show(bytes, page) {
-  showConclusions(page);
+  const parsed = new DOMParser().parseFromString(page, "text/html");
+  showConclusions(parsed);
+  printed.replaceChildren(parsed.querySelector("style"), ...parsed.body.children);
+  const stem = file.files[0]?.name.replace(/(?<=.)\.[^.]*$/, "") ?? "watermark";
+  download.download = `${stem}-statement.html`;
   download.href = URL.createObjectURL(bytes); // as they came, since the signature covers them all
   statement.srcdoc = page;
   result.hidden = false;
@@ -105,27 +109,37 @@ remove.addEventListener("click", () => {
   fileChanged();
   text.focus();
 });
+printer.addEventListener("click", () => print());
 statement.addEventListener("load", () => {
+  statement.contentDocument.querySelector(".overview")?.remove(); // it stands above the frame
+  takeDrops(statement.contentDocument);
   fitStatement();
   if (!result.hidden) result.scrollIntoView();
 });
 addEventListener("resize", fitStatement);
 addEventListener("pageshow", fileChanged);
 
-// Anywhere on the page, since a file that missed the box would be opened in its place.
-addEventListener("dragover", (event) => {
-  if (!event.dataTransfer.types.includes("Files")) return;
-  event.preventDefault();
-  drop.classList.add("over");
-});
-addEventListener("dragleave", () => drop.classList.remove("over"));
-addEventListener("drop", (event) => {
-  const { files } = event.dataTransfer;
+function dropped(event) {
+  const { files, items } = event.dataTransfer;
   drop.classList.remove("over");
   if (!files.length) return;
   event.preventDefault();
+  clearAnswer();
+  if ([...items].some((item) => item.webkitGetAsEntry()?.isDirectory)) return refuse("That is a folder. Make a zip of it, and drop the zip.");
   if (files.length > 1) return refuse("Drop one file at a time, or put them all in a zip.");
   file.files = files;
   fileChanged();
   check.focus();
-});
+}
+
+// Anywhere on the page or the statement, since a file that missed the box would be opened in its place.
+function takeDrops(target) {
+  target.addEventListener("dragover", (event) => {
+    if (!event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    drop.classList.add("over");
+  });
+  target.addEventListener("dragleave", () => drop.classList.remove("over"));
+  target.addEventListener("drop", dropped);
+}
+takeDrops(window);

@@ -22,6 +22,7 @@ from wmk.reports.base import RunDescription
 from wmk.reports.escaping import to_json
 from wmk.reports.signing.report import SignedReport
 from wmk.reports.signing.signature import Signer, provenance
+from wmk.reports.statement.caveats import plain_warnings
 from wmk.reports.statement.report import Statement
 from wmk.reports.wording import result_wording
 from wmk.reports.wording.summary_wording import passed_over_lines
@@ -34,6 +35,7 @@ from wmk.service.worker.submission import Submission, submission_of
 class Answer(msgspec.Struct, omit_defaults=True):
     results: list[Result] | list[BandedResult]
     passed_over: list[str] = []
+    warnings: list[str] = []
     signed: dict[str, Any] = {}
 
 
@@ -58,8 +60,8 @@ class WorkerSettings:
 class TaskHandler:
     def __init__(self, settings: WorkerSettings) -> None:
         detector, key = settings.detector, settings.signing_key
-        # The search for passages is paid for in the p-value, so only statements make it unasked.
-        self._detector, self._locator = detector, detector.changed(locate=True)
+        # The two decide alike. A statement only goes on to say where a detection lies.
+        self._detector, self._locator = detector, detector.changed(place=True)
         self._run = RunDescription(
             setup=detector.setup,
             gate=Gate.of(detector.setup.settings),
@@ -118,15 +120,16 @@ class TaskHandler:
 
     def _answer(self, task: Task, submission: Submission, findings: list[Finding]) -> Answer:
         results = [finding.result for finding in findings]
+        summary = self._summary(submission, findings)
         answer = Answer(
             results if task.scores else list(map(banded, results)),
             passed_over_lines(submission.passed_over),
+            plain_warnings(summary),
         )
         if not (self._signer and self._signed_report):
             return answer
         report, digests = self._signed_report, submission.digests
         if task.scores:
-            summary = self._summary(submission, findings)
             body = report.body(report.encode(findings), summary)
             body["summary"]["assumptions"] = [note.sentence for note in summary.assumptions()]
             body["summary"]["warnings"] = [note.sentence for note in summary.warnings()]
@@ -139,6 +142,7 @@ class TaskHandler:
                     for result, record in zip(results, records, strict=True)
                 ],
                 "passed_over": answer.passed_over,
+                "warnings": answer.warnings,
                 "provenance": provenance(self._run.operator, digests),
             }
         answer.signed = self._signer.signed(_portable(body))

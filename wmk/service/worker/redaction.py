@@ -6,9 +6,9 @@ import msgspec
 from msgspec.structs import replace
 
 from wmk.core.notes import Note, as_note
-from wmk.detector import Finding, Reason, Result, Verdict
+from wmk.detector import Finding, Reason, Result, Verdict, has_low_power
 from wmk.inputs.document import Document, Part
-from wmk.reports.wording.result_wording import strength
+from wmk.reports.wording.result_wording import LOW_POWER, strength
 
 _NOT_SCORED = "it could not be scored; if it holds token ids, send its text instead"
 
@@ -68,6 +68,7 @@ def verdict_only(submitted: Document, finding: Finding) -> Finding:
         error=error,
         verdict=result.verdict,
         reason=result.reason,
+        power=result.power,  # no key decides it
         log10_p=result.log10_p if result.verdict == "detected" else None,  # to name the band
     )
     return Finding(submitted, allowed, finding.long_enough, caveats)
@@ -84,6 +85,6 @@ def banded(result: Result) -> BandedResult:
         verdict=result.verdict,
         strength=strength(result.log10_p or 0) if result.verdict == "detected" else None,
         reason=result.reason,
-        notes=result.notes,
+        notes=(*result.notes, LOW_POWER) if has_low_power(result) else result.notes,
         error=result.error,
     )

@@ -17,6 +17,7 @@ from wmk.inputs.document import Document
 from wmk.inputs.passed_over import PassedOver
 from wmk.inputs.reader import STDIN, Reader
 from wmk.reports.escaping import inert_line
+from wmk.reports.statement.overview import unread_files
 from wmk.reports.statement.report import MOST_DOCUMENTS
 from wmk.reports.wording.summary_wording import passed_over_lines
 from wmk.service.limits import MAX_DOCUMENTS
@@ -92,6 +93,14 @@ def _plain_name(sent: bytes) -> str:
     return _NAMELESS if name in ("", STDIN) else inert_line(name)[-_LONGEST_NAME:]
 
 
+def _why_nothing(name: str, passed_over: PassedOver) -> str:
+    if unread := unread_files(passed_over):
+        first, why = unread[0]
+        return inert_line(f"nothing in {name} could be read. For {first}, the reason is: {why}")
+    left_out = " ".join(passed_over_lines(passed_over))
+    return f"{name} holds no text to check; send the text itself. {left_out}".strip()
+
+
 def _file(name: str, data: bytes, most: int) -> Submission:
     digests: dict[str, str] = {}
     reader = Reader(digests=digests)
@@ -99,6 +108,5 @@ def _file(name: str, data: bytes, most: int) -> Submission:
     if len(documents) > most:
         raise Refusal(413, f"{name} holds more than the limit of {most:,} documents; split it")
     if not documents:
-        left_out = " ".join(passed_over_lines(reader.passed_over))
-        raise Refusal(422, f"{name} holds no text to check; send the text itself. {left_out}")
+        raise Refusal(422, _why_nothing(name, reader.passed_over))
     return Submission(documents, digests, reader.passed_over)

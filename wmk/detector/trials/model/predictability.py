@@ -5,11 +5,10 @@ A mark steers the choices that the sampler had. Where it had few, a miss proves 
 
 from dataclasses import replace
 from functools import cache
-from statistics import NormalDist
 
 import numpy as np
 
-from wmk.core.arrays import Array, Bools, Floats, Ints, offsets_of, segment_sums
+from wmk.core.arrays import Array, Floats, Ints, offsets_of, segment_sums
 from wmk.core.batch import TokenBatch
 from wmk.detector.hypotheses import Hypothesis
 from wmk.schemes.base import Candidates, Scheme
@@ -22,8 +21,6 @@ _TOKENS_AT_ONCE = 4096
 _DECAYS = np.array([0.01, 0.05, 0.15, 0.3, 0.5, 0.7, 1.0])
 _CHOICES = 12
 _CONTEXTS = 1024
-# In standard deviations. A model that stands in for the generator sees more choice than there was.
-_MARGIN = 0.75
 
 
 def entropies(probs: Array) -> Floats:
@@ -58,11 +55,6 @@ def expected_z(hypothesis: Hypothesis, batch: TokenBatch, entropy: Floats) -> Fl
     effects = np.interp(entropy, *_effects(replace(scheme, key=Key(tuple(public))))) * scored
     z: Floats = segment_sums(effects, edges) / np.sqrt(np.maximum(segment_sums(scored, edges), 1))
     return z
-
-
-def is_likely_missed(z: Floats, alpha: float) -> Bools:
-    """Whether a sum that is expected at `z` would fall short more often than not."""
-    return z < -NormalDist().inv_cdf(max(alpha, 1e-300)) + _MARGIN
 
 
 @cache

@@ -18,7 +18,7 @@ from wmk.detector.trials.model.runners_up import runners_up_trial, takes_runners
 from wmk.detector.trials.model.surprise import surprise_levels
 from wmk.detector.trials.outcomes import Trial
 from wmk.detector.trials.sums import SURPRISE_LEVELS, sum_trials, weighted_trial
-from wmk.detector.trials.windows import window_trial
+from wmk.detector.trials.windows import searched_readings, window_trial
 
 
 def model_trials(
@@ -42,8 +42,8 @@ def model_trials(
             if trial.method == "surprise":
                 for owner in readings.owners[trial.readings].tolist():
                     notes.add(owner, WEIGHTED_BY_SURPRISE)
-        if settings.locate:
-            trials.append(window_trial(hypothesis, readings.batch, settings.device, levels))
+        searched = searched_readings(trials, readings.batch, settings.locate)
+        trials.append(window_trial(hypothesis, readings.batch, searched, settings.device, levels))
         found.append(trials)
     return found
 

@@ -1,0 +1,65 @@
+"""What a batch opens on: each document's name and finding, and each file that was not read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from wmk.detector import Result
+from wmk.inputs.passed_over import PassedOver, Reason
+from wmk.reports.wording.result_wording import counted, place
+from wmk.reports.wording.summary_wording import PASSED_OVER
+
+_ORDER = ("detected", "error", "inconclusive", "not_detected")
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    finding: str
+    verdict: str
+
+
+@dataclass(frozen=True)
+class Overview:
+    heading: str
+    rows: Sequence[Row]  # the detections first, and then what could not be checked
+
+
+def overview(found: Sequence[tuple[Result, str]], passed_over: PassedOver) -> Overview | None:
+    """`found` has each result with its heading. One document alone needs no overview."""
+    sources = {result.source for result, _ in found}
+    if len(found) == 1 and all(
+        sources & set(map(str, PurePosixPath(name).parents)) for name in passed_over.causes
+    ):
+        return None
+    rows = [Row(place(result), heading, result.verdict) for result, heading in found]
+    rows += [Row(name, f"Not checked: {why}", "error") for name, why in unread_files(passed_over)]
+    rows.sort(key=lambda row: _ORDER.index(row.verdict))
+    return Overview(_heading([row.verdict for row in rows]), rows)
+
+
+def unread_files(passed_over: PassedOver) -> list[tuple[str, str]]:
+    """Each one's name, and why."""
+    return [
+        (name, (cause.for_layperson or cause.sentence) if cause else _left_out(reason))
+        for name, (reason, cause) in passed_over.causes.items()
+    ]
+
+
+def _left_out(reason: Reason) -> str:
+    return f"it is among those that are passed over ({PASSED_OVER[reason]})"
+
+
+def _heading(verdicts: Sequence[str]) -> str:
+    detected, unread, open_ = map(verdicts.count, ("detected", "error", "inconclusive"))
+    checked = counted(len(verdicts) - unread, "text")
+    found = f"A watermark was found in {detected:,} of {checked}"
+    if detected and unread:
+        return f"{found}, and {unread:,} more could not be checked"
+    if unread:
+        return f"{unread:,} of these {len(verdicts):,} could not be checked"
+    if detected:
+        return found
+    if open_:
+        return f"The check cannot tell for {open_:,} of {checked}"
+    return f"No watermark was found in these {checked}"

@@ -1,0 +1,86 @@
+"""How much of a detected text its supported sentences vouch for, and where they leave off."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from wmk.detector import Finding
+from wmk.inputs.document import Aside, Document
+from wmk.reports.wording.result_wording import counted
+
+LONG_STRETCH = 150  # characters: more than most single sentences
+WHY_A_STRETCH = (
+    "Such a stretch may have been inserted, or its wording may only be too predictable to hold a "
+    "mark."
+)
+
+
+class Piece(NamedTuple):
+    start: int
+    end: int
+    kind: Literal["supported", "unsupported", "stretch"]  # the last is long, and unsupported
+
+
+@dataclass(frozen=True)
+class Support:
+    percent: int  # of the body, rounded down
+    stretches: Sequence[Piece]  # of the body, from its first passage to its last
+    reaches_ends: bool  # no long part of the body lies before or after the passages
+
+
+def in_body(start: int, end: int, asides: Sequence[Aside]) -> int:
+    """How many of these characters are the body's."""
+    outside = (max(min(end, aside.end) - max(start, aside.start), 0) for aside in asides)
+    return max(end - start, 0) - sum(outside)
+
+
+def pieces(
+    document: Document, start: int, end: int, supported: Iterable[tuple[int, int]]
+) -> Iterator[Piece]:
+    """All of this range. Supported sentences that follow one another are one piece."""
+    text, run = document.text or "", None
+    for first, last in (*supported, (end, end)):
+        if text[start:first].strip():
+            if run:
+                yield run
+            is_long = len(text[start:first].strip()) >= LONG_STRETCH
+            yield Piece(start, first, "stretch" if is_long else "unsupported")
+            run = None
+        if last > first:
+            run = Piece(run.start if run else first, last, "supported")
+        start = last
+    if run:
+        yield run
+
+
+def support_of(finding: Finding) -> Support:
+    document, size = finding.document, len(finding.document.text or "")
+    located = zip(finding.result.spans, finding.locations, strict=True)
+    spans = [span for span, location in located if location.in_body]
+    if not spans:
+        return Support(0, (), False)
+    start, end, asides = spans[0].start, spans[-1].end, document.asides
+    found = list(pieces(document, start, end, (own for span in spans for own in span.supported)))
+    omitted = document.read_as.omitted if document.read_as else 0
+    body = in_body(0, len((document.text or "").rstrip()), asides) + omitted
+    vouched = sum(in_body(own.start, own.end, asides) for own in found if own.kind == "supported")
+    stretches = [
+        own
+        for own in found
+        if own.kind == "stretch" and in_body(own.start, own.end, asides) >= LONG_STRETCH
+    ]
+    beyond = max(in_body(0, start, asides), in_body(end, size, asides), omitted)
+    return Support(math.floor(100 * vouched / max(body, 1)), stretches, beyond < LONG_STRETCH)
+
+
+def support_sentence(support: Support) -> str:
+    told = f"Sentences that show the mark by themselves make up {support.percent}% of the text."
+    if not support.stretches:
+        return told
+    return f"{told} {stretch_sentence(support)}"
+
+
+def stretch_sentence(support: Support) -> str:
+    count = counted(len(support.stretches), "long stretch")
+    return f"The marked wording is broken by {count} with no sign of the mark. {WHY_A_STRETCH}"
