@@ -12,7 +12,7 @@ from wmk.scoring.scores.layer_sum import LayerSum
 
 def paid(trials, owners, documents, alpha):
     tested = [Trials("", *pair) for pair in zip(trials, owners, strict=True)]
-    return paid_p_values(tested, documents, alpha)
+    return paid_p_values(tested, documents, alpha, locate=True)
 
 
 def trial(method, readings, p_values, tests=1):

@@ -46,7 +46,10 @@ def test_what_makes_a_mark_harder_to_find_lowers_it():
 def test_saved_logprobs_and_links_show_that_a_long_text_had_little_room():
     row, random = UNMARKED[0], np.random.default_rng(0)
     link = "https://example.org/d/" + random.bytes(300).hex()
-    forced = {"token_ids": row["token_ids"], "logprobs": {"token_logprobs": [-0.02] * 200}}
+    forced = {
+        "token_ids": row["token_ids"],
+        "logprobs": {"content": [{"token": "a", "logprob": -0.02}] * 200},
+    }
     records = [{"text": row["text"]}, {"choices": [forced]}, {"text": f"My essay is at {link}"}]
     prose, *others = wmk.Detector(key=KEY).scan(write_lines(Path("a.jsonl"), records))
     assert [result.scored_tokens > 150 for result in (prose, *others)] == [True] * 3

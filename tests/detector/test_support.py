@@ -31,7 +31,7 @@ def test_marked_sentences_are_supported_and_those_put_in_seldom_are():
         whole, covered = set(sentence_ranges(text)), np.zeros(len(text))
         for span in detector.detect(text).spans:
             for start, end in span.supported:
-                assert (start, end) in whole and span.start <= start < end <= span.end
+                assert (start, end) in whole and start < span.end and end > span.start
                 covered[start:end] = 1
         marked, inserted, _ = np.split(covered, np.cumsum([len(part) + 2 for part in parts[:2]]))
         shares.append((marked.mean(), inserted.mean()))

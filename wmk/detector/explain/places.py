@@ -1,7 +1,7 @@
 """Places what was found in a document's saved text: spans, repairs and token evidence."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from wmk.core.arrays import Array
 from wmk.core.batch import TokenBatch
 from wmk.core.secrets import concealed
 from wmk.detector.explain.passages import Passage, passages
-from wmk.detector.explain.support import Range, supported_sentences
+from wmk.detector.explain.support import supported_sentences
 from wmk.detector.hypotheses import Hypothesis, Setup
 from wmk.detector.readings.readings import Readings
 from wmk.detector.result import Location, Repair, Span, Trace
@@ -61,9 +61,7 @@ def placed_spans(
     places = Places(document)
     trace = trace_of(hypothesis, readings, reading) if document.asides else None
     spans, locations = [], []
-    for passage, (start, end), own in zip(
-        found, _widened(ranges, supported), supported, strict=True
-    ):
+    for passage, (start, end), own in zip(found, ranges, supported, strict=True):
         page, paragraph = places.page_and_paragraph(start, end)
         span = Span(start, end, passage.log_p / math.log(10), tuple(own))
         if document.container:
@@ -73,19 +71,6 @@ def placed_spans(
         in_body = trace is None or _is_marked_in_body(passage, trace, document.asides)
         locations.append(Location(page, paragraph, is_diffuse, in_body))
     return tuple(spans), tuple(locations)
-
-
-def _widened(ranges: Sequence[Range], supported: Sequence[Sequence[Range]]) -> Iterator[Range]:
-    """Each takes in the whole of its supported sentences, and its neighbours give way."""
-    previous_end = 0
-    for (start, end), own, following in zip(ranges, supported, [*supported[1:], ()], strict=True):
-        if own:
-            start, end = min(start, own[0][0]), max(end, own[-1][1])
-        if following:
-            end = min(end, following[0][0])
-        start = max(start, previous_end)
-        previous_end = max(start, end)
-        yield start, previous_end
 
 
 def _is_marked_in_body(passage: Passage, trace: Trace, asides: Sequence[Aside]) -> bool:

@@ -182,7 +182,7 @@ class Summary:
 
     def warnings(self) -> list[Note]:
         warnings = [*self.warned, *self.overlap.warnings()]
-        if count := self.counts["mostly_background"]:
+        if self.gate.expect and (count := self.counts["mostly_background"]):
             warnings.append(mostly_background(count))
         return warnings
 

@@ -38,7 +38,10 @@ def in_body(start: int, end: int, asides: Sequence[Aside]) -> int:
 def pieces(
     document: Document, start: int, end: int, supported: Iterable[tuple[int, int]]
 ) -> Iterator[Piece]:
-    """All of this range. Supported sentences that follow one another are one piece."""
+    """All of this range, and the whole of any supported sentence that lies across its edge.
+
+    Supported sentences that follow one another are one piece.
+    """
     text, run = document.text or "", None
     for first, last in (*supported, (end, end)):
         if text[start:first].strip():
