@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 EXTRAS := .[torch,parquet,plots,ray,serve,dev]
 INSTALLED := .venv/.installed
+INSTALLED_FOR_DEMO := .venv/.installed-for-demo
 PYTEST_FLAGS := -q --numprocesses auto --maxprocesses 4 --dist loadfile
 
 .PHONY: install demo test test-lowest lint bench gpu-check
@@ -19,7 +20,13 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable "$(EXTRAS)"
 	touch $@
 
-demo: install
+# Only what generating and detecting need. Modules are compiled as they are first imported.
+$(INSTALLED_FOR_DEMO): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[torch]"
+	touch $@
+
+demo: $(INSTALLED_FOR_DEMO)
 	PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
 
 test: $(INSTALLED)

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from statistics import median
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 WMK = str(Path(sys.executable).with_name("wmk"))
@@ -26,23 +27,24 @@ def read_rows(path: Path) -> list[dict]:
         return [json.loads(line) for line in lines]
 
 
-def best_seconds(work, repeats: int = 3) -> float:
-    """The quickest of several runs, so that compiling and loading are left out."""
+def median_seconds(work, repeats: int = 3) -> float:
+    """After one run that is not counted, so that compiling and loading are left out."""
+    work()
     times = []
     for _ in range(repeats):
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
-    return min(times)
+    return median(times)
 
 
 def command_cost(*command: object, repeats: int = 1) -> tuple[float, float]:
-    """A whole process's quickest seconds, and its peak megabytes."""
+    """A whole process's median seconds, and its peak megabytes."""
     runs = [
         subprocess.check_output([sys.executable, "-c", _PEAK, *map(str, command)]).split()
         for _ in range(repeats)
     ]
-    seconds, peak = min((float(a), int(b)) for a, b in runs)
+    seconds, peak = (median(map(float, column)) for column in zip(*runs, strict=True))
     return seconds, peak / (1e6 if sys.platform == "darwin" else 1e3)
 
 

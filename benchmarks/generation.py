@@ -7,7 +7,7 @@ from statistics import median
 
 import torch
 import transformers
-from common import LAYER_KEYS, MODEL, best_seconds, prose, run_sections
+from common import LAYER_KEYS, MODEL, median_seconds, prose, run_sections
 
 import wmk
 from wmk.generation.model import load_model
@@ -50,7 +50,7 @@ def marking(arguments):
 def model_score(arguments):
     model = load_model(MODEL, "cpu")
     ids = [model.encode(text)[:128] for text in prose(arguments.corpus, 0.04)][:24]
-    forward = best_seconds(
+    forward = median_seconds(
         lambda: [model.forward(p, keep=128) for p in torch.tensor(ids).split(8)], 2
     )
     for scheme, key in (
@@ -60,7 +60,7 @@ def model_score(arguments):
         ("synthid-deepmind", LAYER_KEYS),
     ):
         detector = wmk.Detector(key=key, scheme=scheme, model=MODEL)
-        seconds = best_seconds(lambda d=detector: d.detect_many(ids), 2)
+        seconds = median_seconds(lambda d=detector: d.detect_many(ids), 2)
         yield f"{scheme}: {seconds:.1f} s; forward passes {forward:.1f} s; {seconds / forward:.2f}x"
 
 

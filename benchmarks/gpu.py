@@ -2,7 +2,7 @@
 
 import numpy as np
 import torch
-from common import best_seconds
+from common import median_seconds
 
 from wmk.prf.philox.formula import watermark_word
 from wmk.prf.philox.triton_kernels import DeviceBatch
@@ -28,8 +28,8 @@ def measure(documents: int) -> str:
     table = weighted_mean_score(32).byte_scores
     rows, on_gpu = batch.ids.view(documents, TOKENS), torch.from_numpy(table).cuda()
     assert torch.equal(batch.sums(WIDTH, [42], table[None])[0][:, 1], plain_sums(rows, on_gpu))
-    fused = best_seconds(finished(lambda: batch.sums(WIDTH, [42], table[None])), 5)
-    plain = best_seconds(finished(lambda: plain_sums(rows, on_gpu)))
+    fused = median_seconds(finished(lambda: batch.sums(WIDTH, [42], table[None])), 5)
+    plain = median_seconds(finished(lambda: plain_sums(rows, on_gpu)))
     return (
         f"{len(ids):,} tokens: {len(ids) / fused / 1e9:.2f} G/s, {plain / fused:.0f}x plain torch"
     )

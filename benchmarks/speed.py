@@ -11,8 +11,8 @@ from common import (
     LAYER_KEYS,
     MODEL,
     WMK,
-    best_seconds,
     command_cost,
+    median_seconds,
     prose,
     run_sections,
 )
@@ -33,13 +33,15 @@ def id_rows(corpus: Path, documents: int):
 
 
 def rate(detector, documents) -> float:
-    return sum(map(len, documents)) / best_seconds(lambda: detector.detect_many(documents), 4) / 1e6
+    return (
+        sum(map(len, documents)) / median_seconds(lambda: detector.detect_many(documents), 4) / 1e6
+    )
 
 
 @cache
 def synthid_peer_rate(corpus: Path) -> float:
     ids, score = id_rows(corpus, 2048), peers.synthid_scorer(TOKENS)
-    seconds = (best_seconds(lambda n=n: list(score(ids, n)), 2) for n in (64, 256, 1024))
+    seconds = (median_seconds(lambda n=n: list(score(ids, n)), 2) for n in (64, 256, 1024))
     return ids.size / min(seconds) / 1e6
 
 
@@ -66,7 +68,7 @@ def transformers_schemes(arguments):
     for scheme, key, params, ids in cases:
         if scheme == "kgw":
             score = peers.kgw_scorer(key, params["seeding"])
-            peer = ids.size / best_seconds(lambda: score(ids), 1) / 1e6  # noqa: B023
+            peer = ids.size / median_seconds(lambda: score(ids), 1) / 1e6  # noqa: B023
         else:
             peer = synthid_peer_rate(arguments.corpus)
         for rng in ("cpu", "auto"):
@@ -83,7 +85,7 @@ def many_keys(arguments):
         seconds = []
         for count in (1, 100):
             marks = [wmk.Watermark(key, scheme=scheme, name=str(key)) for key in range(count)]
-            seconds.append(best_seconds(lambda m=marks: wmk.Detector(m).detect_many(texts)))
+            seconds.append(median_seconds(lambda m=marks: wmk.Detector(m).detect_many(texts)))
         one, hundred = seconds
         yield f"{scheme}, 10 MB: 1 key {one:.2f} s, 100 keys {hundred:.2f} s, {hundred / one:.1f}x"
 

@@ -59,7 +59,7 @@ def test_no_stretch_is_left_out_of_a_statement_that_cannot_quote_everything(run)
     parts = zip(MARKED[:6], FILLER[:6], strict=True)
     Path("a.txt").write_text("\n\n".join(f"{row['text']}\n\n{filler}" for row, filler in parts))
     page = run("detect", "a.txt", "--key", KEY, *STATEMENT).out
-    count = int(re.search(r"broken by (\d+) long stretches", visible(page))[1])
+    count = int(re.search(r"passages hold (\d+) long stretches", visible(page))[1])
     assert len(quotes(page, "stretch")) >= count >= 5
 
 
@@ -79,6 +79,7 @@ def test_a_warning_about_a_template_is_on_each_page_and_is_signed(run):
     page = run("detect", "class", "--key", KEY, *STATEMENT, "--sign", "private.pem").out
     articles = page.split("<article>")
     assert len(articles) > 10 and all("share much wording" in own for own in articles)
+    assert "carries a watermark" not in page
     sealed = json.loads(base64.b64decode(page.rpartition("wmk-signed-1 ")[2].split()[0]))
     assert "share much wording" in sealed["warnings"][0]
 

@@ -25,7 +25,9 @@ class Overview:
     rows: Sequence[Row]  # the detections first, and then what could not be checked
 
 
-def overview(found: Sequence[tuple[Result, str]], passed_over: PassedOver) -> Overview | None:
+def overview(
+    found: Sequence[tuple[Result, str]], passed_over: PassedOver, *, templated: bool
+) -> Overview | None:
     """`found` has each result with its heading. One document alone needs no overview."""
     sources = {result.source for result, _ in found}
     if len(found) == 1 and all(
@@ -35,7 +37,7 @@ def overview(found: Sequence[tuple[Result, str]], passed_over: PassedOver) -> Ov
     rows = [Row(place(result), heading, result.verdict) for result, heading in found]
     rows += [Row(name, f"Not checked: {why}", "error") for name, why in unread_files(passed_over)]
     rows.sort(key=lambda row: _ORDER.index(row.verdict))
-    return Overview(_heading([row.verdict for row in rows]), rows)
+    return Overview(_heading([row.verdict for row in rows], templated), rows)
 
 
 def unread_files(passed_over: PassedOver) -> list[tuple[str, str]]:
@@ -50,10 +52,12 @@ def _left_out(reason: Reason) -> str:
     return f"it is among those that are passed over ({PASSED_OVER[reason]})"
 
 
-def _heading(verdicts: Sequence[str]) -> str:
+def _heading(verdicts: Sequence[str], templated: bool) -> str:
     detected, unread, open_ = map(verdicts.count, ("detected", "error", "inconclusive"))
     checked = counted(len(verdicts) - unread, "text")
     found = f"A watermark was found in {detected:,} of {checked}"
+    if templated:
+        found = f"The watermark matches {detected:,} of {checked}, perhaps by their shared wording"
     if detected and unread:
         return f"{found}, and {unread:,} more could not be checked"
     if unread:

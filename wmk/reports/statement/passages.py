@@ -20,7 +20,7 @@ _NAMES: dict[Outside, str] = {
 _OVERSHOOT = 40  # characters by which a passage of the body may seem to reach outside it
 # So that a statement stays near one page. What is not quoted is still listed.
 _QUOTED_PASSAGES, _QUOTED_PIECES = 3, 24
-_ROOM = {"supported": 160, "unsupported": 160, "stretch": 320}  # characters
+_ROOM = {"supported": 160, "unsupported": 160, "stretch": 900}  # characters
 
 
 @dataclass(frozen=True)

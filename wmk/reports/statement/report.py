@@ -40,8 +40,10 @@ class _Page:
     caveats: Sequence[str]
     has_manifest: bool
 
-    def heading(self, *, partly_read: bool) -> str:
+    def heading(self, *, partly_read: bool, templated: bool) -> str:
         result = self.result
+        if result.verdict == "detected" and templated:
+            return "This text matches the watermark, but shared wording may be the cause"
         if result.verdict == "detected":
             return self._heading_of_a_detection()
         if result.verdict == "inconclusive":
@@ -114,13 +116,17 @@ class Statement(Report[list[_Page]]):
         made, warnings = provenance(self.run.operator, digests), plain_warnings(summary)
         results, partly_read = [page.result for page in self._pages], _partly_read(summary)
         files = [_submitted(result.source, digests) for result in results]
+        templated = any(warning.code == "shared_text" for warning in summary.warnings())
         headings = [
-            own.heading(partly_read=own.result.source in partly_read) for own in self._pages
+            own.heading(partly_read=own.result.source in partly_read, templated=templated)
+            for own in self._pages
         ]
         page = render(
             "statement/page.html",
             pages=list(zip(self._pages, headings, files, strict=True)),
-            overview=overview(list(zip(results, headings, strict=True)), summary.passed_over),
+            overview=overview(
+                list(zip(results, headings, strict=True)), summary.passed_over, templated=templated
+            ),
             unread=unread_files(summary.passed_over),
             warnings=warnings,
             made=made,

@@ -10,10 +10,6 @@ from wmk.inputs.document import Aside, Document
 from wmk.reports.wording.result_wording import counted
 
 LONG_STRETCH = 150  # characters: more than most single sentences
-WHY_A_STRETCH = (
-    "Such a stretch may have been inserted, or its wording may only be too predictable to hold a "
-    "mark."
-)
 
 
 class Piece(NamedTuple):
@@ -86,4 +82,7 @@ def support_sentence(support: Support) -> str:
 
 def stretch_sentence(support: Support) -> str:
     count = counted(len(support.stretches), "long stretch")
-    return f"The marked wording is broken by {count} with no sign of the mark. {WHY_A_STRETCH}"
+    return (
+        f"The passages hold {count} with no sign of the mark in any sentence. Such a stretch may "
+        "have been inserted, or its wording may only be too predictable to hold a mark."
+    )

@@ -1,0 +1,108 @@
+"""Whether what a result says is true: supported sentences, `power`, and the default search.
+
+FOLDER has wmk.toml; human.jsonl; for each entry that is to be measured, NAME.jsonl with its marked
+texts; and attacks.jsonl with qwen2.5-tokenizer.json.xz, as for evidence.py. Rows have a `text`.
+"""
+
+import argparse
+import lzma
+import random
+import re
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from common import MODEL, read_rows, run_sections
+
+import wmk
+from wmk.detector import FullDetector
+from wmk.text.sentences import sentence_ranges
+from wmk.text.tokenizer import load_tokenizer
+
+LENGTHS = (30, 50, 100, 200)
+SCRATCH = tempfile.TemporaryDirectory()
+
+
+def texts_of(path: Path, **wanted) -> list[str]:
+    return [row["text"] for row in read_rows(path) if wanted.items() <= row.items()]
+
+
+def large_model(folder: Path) -> tuple[wmk.Watermark, list[str]]:
+    """The answers in attacks.jsonl have the keys of the entry synthid-hf."""
+    path = Path(SCRATCH.name, "tokenizer.json")
+    path.write_bytes(lzma.decompress((folder / "qwen2.5-tokenizer.json.xz").read_bytes()))
+    (mark,) = wmk.load_watermarks(folder / "wmk.toml", name="synthid-hf")
+    mark.name, mark.tokenizer = "the large model", str(path)
+    return mark, texts_of(folder / "attacks.jsonl", kind="marked")
+
+
+def supported(arguments):
+    mark, answers = large_model(arguments.folder)
+    detector = FullDetector.of(wmk.Detector(mark)).changed(place=True)  # as a statement does
+    human = texts_of(arguments.folder / "human.jsonl")
+    news = [text for text in human if len(text) > 1500 and not re.search(r"\n| \.", text[:1500])]
+    chance, counts = random.Random(0), np.zeros((3, 2))
+
+    def paragraph(size: int) -> str:
+        text = chance.choice(news)
+        return text[: next(end for _, end in sentence_ranges(text) if end > size)]
+
+    def sentences(text: str) -> list[tuple[int, int]]:
+        return [own for span in detector.detect(text).spans for own in span.supported]
+
+    for answer in answers * 4:
+        breaks = [found.end() for found in re.finditer("\n\n", answer)]
+        at, inserted = breaks[len(breaks) // 2], paragraph(350) + "\n\n"
+        covered = np.zeros(len(answer) + len(inserted))
+        for start, end in sentences(answer[:at] + inserted + answer[at:]):
+            covered[start:end] = 1
+        forged = covered[at : at + len(inserted)].sum()
+        before, after = paragraph(600) + "\n\n", "\n\n" + paragraph(600)
+        found = sentences(before + answer + after)
+        outside = sum(b <= len(before) or a >= len(before + answer) for a, b in found)
+        counts += [
+            (forged, len(inserted)),
+            (covered.sum() - forged, len(answer)),
+            (outside, len(sentence_ranges(before)) + len(sentence_ranges(after))),
+        ]
+    labels = ("of inserted text", "of the original", "of the news sentences on both sides")
+    for label, (part, whole) in zip(labels, counts, strict=True):
+        yield f"Supported, {label}: {part / whole:.1%}"
+
+
+def power_line(mark: wmk.Watermark, texts: list[str], **options) -> str:
+    detector, batch = wmk.Detector(mark, **options), load_tokenizer(mark.tokenizer).encode(texts)
+    cells = []
+    for length in LENGTHS:
+        results = detector.detect_many([batch[n][:length] for n in range(len(batch))])
+        found = np.mean([result.verdict == "detected" for result in results])
+        cells.append(f"{np.mean([result.power for result in results]):.2f}, {found:.2f}")
+    return f"| {mark.name} | {len(texts)} | {' | '.join(cells)} |"
+
+
+def power(arguments):
+    yield f"Mean power, and the share found, at {LENGTHS} tokens"
+    for mark in wmk.load_watermarks(arguments.folder / "wmk.toml"):
+        if (path := arguments.folder / f"{mark.name}.jsonl").exists() and mark.tokenizer == MODEL:
+            yield power_line(mark, texts_of(path))
+    yield power_line(*large_model(arguments.folder))
+
+
+def power_with_a_model(arguments):
+    yield power_line(*large_model(arguments.folder), model=MODEL)
+
+
+def default_search(arguments):
+    human, counts = texts_of(arguments.folder / "human.jsonl"), np.zeros((2, 2))
+    for key in range(20):
+        for result in wmk.Detector(key=key, alpha=0.01).detect_many(human):
+            counts[int(result.scored_tokens >= 500)] += (result.verdict == "detected", 1)
+    for label, (flagged, count) in zip(("not searched", "searched"), counts, strict=True):
+        yield f"Human texts, {label}: {flagged / count:.2%} of {count:,.0f} at alpha 0.01"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    sections = (supported, power, power_with_a_model, default_search)
+    run_sections({section.__name__: section for section in sections}, parser)
