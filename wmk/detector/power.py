@@ -19,6 +19,8 @@ _ENOUGH_POWER = 0.9
 _SPREAD = 0.2  # of a mark's strength from one text to another, as a share of it
 # In standard deviations. A model that stands in for the generator sees more choice than there was.
 _MODEL_MARGIN = 0.75
+# As a multiple of ordinary prose's. With no prompt, a model sees far too much in a text's opening.
+_MOST_CHOICE = 1.15
 _LINK = re.compile(r"\b(?:\w{1,20}://|www\.)\S+")
 _CHARACTERS_PER_TOKEN = 4
 
@@ -35,10 +37,11 @@ def power(setup: Setup, documents: Sequence[Document], tested: Sequence[Trials])
     for hypothesis, own in zip(setup.hypotheses, tested, strict=True):
         counts, _ = token_counts(own.trials, len(own.owners))
         usable = np.minimum(counts, most_tokens[own.owners]) / np.maximum(counts, 1)
+        z = usable * _by_length(hypothesis, counts)
         if settings.model:
-            z = usable * np.maximum(_by_model(own.trials, len(counts)) - _MODEL_MARGIN, 0)
+            z = np.clip(_by_model(own.trials, len(counts)) - _MODEL_MARGIN, 0, _MOST_CHOICE * z)
         else:
-            z = usable * choice[own.owners] * _by_length(hypothesis, counts)
+            z *= np.minimum(choice[own.owners], _MOST_CHOICE)
         needed = _z_needed(alpha_for_wholes(own, len(tested), len(documents), settings))
         margin = (z - needed) / np.hypot(1, _SPREAD * z)
         is_long = counts >= settings.min_tokens

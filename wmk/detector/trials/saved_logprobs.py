@@ -18,7 +18,7 @@ from wmk.text.tokenizer import utf8_positions
 # A mark's evidence, as minus its log p-value, is roughly this share of the text's surprise.
 _EVIDENCE_PER_NAT = 0.2
 _MOST_USABLE = 3.0  # nats of one token's surprise
-_USUAL_SURPRISE, _MOST_CHOICE = 0.9, 1.2
+_USUAL_SURPRISE = 0.9
 
 
 def saved_weights(readings: Readings, notes: Notes) -> tuple[Ints, Array] | None:
@@ -49,7 +49,7 @@ def leave_little_choice(logprobs: SavedLogprobs, alpha: float) -> bool:
 def share_of_usual_choice(logprobs: SavedLogprobs) -> float:
     """Beside the prose for which a scheme states its strength."""
     surprises = _usable_surprises(logprobs)
-    return min(float(surprises.mean()) / _USUAL_SURPRISE, _MOST_CHOICE) if len(surprises) else 1.0
+    return float(surprises.mean()) / _USUAL_SURPRISE if len(surprises) else 1.0
 
 
 def _usable_surprises(logprobs: SavedLogprobs) -> Floats:
