@@ -31,6 +31,8 @@ runs:
       uses: actions/setup-python@v7
       with:
         python-version: "3.12"
+        # The job's later steps keep their own Python. So the steps below set LD_LIBRARY_PATH
+        # themselves, without which this one cannot find its shared library in a container.
         update-environment: false
     # Inputs reach the shell as variables, never as part of a script.
     - id: install
@@ -40,12 +42,17 @@ runs:
         PYTHON: ${{ steps.python.outputs.python-path }}
         EXTRAS: ${{ inputs.extras }}
       run: |
+        if [ "$RUNNER_OS" = Linux ]; then
+          export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        fi
         "$PYTHON" -m venv "$RUNNER_TEMP/wmk"
         programs="$RUNNER_TEMP/wmk/bin"
         if [ ! -d "$programs" ]; then programs="$RUNNER_TEMP/wmk/Scripts"; fi
         "$programs/python" -m pip install --quiet "$GITHUB_ACTION_PATH${EXTRAS:+[$EXTRAS]}"
         # A compiled kernel can hold formulas from other files, so any change must drop the cache.
-        source=$(cd "$GITHUB_ACTION_PATH" && find wmk -name '*.py' | sort | xargs cat | git hash-object --stdin)
+        # Python takes the digest, since a container may have no git.
+        digest='import hashlib, sys; print(hashlib.sha256(sys.stdin.buffer.read()).hexdigest(), end="")'
+        source=$(cd "$GITHUB_ACTION_PATH" && find wmk -name '*.py' | sort | xargs cat | "$PYTHON" -c "$digest")
         echo "source=$source" >> "$GITHUB_OUTPUT"
     - name: Cache the compiled kernels and the tokenizer
       uses: actions/cache@v6
@@ -55,6 +62,7 @@ runs:
     - name: Scan
       shell: bash
       env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
         KEY: ${{ inputs.key }}
         PATHS: ${{ inputs.paths }}
         EXPECT: ${{ inputs.expect }}
@@ -65,6 +73,9 @@ runs:
         HF_HUB_CACHE: ${{ runner.temp }}/wmk-cache/hub
       run: |
         set -f
+        if [ "$RUNNER_OS" = Linux ]; then
+          export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        fi
         # On Windows, programs are in Scripts, and inputs can end their lines with CRLF.
         programs="$RUNNER_TEMP/wmk/bin"
         if [ ! -d "$programs" ]; then programs="$RUNNER_TEMP/wmk/Scripts"; fi
