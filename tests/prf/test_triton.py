@@ -5,7 +5,10 @@ import sys
 import pytest
 
 import wmk
-from tests.support import COMPLETIONS, CONFIG, DATA
+from tests.support import COMPLETIONS, CONFIG, DATA, batch_of
+from wmk.detector.hypotheses import Setup
+from wmk.detector.settings import Settings
+from wmk.prf.philox.triton_check import triton_fault
 
 triton = pytest.importorskip("triton")
 
@@ -55,3 +58,27 @@ def test_results_on_a_gpu_match_the_cpu(score):
     )
     assert [r.watermark for r in cuda] == [r.watermark for r in cpu]
     assert [r.log10_p for r in cuda] == pytest.approx([r.log10_p for r in cpu], abs=1e-8)
+
+
+def test_without_a_c_compiler_torch_does_the_work_and_a_warning_says_so(monkeypatch, tmp_path):
+    """Triton itself fails here, as it builds its launcher. Only the card is pretended."""
+    import torch
+
+    from wmk.detector.trials.fused import fused_sums
+    from wmk.prf.philox import triton_kernels
+
+    if torch.cuda.is_available():
+        pytest.skip("Triton may have built its launcher for this card already")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(triton_kernels, "_upload", lambda values, _: torch.tensor(values * 1.0))
+    monkeypatch.delenv("CC", raising=False)
+    for name in ("PATH", "TRITON_CACHE_DIR", "TRITON_LIBCUDA_PATH"):
+        monkeypatch.setenv(name, str(tmp_path))
+    setup = Setup.of([wmk.Watermark(7)], Settings(device="cuda"))
+    triton_fault.cache_clear()
+    try:
+        (warning,) = setup.warnings()
+        assert (warning.code, "find C compiler" in warning.sentence) == ("without_triton", True)
+        assert fused_sums(setup.hypotheses, batch_of(range(30)), "cuda") == {}
+    finally:
+        triton_fault.cache_clear()

@@ -9,7 +9,7 @@ import numpy as np
 
 from wmk.core.arrays import Array, Bools, Floats, Ints
 from wmk.core.batch import TokenBatch
-from wmk.core.errors import WmkError, require_extra
+from wmk.core.errors import WmkError, has_extra, require_extra
 from wmk.core.hub import DEFAULT_MODEL
 from wmk.core.notes import Note
 from wmk.detector.notes import (
@@ -20,12 +20,16 @@ from wmk.detector.notes import (
     marked_background,
     overlapping_keys,
     short_context,
+    without_triton,
 )
 from wmk.detector.readings.phrases import CommonPhrases
 from wmk.detector.result import Tried
 from wmk.detector.settings import Settings
+from wmk.prf.philox.triton_check import triton_fault
 from wmk.schemes.base import Scheme, Sums
 from wmk.schemes.families.green_list import GreenList
+from wmk.schemes.gumbel import Gumbel
+from wmk.schemes.synthid import SynthId
 from wmk.schemes.watermark import Watermark, keyed_scheme
 from wmk.scoring.scores.statistic import Statistic
 from wmk.text.tokenizer import Tokenizer, load_tokenizer
@@ -132,9 +136,11 @@ class Setup:
         return f"Setup({list(self.watermarks)!r})"
 
     def warnings(self) -> list[Note]:
-        """What may mislead on any text."""
+        """What may mislead on any text, or slow it down."""
         short = dict.fromkeys(h.tried.name for h in self.hypotheses if h.shares_common_words)
         warnings = [short_context(list(short))] if short else []
+        if cause := self._triton_fault():
+            warnings.append(without_triton(cause))
         if self._overlapping:
             warnings.append(overlapping_keys(self._overlapping))
         return warnings + [marked_background(s.path, s.marked) for s in self.background if s.marked]
@@ -152,6 +158,15 @@ class Setup:
                 if first != name:
                     names |= {first: None, name: None}
         return list(names)
+
+    def _triton_fault(self) -> str | None:
+        """Only where its kernels would be used, on a GPU of this machine and not of a cluster."""
+        if self.settings.device != "cuda" or not has_extra("torch"):
+            return None
+        import torch
+
+        has_kernels = any(isinstance(h.scheme, Gumbel | SynthId) for h in self.hypotheses)
+        return triton_fault("cuda") if has_kernels and torch.cuda.is_available() else None
 
     def assumptions(self) -> list[Note]:
         """The defaults that were taken, any of which could hide a mark if it is wrong."""

@@ -149,6 +149,12 @@ def shared_text(share: float) -> Note:
     )
 
 
+STOPPED_EARLY = Note(
+    "stopped_early",
+    "The scan stopped once the gate could no longer pass, so any later input was not checked.",
+)
+
+
 def short_context(watermarks: Sequence[str]) -> Note:
     return Note(
         "short_context",
@@ -157,6 +163,15 @@ def short_context(watermarks: Sequence[str]) -> Note:
         _GIVE_BACKGROUND,
         "With this kind of watermark, common words count in every text. So chance matches may be "
         "more frequent than is stated here.",
+    )
+
+
+def without_triton(cause: str) -> Note:
+    return Note(
+        "without_triton",
+        f"Triton cannot run here ({cause}), so the GPU is used through torch, which gives the "
+        "same results and may be slower.",
+        "It needs the triton package, a C compiler and Python's headers.",
     )
 
 

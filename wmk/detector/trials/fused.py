@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import nullcontext
-from importlib.util import find_spec
 
 import numpy as np
 import torch
@@ -11,6 +10,7 @@ import torch
 from wmk.core.arrays import Floats, Ints
 from wmk.core.batch import TokenBatch
 from wmk.detector.hypotheses import Hypothesis
+from wmk.prf.philox.triton_check import triton_fault
 from wmk.schemes.gumbel import Gumbel
 from wmk.schemes.synthid import SynthId
 from wmk.scoring.contexts import remember_fresh
@@ -37,7 +37,7 @@ def fused_sums(
         )
         if (gumbel or layered) and hypothesis.scheme.context_width <= _WIDEST_UNROLLED:
             launches[hypothesis.scheme.context_width, gumbel].append(hypothesis)
-    if not launches or batch.pooled or not len(batch.ids) or not find_spec("triton"):
+    if not launches or batch.pooled or not len(batch.ids) or triton_fault(device):
         return {}
     from wmk.prf.philox.triton_kernels import GUMBEL_UNIT, DeviceBatch
 
