@@ -9,6 +9,7 @@ from pathlib import Path
 
 import httpx2
 import psutil
+from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support import CONFIG
 
@@ -24,8 +25,17 @@ def wait_until(condition, seconds=120):
     return found
 
 
+def counters(address):
+    """What `--metrics` gives, by verdict, watermark and group."""
+    (family,) = text_string_to_metric_families(httpx2.get(address, trust_env=False).text)
+    return {
+        (sample.labels["verdict"], sample.labels["watermark"], sample.labels["group"]): sample.value
+        for sample in family.samples
+    }
+
+
 class Server:
-    def __init__(self, folder, *flags, tokens=None):
+    def __init__(self, folder, *flags, tokens=None, program=("-m", "wmk")):
         self.folder, self.tokens = folder, tokens or {}
         self.temporary = folder / "temporary"
         self.temporary.mkdir()
@@ -33,7 +43,7 @@ class Server:
         modules = os.pathsep.join([str(ROOT), *sys.path])
         environment = os.environ | {"PYTHONPATH": modules, "TMPDIR": str(self.temporary)}
         environment.pop("WMK_KEY", None)
-        command = [sys.executable, "-m", "wmk", "serve", "--port", "0", *map(str, flags)]
+        command = [sys.executable, *program, "serve", "--port", "0", *map(str, flags)]
         with self.log_path.open("w") as log:
             self.process = subprocess.Popen(
                 command, cwd=folder, env=environment, stdout=log, stderr=log

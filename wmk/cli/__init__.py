@@ -177,7 +177,7 @@ def main() -> None:
         _die_of(interruption.args[0] if isinstance(interruption, _Terminated) else signal.SIGINT)
     except BrokenPipeError:
         _die_of(getattr(signal, "SIGPIPE", signal.SIGTERM))
-    if status == 2 and any(thread.daemon for thread in threading.enumerate()):
+    if status and any(thread.daemon for thread in threading.enumerate()):
         os._exit(status)  # one may be waiting on stdin, which would make Python's shutdown abort
     if "torch" not in sys.modules:  # its extensions would report their objects as leaks
         gc.freeze()  # spares the collection at exit, which takes half a second with numba loaded

@@ -22,6 +22,7 @@ from wmk.detector.readings.readings import Readings
 from wmk.detector.readings.saved_ids import relate
 from wmk.detector.result import (
     Finding,
+    Kind,
     Location,
     Reason,
     Result,
@@ -30,6 +31,7 @@ from wmk.detector.result import (
     Trace,
     Tried,
     Verdict,
+    count_kinds,
 )
 from wmk.detector.scan.job import LISTED_ERRORS, Piece
 from wmk.detector.scan.run import Placement, Run
@@ -48,6 +50,7 @@ __all__ = [
     "Finding",
     "FullDetector",
     "Gate",
+    "Kind",
     "Location",
     "PathLike",
     "Piece",
@@ -70,6 +73,7 @@ __all__ = [
     "Verdict",
     "as_documents",
     "as_paths",
+    "count_kinds",
     "decide_search",
     "group_name",
     "has_low_power",

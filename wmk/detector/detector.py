@@ -199,6 +199,7 @@ class Detector:
         max_run: int | None = None,
         allow_predictable: bool = False,
         fail_on_repetition: bool = False,
+        fail_fast: bool = False,
         baseline: PathLike | None = None,
         write_baseline: PathLike | None = None,
         jobs: int | None = None,
@@ -227,6 +228,7 @@ class Detector:
             max_run=max_run,
             allow_predictable=allow_predictable or None,
             fail_on_repetition=fail_on_repetition,
+            fail_fast=fail_fast,
             baseline=Path(baseline) if baseline else None,
             write_baseline=Path(write_baseline) if write_baseline else None,
         )

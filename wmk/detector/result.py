@@ -1,7 +1,10 @@
 """The result record. docs/results.md describes each field."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from operator import attrgetter
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
@@ -125,6 +128,20 @@ class Finding(msgspec.Struct, gc=False):
     trace: Trace | None = None
     locations: tuple[Location, ...] = ()  # one for each span
     excerpt: Excerpt | None = None  # for the run's summary, from a few documents
+
+
+class Kind(NamedTuple):
+    """The fields of a result by which metrics count it."""
+
+    verdict: Verdict
+    watermark: str | None
+    group: str | None
+    part: Part
+
+
+def count_kinds(findings: Sequence[Finding]) -> dict[Kind, int]:
+    fields = attrgetter(*(f"result.{name}" for name in Kind._fields))
+    return {Kind(*kind): count for kind, count in Counter(map(fields, findings)).items()}
 
 
 def failure(document: Document, error: Note, tried: tuple[Tried, ...] = ()) -> Finding:

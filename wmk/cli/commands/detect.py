@@ -6,6 +6,7 @@ import typer
 
 from wmk.cli.flags.gate import GateFlags
 from wmk.cli.flags.input import InputFlags, Paths, flag_or_saved
+from wmk.cli.flags.metrics import MetricsFlags
 from wmk.cli.flags.output import ReportFlags
 from wmk.cli.flags.scoring import PlacementFlags, ScoringFlags
 from wmk.cli.flags.watermark import (
@@ -31,14 +32,18 @@ def detect(
     placing: PlacementFlags,
     gating: GateFlags,
     reports: ReportFlags,
+    monitoring: MetricsFlags,
 ) -> None:
     """Look for watermarks in text, documents, logs and tables.
 
     wmk detect essay.docx --key-file wmk.key
     wmk detect calls.jsonl --expect watermarked --min-rate 0.95
+    wmk detect calls.jsonl --expect watermarked --fail-fast
     """
     selection = marks.selection()
-    reports.refuse_conflicts(pool=placing.pool)
+    reports.refuse_conflicts(pool=placing.pool, fail_fast=gating.fail_fast)
+    if placing.pool and monitoring.metrics is not None:
+        raise WmkError("--pool gives its verdict only when the input ends; drop --metrics")
     saved = selection.config.detect
     inputs = inputs.with_saved(saved)
     detector = _detector(selection, inputs, scoring, placing, reports)
@@ -72,9 +77,13 @@ def detect(
         placing.placement(),
         needs_digests=report.needs_digests,
     )
-    with progress() as bar, output(reports.output_path) as out:
+    with (
+        monitoring.counting("detect", detector.setup) as count,
+        progress() as bar,
+        output(reports.output_path) as out,
+    ):
         bar.total = run.size
-        reporting.write_report(report, run, out, bar.advance)
+        reporting.write_report(report, run, out, bar.advance, count)
 
     summary = run.summary
     reporting.conclude(summary, shown=reports.format == "text" and not reports.output_path)

@@ -68,6 +68,14 @@ class GateFlags:
         ),
     ] = None
     fail_on_repetition: FailOnRepetition = None
+    fail_fast: Annotated[
+        bool,
+        flag(
+            GATE,
+            "Stop as soon as the gate can no longer pass, as an alarm on a followed log.",
+            "--fail-fast",
+        ),
+    ] = False
     baseline: Annotated[
         Path | None, flag(GATE, "Accept the known breaches in this file.", metavar="FILE")
     ] = None
@@ -91,10 +99,13 @@ class GateFlags:
             settings,
             expect=expect,
             fail_on_repetition=fails_loops,
+            fail_fast=self.fail_fast,
             baseline=self.baseline or (config.baseline if expect or fails_loops else None),
             write_baseline=self.write_baseline,
             **allowances,
         )
         if self.allow_predictable and not settings.model:
             warn("--allow-predictable has no effect without --model")
+        if gate.fail_fast and gate.required_rate < 1 and gate.max_run is None:
+            warn("--fail-fast cannot stop on a rate that later documents may mend; add --max-run")
         return gate

@@ -62,7 +62,7 @@ class ReportFlags:
     def format(self) -> Format:
         return self.output_format or ("json" if self.sign else "text")
 
-    def refuse_conflicts(self, *, pool: bool) -> None:
+    def refuse_conflicts(self, *, pool: bool, fail_fast: bool) -> None:
         chosen, sign = self.format, self.sign
         if sign and chosen not in ("json", "statement"):
             raise WmkError("--sign makes a JSON report or a statement; drop --format")
@@ -74,6 +74,8 @@ class ReportFlags:
             raise WmkError("--columns picks the fields of --format csv, jsonl or json, unsigned")
         if self.quiet and (sign or chosen in ("html", "statement")):
             raise WmkError("a page or a signed report covers every document; drop --quiet")
+        if fail_fast and (sign or chosen == "statement"):
+            raise WmkError("a statement or a signed report covers all the input; drop --fail-fast")
         if self.operator and not (sign or chosen == "statement"):
             raise WmkError("--operator is recorded only with --sign or --format statement")
         if pool and chosen == "statement":

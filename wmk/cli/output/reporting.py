@@ -1,23 +1,28 @@
 """Feeds the report of `wmk detect`, and says on stderr what it cannot."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from typing import Any, TextIO
 
 from wmk.cli.output.streams import is_also_stderr, tell
 from wmk.core.errors import WmkError
-from wmk.detector import LISTED_ERRORS, Run, Summary
+from wmk.detector import LISTED_ERRORS, Kind, Run, Summary
 from wmk.reports.base import Report
 from wmk.reports.wording import result_wording, summary_wording
 
 
 def write_report(
-    report: Report[Any], run: Run[Any], out: TextIO, advance: Callable[[int], None]
+    report: Report[Any],
+    run: Run[Any],
+    out: TextIO,
+    advance: Callable[[int], None],
+    count: Callable[[Mapping[Kind, int]], None],
 ) -> None:
     listed = 0
     with closing(iter(run)) as batches:
         for scanned in batches:
+            count(scanned.kinds)
             for result in scanned.errors[: LISTED_ERRORS - listed]:
                 tell(f"wmk: {result_wording.place(result)}: {result.error}")
                 listed += 1

@@ -23,6 +23,7 @@ class Gate:
     max_run: int | None = None
     allow_predictable: bool = False
     fail_on_repetition: bool = False
+    fail_fast: bool = False  # stop reading once no later document could make it pass
     baseline: frozenset[Known] = frozenset()
     new_baseline: Path | None = None  # every breach is accepted, and recorded for this file
 
@@ -33,6 +34,7 @@ class Gate:
         *,
         expect: Expectation | None = None,
         fail_on_repetition: bool = False,
+        fail_fast: bool = False,
         baseline: Path | None = None,
         write_baseline: Path | None = None,
         **allowances: Any,
@@ -51,6 +53,7 @@ class Gate:
             min_tokens=settings.min_tokens,
             expect=expect,
             fail_on_repetition=fail_on_repetition,
+            fail_fast=fail_fast,
             baseline=read_baseline(baseline) if baseline and not write_baseline else frozenset(),
             new_baseline=write_baseline,
             **given,
@@ -64,6 +67,10 @@ class Gate:
                 raise WmkError(f"{name} is a share from 0 to 1, such as 0.95")
         if self.max_run is not None and self.max_run < 0:
             raise WmkError("max-run is a number of breaches in a row, 0 or more")
+        if self.fail_fast and not self.is_set:
+            raise WmkError("--fail-fast needs a gate; give --expect or --fail-on-repetition")
+        if self.fail_fast and self.new_baseline:
+            raise WmkError("--write-baseline must see every breach; drop --fail-fast")
 
     @property
     def is_set(self) -> bool:

@@ -1,7 +1,7 @@
 """What a run, or one shard of it, adds up to; and whether that passes the gate."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,7 +9,7 @@ from wmk.core.notes import Note
 from wmk.detector.gate.baseline import Known, scored_digest
 from wmk.detector.gate.rules import Gate
 from wmk.detector.gate.tallies import Run, Runs, Tally
-from wmk.detector.notes import mostly_background, other_models
+from wmk.detector.notes import STOPPED_EARLY, mostly_background, other_models
 from wmk.detector.power import has_low_power
 from wmk.detector.readings.overlap import Overlap
 from wmk.detector.result import Finding
@@ -39,6 +39,7 @@ class Summary:
     grouped: bool = False
     pooled_alone: "Summary | None" = None  # under --pool, of the documents one by one
     warned: Sequence[Note] = ()  # the set-up's own warnings
+    stopped_early: bool = False  # by --fail-fast
 
     passed_over: PassedOver = field(default_factory=PassedOver)
     digests: dict[str, str] = field(default_factory=dict)  # of files, where a report needs them
@@ -150,7 +151,7 @@ class Summary:
     @property
     def lacks_groups(self) -> bool:
         """A misspelt --group-by puts every record in one group, which hides a bad one."""
-        return self.grouped and self.groups.keys() == {None}
+        return self.grouped and self.groups.keys() == {None} and not self.stopped_early
 
     @property
     def longest_run(self) -> tuple[Run, str]:
@@ -184,40 +185,59 @@ class Summary:
         warnings = [*self.warned, *self.overlap.warnings()]
         if self.gate.expect and (count := self.counts["mostly_background"]):
             warnings.append(mostly_background(count))
+        if self.stopped_early:
+            warnings.append(STOPPED_EARLY)
         return warnings
+
+    def cannot_pass(self, groups: Iterable[str | None]) -> bool:
+        """Whatever documents follow. `groups` are those that have changed since it was asked."""
+        if self.verdicts["error"] or self.counts["loops"]:
+            return True
+        gate, runs = self.gate, [self.runs]
+        for group in groups:
+            if self._missed_shares(group, _if_all(gate.required_rate), _if_all(gate.min_judged)):
+                return True
+            runs.append(self.group_runs.get(group, self.runs))
+        return gate.max_run is not None and max(own.longest.length for own in runs) > gate.max_run
 
     def failures(self) -> list[str]:
         """Why the gate fails, if it does."""
         gate = self.gate
         reasons = [NO_GROUPS] if self.lacks_groups else []
-        if gate.expect and not self.total.judged and self.counts["excused"]:
+        if gate.expect and self.stopped_early:
+            reasons += self._shortfalls(_if_all(gate.required_rate), _if_all(gate.min_judged))
+        elif gate.expect and not self.total.judged and self.counts["excused"]:
             reasons.append("every document was too predictable or too short to be judged")
         elif gate.expect and not self.total.judged:
             noun = "answer" if not all(map(gate.covers, self.parts)) else "document"
             reasons.append(f"no {noun} had the {gate.min_tokens} scored tokens needed to be judged")
         elif gate.expect:
-            reasons += self._shortfalls(gate.required_rate)
+            reasons += self._shortfalls(gate.required_rate, gate.min_judged or 0)
             if self.pooled_alone:
-                alone = self.pooled_alone._shortfalls(gate.min_rate or 0)
+                alone = self.pooled_alone._shortfalls(gate.min_rate or 0, gate.min_judged or 0)
                 reasons += [f"taken one by one, {reason}" for reason in alone]
         if loops := self.counts["loops"]:
             reasons.append(f"repetition in {loops:,} of {self.documents:,} documents")
         return reasons
 
-    def _shortfalls(self, min_rate: float) -> list[str]:
+    def _missed_shares(self, group: str | None, min_rate: float, min_judged: float) -> list[str]:
+        tally, where, reasons = self.groups[group], self._where(group), []
+        if tally.judged and tally.complying / tally.judged < min_rate:
+            reasons.append(
+                f"{where}{tally.complying:,} of {tally.judged:,} judged documents are "
+                f"{self.gate.expect}, and {min_rate * 100:g}% must be"
+            )
+        if tally.judged / tally.documents < min_judged:
+            reasons.append(
+                f"{where}{tally.judged:,} of {tally.documents:,} documents could be judged, "
+                f"and {min_judged * 100:g}% must be"
+            )
+        return reasons
+
+    def _shortfalls(self, min_rate: float, min_judged: float) -> list[str]:
         gate, reasons = self.gate, []
-        for group, tally in self.groups.items():
-            where = self._where(group)
-            if tally.judged and tally.complying / tally.judged < min_rate:
-                reasons.append(
-                    f"{where}{tally.complying:,} of {tally.judged:,} judged documents are "
-                    f"{gate.expect}, and {min_rate * 100:g}% must be"
-                )
-            if tally.judged / tally.documents < (gate.min_judged or 0):
-                reasons.append(
-                    f"{where}{tally.judged:,} of {tally.documents:,} documents could be judged, "
-                    f"and {(gate.min_judged or 0) * 100:g}% must be"
-                )
+        for group in self.groups:
+            reasons += self._missed_shares(group, min_rate, min_judged)
         if len(reasons) > _NAMED_GROUPS:
             reasons[_NAMED_GROUPS:] = [f"{len(reasons) - _NAMED_GROUPS:,} more such shortfalls"]
         run, where = self.longest_run
@@ -270,6 +290,7 @@ class Summary:
             "longest_run": (self.pooled_alone or self).longest_run[0].length,
             "accepted": self.counts["accepted"],
             "failures": self.failures(),
+            **({"stopped_early": self.stopped_early} if gate.fail_fast else {}),
             "passed": self.exit_status == 0,
         }
         return {
@@ -290,6 +311,11 @@ class Summary:
             "expected_false_alarms": self.expected_false_alarms,
             "gate": outcome if gate.is_set else None,
         }
+
+
+def _if_all(share: float | None) -> float:
+    """What a share demands of part of the input. Later documents can make up any but the whole."""
+    return 1 if share == 1 else 0
 
 
 def group_name(group: str | None) -> str:

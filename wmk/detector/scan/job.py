@@ -8,7 +8,7 @@ from wmk.detector.gate.rules import Gate
 from wmk.detector.gate.summary import Summary
 from wmk.detector.hypotheses import Setup
 from wmk.detector.pipeline import batch_tokens, examine
-from wmk.detector.result import Finding, Result
+from wmk.detector.result import Finding, Kind, Result, count_kinds
 from wmk.detector.scan.concealing import conceal_labels
 from wmk.inputs.assembly import Pending
 from wmk.inputs.batching import batches
@@ -28,6 +28,7 @@ class Scanned(Generic[Piece]):
     piece: Piece | None
     summary: Summary
     errors: list[Result] = field(default_factory=list)  # the first few
+    kinds: dict[Kind, int] = field(default_factory=dict)  # for metrics
     size: int = 0  # the bytes of input that are now done
     stalled: bool = False  # the input is a pipe that has nothing more for now
 
@@ -58,7 +59,9 @@ class Job(Generic[Piece]):
         summary = Summary(self.gate)
         summary.add(findings)
         errors = [f.result for f in findings if f.result.error] if summary.verdicts["error"] else []
-        return Scanned(self.encode(findings), summary, errors[:LISTED_ERRORS])
+        return Scanned(
+            self.encode(findings), summary, errors[:LISTED_ERRORS], count_kinds(findings)
+        )
 
     def read_by(self, reader: Reader) -> Scanned[Piece]:
         """What a reader has seen besides documents."""

@@ -48,6 +48,9 @@ class Run(Generic[Piece]):
             while scanned := self._next():
                 self.summary.merge(scanned.summary)
                 yield scanned
+                if self.summary.gate.fail_fast and self.summary.cannot_pass(scanned.summary.groups):
+                    self.summary.stopped_early = True
+                    return
 
     def _next(self) -> Scanned[Piece] | None:
         with use_cores(self._jobs) if self._jobs else nullcontext():
@@ -67,6 +70,8 @@ def _planned(
 ) -> tuple[Generator[Scanned[Piece]], int | None]:
     gate, settings, jobs = job.gate, job.setup.settings, placement.jobs or 1
     if placement.pool:
+        if gate.fail_fast:
+            raise WmkError("--pool gives its verdict only when the input ends; drop --fail-fast")
         if placement.ray or gate.fail_on_repetition or gate.baseline or gate.new_baseline:
             raise WmkError(
                 "--pool gives one verdict on one machine; drop --ray, --fail-on-repetition and any "
