@@ -28,6 +28,13 @@ def refuse_overwriting(path: Path | None, inputs: Sequence[str | Path], flag: st
             raise WmkError(f"{path} is also an input; give {flag} another name")
 
 
+def refuse_pipes(*paths: Path | None) -> None:
+    """Before files are read again. A pipe would seem empty, or keep its reader waiting."""
+    for path in paths:
+        if path and path.is_fifo():
+            raise WmkError(f"{path} is a pipe, which can be read only once; restart with a file")
+
+
 @contextmanager
 def output(path: Path | None, flag: str = "-o") -> Iterator[TextIO]:
     """Stdout; or a file that appears whole or not at all."""

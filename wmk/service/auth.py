@@ -1,15 +1,16 @@
 """Who is let in: a client with its token and within its rate; or with no clients, this machine."""
 
+import asyncio
 import ipaddress
-import math
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, nullcontext
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 
-from wmk.reports.wording.result_wording import counted
-from wmk.service.clients import Client, token_holder
-from wmk.service.messages import Refusal, Route
+from wmk.reports.wording.result_wording import duration
+from wmk.service.clients import Allowance, Client, token_holder
+from wmk.service.messages import Refusal, Reply, Route, Task, busy
 
 _LOCAL_ONLY = "this service is only for the machine that it runs on"
 
@@ -52,26 +53,48 @@ def authenticated(clients: Sequence[Client], headers: Headers) -> Client:
 
 
 def admit(client: Client, route: Route) -> None:
+    """Before the body is read."""
     if route == "/detect" and not client.scores:
         raise Refusal(
             403, "this route gives scores, which your token does not allow; use /v1/check"
         )
-    if allowance := client.allowance:
-        if wait := allowance.seconds_to_wait():
-            message = f"you are past your limit of {allowance.rate}; try again in {duration(wait)}"
-            raise Refusal(429, message, retry_after=wait)
+    _refuse_past_rate(client)
+
+
+def _refuse_past_rate(client: Client) -> None:
+    if client.allowance and (wait := client.allowance.seconds_to_wait()):
+        cause = f"you are past your limit of {client.allowance.rate}"
+        raise Refusal(429, f"{cause}; try again in {duration(wait)}", retry_after=wait)
+
+
+async def within_rate(
+    client: Client, task: Task, check: Callable[[], Awaitable[Reply]], seconds: float
+) -> Reply:
+    """Runs `check` if the client can pay for it. A file waits up to `seconds` for its turn.
+
+    Verdicts too can strip a mark by trial, so without scores each document counts as a request.
+    Their number is known only afterwards, so such a client's files are checked one at a time.
+    """
+    if not (allowance := client.allowance):
+        return await check()
+    by_document = task.boundary is not None and not client.scores
+    async with _turn(allowance, seconds) if by_document else nullcontext():
+        _refuse_past_rate(client)
         allowance.spend(1)
+        reply = await check()
+        if by_document:
+            allowance.spend(max(sum(reply.verdicts.values()) - 1, 0))
+        return reply
 
 
-def duration(seconds: int) -> str:
-    """Rounded up, in the unit that a person would use."""
-    for unit, size in (("day", 86_400), ("hour", 3600), ("minute", 60)):
-        if seconds >= 2 * size:
-            return counted(math.ceil(seconds / size), unit)
-    return counted(seconds, "second")
-
-
-def charge_for_documents(client: Client, documents: int) -> None:
-    """Verdicts too can strip a mark by trial, so a file of many must not count as one request."""
-    if client.allowance and not client.scores and documents > 1:
-        client.allowance.spend(documents - 1)
+@asynccontextmanager
+async def _turn(allowance: Allowance, seconds: float) -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(seconds):
+            await allowance.turn.acquire()
+    except TimeoutError:
+        raise busy("waited too long") from None
+    try:
+        yield
+    finally:
+        allowance.turn.release()

@@ -1,5 +1,6 @@
 """Who may use the service, and how often. The file holds digests, so it gives away no token."""
 
+import asyncio
 import hashlib
 import hmac
 import math
@@ -9,13 +10,14 @@ import secrets
 import time
 import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
 
 from wmk.config.appending import appended_table
 from wmk.core.errors import WmkError, first_line
+from wmk.core.files import refuse_pipes
 
 _SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400}
 _RATE = re.compile(rf"\s*([1-9][0-9]{{0,11}})\s*/\s*({'|'.join(_SECONDS)})s?\s*", re.IGNORECASE)
@@ -26,20 +28,35 @@ class Allowance:
     """A token bucket: a whole period's requests at once, and then one at each even interval."""
 
     def __init__(self, rate: str) -> None:
+        self._set(rate)
+        self._left, self._counted_at = float(self._most), time.monotonic()
+        self.turn = asyncio.Lock()  # held while a file is checked, whose cost is not yet known
+
+    def _set(self, rate: str) -> None:
         if not (found := _RATE.fullmatch(rate)):
             raise WmkError('a rate is a count a second, minute, hour or day, such as "60/minute"')
         self.rate = rate
         self._most = int(found[1])
         self._per_second = self._most / _SECONDS[found[2].lower()]
-        self._left, self._counted_at = float(self._most), time.monotonic()
 
-    def seconds_to_wait(self) -> int:
+    def change(self, rate: str) -> None:
+        """What has been spent stays spent."""
+        self._refill()
+        spent = self._most - self._left
+        self._set(rate)
+        self._left = self._most - spent
+
+    def _refill(self) -> None:
         now = time.monotonic()
         self._left = min(self._left + (now - self._counted_at) * self._per_second, self._most)
         self._counted_at = now
+
+    def seconds_to_wait(self) -> int:
+        self._refill()
         return max(math.ceil((1 - self._left) / self._per_second), 0)
 
     def spend(self, requests: int) -> None:
+        self._refill()
         self._left -= requests
 
 
@@ -76,6 +93,18 @@ def read_clients(path: Path) -> list[Client]:
     if clients := _parsed(path.read_bytes(), path):
         return clients
     raise WmkError(f"{path} has no [[client]]; add one with wmk add-client")
+
+
+def reread_clients(path: Path, before: Sequence[Client]) -> list[Client]:
+    """Each keeps its count. There may be none, so that the last token can be revoked too."""
+    refuse_pipes(path)
+    allowances = {client.name: client.allowance for client in before}
+    clients = _parsed(path.read_bytes(), path)
+    for number, client in enumerate(clients):
+        if client.allowance and (kept := allowances.get(client.name)):
+            kept.change(client.allowance.rate)
+            clients[number] = replace(client, allowance=kept)
+    return clients
 
 
 def _parsed(data: bytes, path: Path) -> list[Client]:

@@ -2,43 +2,59 @@
 
 import json
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
+from functools import partial
 
 from starlette.requests import Request
 from starlette.responses import Response
 
-from wmk.service.auth import admit, authenticated, charge_for_documents
+from wmk.detector import Kind
+from wmk.service.auth import admit, authenticated, within_rate
 from wmk.service.bodies import Bodies, Held, form_boundary
 from wmk.service.clients import LOCAL, Client
 from wmk.service.limits import Limits
 from wmk.service.messages import Reply, Route, Task, reply_to
-from wmk.service.queues import Queues
+from wmk.service.reloading import ClientsInForce, KeysInForce
 from wmk.service.responses import response
 
 
 class RequestHandler:
     def __init__(
-        self, queues: Queues, clients: Sequence[Client], limits: Limits, log: Callable[[str], None]
+        self,
+        keys: KeysInForce,
+        access: ClientsInForce,
+        limits: Limits,
+        log: Callable[[str], None],
+        count: Callable[[Mapping[Kind, int]], None],
     ) -> None:
-        self._queues, self._clients, self._log = queues, clients, log
-        self._bodies = Bodies(limits)
+        self._keys, self._access, self._log, self._count = keys, access, log, count
+        self._bodies, self._seconds = Bodies(limits), limits.seconds
 
     async def answer(self, request: Request, route: Route) -> Response:
         began, held = time.perf_counter(), Held()
         client = task = None
         try:
-            client = authenticated(self._clients, request.headers) if self._clients else LOCAL
+            clients = self._access.clients
+            client = LOCAL if clients is None else authenticated(clients, request.headers)
             admit(client, route)
             boundary = form_boundary(request, route)
-            with self._bodies.holding(held):
-                task = Task(route, await self._bodies.body(request, held), boundary, client.scores)
-                reply = await self._queues.of(task).reply(task, client)
-            charge_for_documents(client, sum(reply.verdicts.values()))
+            with self._bodies.holding(client, held):
+                body = await self._bodies.body(request, client, held)
+                task = Task(route, body, boundary, client.scores)
+                check = partial(self._check, task, client, time.monotonic())
+                reply = await within_rate(client, task, check, self._seconds)
         except Exception as error:
             reply = reply_to(error)
         self._log(_log_line(client, route, held.size, reply, time.perf_counter() - began))
         return response(reply, early=task is None)
+
+    async def _check(self, task: Task, client: Client, arrived: float) -> Reply:
+        reply = await self._keys.queues.of(task).reply(task, client, arrived)
+        group = None if client is LOCAL else client.name
+        for kind, documents in reply.kinds:
+            self._count({kind._replace(group=group): documents})
+        return reply
 
 
 def _log_line(client: Client | None, route: Route, size: int, reply: Reply, seconds: float) -> str:

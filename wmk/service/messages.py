@@ -5,8 +5,11 @@ from typing import Literal
 import msgspec
 
 from wmk.core.errors import whereabouts
+from wmk.detector import Kind
 
 Route = Literal["/v1/check", "/v1/statement", "/detect"]
+
+SECONDS_TO_RETRY = 5
 
 
 class Task(msgspec.Struct, frozen=True, gc=False):
@@ -25,6 +28,7 @@ class Reply(msgspec.Struct, frozen=True):
     verdicts: dict[str, int] = {}
     fault: str | None = None  # for the log, so it holds none of the request
     retry_after: int | None = None
+    kinds: list[tuple[Kind, int]] = []  # for metrics alone, since a client may not learn them
 
 
 class Refusal(Exception):
@@ -39,7 +43,8 @@ class Refusal(Exception):
 
 
 def busy(fault: str) -> Refusal:
-    return Refusal(503, "the service is too busy; try again shortly", fault=fault, retry_after=5)
+    message = "the service is too busy; try again shortly"
+    return Refusal(503, message, fault=fault, retry_after=SECONDS_TO_RETRY)
 
 
 def reply_to(error: Exception) -> Reply:

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 
 from wmk.core.errors import WmkError
@@ -16,15 +16,16 @@ from wmk.service.worker.process import Worker
 
 _SECONDS_BETWEEN_SWEEPS = 0.5
 _BATCH_BYTES = 256_000
+_FILE_WORKERS = 3
 
 
 @dataclass(eq=False)
 class _Ticket:
     task: Task
-    client: Client
+    client: str  # by name, which a reload does not change
     reply: asyncio.Future[Reply]
+    arrived: float
     alone: bool = False  # it was in a batch that brought a worker down
-    arrived: float = field(default_factory=time.monotonic)
 
 
 class Queue:
@@ -42,30 +43,44 @@ class Queue:
         self._start_worker, self._seconds = start_worker, seconds
         self._workers, self._places, self._batch_bytes = workers, places, batch_bytes
         self._waiting: list[_Ticket] = []
-        self._serving: Counter[Client] = Counter()
+        self._serving: Counter[str] = Counter()
+        self._unanswered: set[asyncio.Future[Reply]] = set()
         self._changed = asyncio.Event()
         self._loops: list[asyncio.Task[None]] = []
+        self._opening: asyncio.Future[list[None]] | None = None
 
     async def open(self) -> None:
         loop = asyncio.get_running_loop()
         started = [loop.create_future() for _ in range(self._workers)]
         self._loops = [asyncio.create_task(self._work(future)) for future in started]
         self._loops.append(asyncio.create_task(self._expire()))
-        await asyncio.gather(*started)
+        self._opening = asyncio.gather(*started)
+        await self._opening
 
     async def close(self) -> None:
+        if self._opening:
+            self._opening.cancel()
         for task in self._loops:
             task.cancel()
         await asyncio.gather(*self._loops, return_exceptions=True)
 
-    async def reply(self, task: Task, client: Client) -> Reply:
+    async def drain(self) -> None:
+        while self._unanswered:
+            await asyncio.sleep(_SECONDS_BETWEEN_SWEEPS)
+
+    async def reply(self, task: Task, client: Client, arrived: float | None = None) -> Reply:
+        """`arrived` is when it began to wait, if that was before now."""
         crowded = len(self._waiting) >= self._places
-        if crowded and sum(ticket.client is client for ticket in self._waiting) >= self._places:
+        if crowded and sum(t.client == client.name for t in self._waiting) >= self._places:
             raise busy("queue full")
-        ticket = _Ticket(task, client, asyncio.get_running_loop().create_future())
-        self._waiting.append(ticket)
+        reply: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
+        self._waiting.append(_Ticket(task, client.name, reply, arrived or time.monotonic()))
         self._changed.set()
-        return await ticket.reply
+        self._unanswered.add(reply)
+        try:
+            return await reply
+        finally:
+            self._unanswered.remove(reply)
 
     async def _expire(self) -> None:
         while True:
@@ -159,7 +174,7 @@ class Queues:
         # A model takes so long over each text that a batch could pass the limit of time.
         batch_bytes = 0 if settings.detector.setup.settings.model else _BATCH_BYTES
         self._short_texts = queue(workers=1, places=512, batch_bytes=batch_bytes)
-        self._others = queue(workers=3, places=64)
+        self._others = queue(workers=_FILE_WORKERS, places=64)
         self._all = (self._short_texts, self._others)
 
     async def open(self) -> None:
@@ -167,6 +182,10 @@ class Queues:
 
     async def close(self) -> None:
         await asyncio.gather(*(queue.close() for queue in self._all))
+
+    async def drain(self) -> None:
+        """Waits until every request that they have taken is answered."""
+        await asyncio.gather(*(queue.drain() for queue in self._all))
 
     def of(self, task: Task) -> Queue:
         if task.boundary is None and len(task.body) <= SHORT_TEXT_BYTES:

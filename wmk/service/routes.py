@@ -15,6 +15,7 @@ from wmk.service.handler import RequestHandler
 from wmk.service.limits import Limits
 from wmk.service.messages import Refusal, Route
 from wmk.service.page.assembly import page_and_headers
+from wmk.service.reloading import KeysInForce
 from wmk.service.responses import response
 
 _CHECKS: dict[Route, tuple[str, str]] = {
@@ -26,11 +27,12 @@ _DOES_NOT_SIGN = "this service does not sign its answers; ask its operator"
 
 
 def application(
-    handler: RequestHandler, limits: Limits, public_key: str | None, *, needs_token: bool
+    handler: RequestHandler, limits: Limits, keys: KeysInForce, *, needs_token: bool
 ) -> ASGIApp:
     # FastAPI's documentation pages are off, since they load their scripts from other sites.
     app = FastAPI(title="wmk", version=__version__, docs_url=None, redoc_url=None)
-    page, page_headers = page_and_headers(limits, needs_token=needs_token, signs=bool(public_key))
+    signs = bool(keys.public_key)
+    page, page_headers = page_and_headers(limits, needs_token=needs_token, signs=signs)
 
     for route, (name, summary) in _CHECKS.items():
         app.post(
@@ -49,8 +51,8 @@ def application(
         responses={404: openapi.problem("The service does not sign.")},
     )
     async def give_public_key() -> Response:
-        if public_key:
-            return PlainTextResponse(public_key)
+        if keys.public_key:
+            return PlainTextResponse(keys.public_key)
         return response(Refusal(404, _DOES_NOT_SIGN).reply)
 
     @app.get("/healthz", operation_id="health", summary="See that the service is up")

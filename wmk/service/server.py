@@ -1,23 +1,21 @@
-"""Starts the workers, listens, and on SIGTERM or Ctrl-C finishes the requests in hand."""
+"""Starts the workers, listens, reloads on SIGHUP, and on SIGTERM finishes the requests in hand."""
 
 import asyncio
 import gc
 import signal
 import socket
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 
 import uvicorn
 
 from wmk.core.errors import WmkError
-from wmk.reports.signing.signature import Signer
+from wmk.detector import Kind
 from wmk.service.auth import is_loopback
-from wmk.service.clients import Client
 from wmk.service.handler import RequestHandler
 from wmk.service.limits import Limits
-from wmk.service.queues import Queues
+from wmk.service.reloading import ClientsInForce, KeysInForce
 from wmk.service.routes import application
-from wmk.service.worker.handler import WorkerSettings
 
 _STAGES = 3  # a request arrives, waits and is read, each within the limit of time
 
@@ -46,17 +44,15 @@ def bound_socket(host: str, port: int, *, has_clients: bool) -> socket.socket:
 
 def run(
     bound: socket.socket,
-    settings: WorkerSettings,
-    clients: Sequence[Client],
+    keys: KeysInForce,
+    access: ClientsInForce,
     limits: Limits,
     log: Callable[[str], None],
+    count: Callable[[Mapping[Kind, int]], None],
 ) -> None:
     _forbid_core_dumps()
-    queues, key = Queues(settings, limits), settings.signing_key
-    public_key = Signer(key).public_pem if key else None
-    app = application(
-        RequestHandler(queues, clients, limits, log), limits, public_key, needs_token=bool(clients)
-    )
+    handler = RequestHandler(keys, access, limits, log, count)
+    app = application(handler, limits, keys, needs_token=access.clients is not None)
     config = uvicorn.Config(
         app,
         http="h11",  # unlike httptools, it bounds the size of headers
@@ -68,14 +64,30 @@ def run(
         server_header=False,
         timeout_graceful_shutdown=round(_STAGES * limits.seconds) + 1,
     )
-    asyncio.run(_serve(uvicorn.Server(config), bound, queues, log))
+    asyncio.run(_serve(uvicorn.Server(config), bound, keys, access, log))
 
 
 async def _serve(
-    server: uvicorn.Server, bound: socket.socket, queues: Queues, log: Callable[[str], None]
+    server: uvicorn.Server,
+    bound: socket.socket,
+    keys: KeysInForce,
+    access: ClientsInForce,
+    log: Callable[[str], None],
 ) -> None:
+    loop, asked, reloading = asyncio.get_running_loop(), asyncio.Event(), None
+
+    def on_hangup(*_: object) -> None:
+        # Set here, since the loop may come to a revoked token's request before these callbacks.
+        access.are_stale = True
+        if not loop.is_closed():
+            loop.call_soon_threadsafe(access.reload_if_stale)
+            loop.call_soon_threadsafe(asked.set)
+
+    if sys.platform != "win32":
+        signal.signal(signal.SIGHUP, on_hangup)
     try:
-        await queues.open()
+        await keys.open()
+        reloading = asyncio.create_task(keys.reload_when(asked))
         gc.freeze()
         gc.set_threshold(10_000)  # the command's is for scans, which leave no cycles behind
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -86,7 +98,10 @@ async def _serve(
         log(f"Listening on http://{f'[{host}]' if ':' in host else host}:{port}")
         await server.serve([bound])
     finally:
-        await queues.close()
+        if reloading:
+            reloading.cancel()
+            await asyncio.wait([reloading])
+        await keys.close()
 
 
 def _forbid_core_dumps() -> None:

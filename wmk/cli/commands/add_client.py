@@ -30,4 +30,4 @@ def add_client(
     """
     print(append_client(clients, name, scores=scores, rate=rate))
     tell(f"Added {name} to {clients}. Hand over the token above now: it is not shown again.")
-    tell(f"Next: start or restart wmk serve --clients {clients}")
+    tell(f"Next: start wmk serve --clients {clients}, or send SIGHUP to the one that is running")

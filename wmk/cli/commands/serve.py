@@ -1,19 +1,24 @@
 """`wmk serve`."""
 
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from wmk.cli.flags.declaring import (
     flag,
 )
+from wmk.cli.flags.metrics import MetricsFlags
 from wmk.cli.flags.scoring import ScoringFlags
 from wmk.cli.flags.watermark import (
     WatermarksFlags,
 )
 from wmk.cli.output.streams import tell, warn
+from wmk.config.selection import Selection
 from wmk.core.errors import WmkError, require_extra
-from wmk.service.clients import read_clients
+from wmk.core.files import refuse_pipes
 from wmk.service.limits import Limits
+from wmk.text.tokenizer import load_tokenizer
 
 _SERVICE = "Service"
 _MOST = 1_000_000
@@ -24,7 +29,11 @@ Host = Annotated[
 Port = Annotated[int, flag(_SERVICE, "Listen on this port; 0 picks a free one.")]
 Clients = Annotated[
     Path | None,
-    flag(_SERVICE, "Serve only the clients in this file, from wmk add-client.", metavar="FILE"),
+    flag(
+        _SERVICE,
+        "Serve only the clients in this file, from wmk add-client. SIGHUP reloads it.",
+        metavar="FILE",
+    ),
 ]
 Sign = Annotated[
     Path | None,
@@ -46,6 +55,7 @@ MaxMemory = Annotated[
 def serve(
     marks: WatermarksFlags,
     scoring: ScoringFlags,
+    monitoring: MetricsFlags,
     host: Host = "127.0.0.1",
     port: Port = 8000,
     clients: Clients = None,
@@ -63,6 +73,7 @@ def serve(
     require_extra("serve", "wmk serve")
     from wmk.reports.signing.signature import read_signing_key
     from wmk.service import server
+    from wmk.service.reloading import ClientsInForce, KeysInForce
     from wmk.service.worker.handler import WorkerSettings
 
     if not all(0 < limit < _MOST for limit in (max_size, max_seconds, max_memory)):
@@ -70,13 +81,38 @@ def serve(
     if not 0 <= port < 2**16:
         raise WmkError("--port is a number from 0 to 65535")
     limits = Limits(body_megabytes=max_size, seconds=max_seconds, memory_megabytes=max_memory)
-    allowed = read_clients(clients) if clients else []
-    signing_key = read_signing_key(sign) if sign else None
-    with server.bound_socket(host, port, has_clients=bool(allowed)) as bound:
-        detector = scoring.detector(marks.selection())
+    access = ClientsInForce(clients, _log)
+
+    def settings_of(selection: Selection) -> WorkerSettings:
+        signing_key = read_signing_key(sign) if sign else None
+        detector = scoring.detector(selection)
         for note in detector.assumptions:
             tell(str(note))
         for warning in detector.setup.warnings():
             warn(warning)
-        settings = WorkerSettings(detector=detector, operator=operator, signing_key=signing_key)
-        server.run(bound, settings, allowed, limits, tell)
+        return WorkerSettings(detector=detector, operator=operator, signing_key=signing_key)
+
+    def reread() -> WorkerSettings:
+        refuse_pipes(sign, *first.own_files)
+        load_tokenizer.cache_clear()
+        return settings_of(_selection_again(marks, first))
+
+    with server.bound_socket(host, port, has_clients=bool(clients)) as bound:
+        first = marks.selection()
+        settings = settings_of(first)
+        with monitoring.counting("serve", settings.detector.setup) as count:
+            keys = KeysInForce(settings, reread, limits, _log)
+            server.run(bound, keys, access, limits, _log, count)
+
+
+def _selection_again(marks: WatermarksFlags, first: Selection) -> Selection:
+    """A config that was lost or emptied must not give way to another, or to the default scheme."""
+    selection = replace(marks, config=first.config.path).selection()
+    if first.config.entries and not selection.config.entries:
+        raise WmkError(f"{first.config.path} has no [[watermark]]; put one back")
+    return selection
+
+
+def _log(line: str) -> None:
+    with suppress(OSError):  # a terminal that closes sends SIGHUP, which the server outlives
+        tell(line)

@@ -18,7 +18,7 @@ from wmk.text.tokenizer import utf8_positions
 # A mark's evidence, as minus its log p-value, is roughly this share of the text's surprise.
 _EVIDENCE_PER_NAT = 0.2
 _MOST_USABLE = 3.0  # nats of one token's surprise
-_USUAL_SURPRISE = 0.9
+_USUAL_SURPRISE = 0.75
 
 
 def saved_weights(readings: Readings, notes: Notes) -> tuple[Ints, Array] | None:

@@ -1,5 +1,7 @@
 """One result in plain words, for every report that people read."""
 
+import math
+
 from wmk.detector import Breach, Finding, Gate, RepetitionResult, Result, Span, Tried, has_low_power
 from wmk.reports.escaping import inert_line
 from wmk.reports.wording.positions import lines_phrase
@@ -26,6 +28,14 @@ _LISTED_WATERMARKS = 12
 def counted(count: int, noun: str) -> str:
     plural = noun + ("es" if noun.endswith("ch") else "s")
     return f"{count:,} {noun if count == 1 else plural}"
+
+
+def duration(seconds: int) -> str:
+    """Rounded up, in the unit that a person would use."""
+    for unit, size in (("day", 86_400), ("hour", 3600), ("minute", 60)):
+        if seconds >= 2 * size:
+            return counted(math.ceil(seconds / size), unit)
+    return counted(seconds, "second")
 
 
 def headline(result: Result) -> str:

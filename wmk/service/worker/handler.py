@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from wmk.detector import (
+from wmk.detector import count_kinds, (
     Finding,
     FullDetector,
     Gate,
@@ -92,7 +92,10 @@ class TaskHandler:
             findings = detector.findings(d for s in own.values() for d in s.documents)
             for number, submission in own.items():
                 found = list(islice(findings, len(submission.documents)))
-                replies[number] = self._reply(tasks[number], submission, found)
+                reply = self._reply(tasks[number], submission, found)
+                # For metrics, and so from before redaction took the watermarks' names away.
+                kinds = list(count_kinds(found).items())
+                replies[number] = msgspec.structs.replace(reply, kinds=kinds)
         return [replies[number] for number in range(len(tasks))]
 
     def _detector_for(self, task: Task) -> FullDetector:

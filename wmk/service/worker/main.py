@@ -3,6 +3,7 @@
 import faulthandler
 import gc
 import signal
+import sys
 from collections.abc import Iterator, Sequence
 
 import msgspec
@@ -19,6 +20,8 @@ def work(
     """Yields each batch's replies, as MessagePack. If the set-up is wrong, it yields why."""
     # A service manager signals every process, and the server needs this one to finish its requests.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    if sys.platform != "win32":
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
     try:
         handler = TaskHandler(settings)
         warm_up(settings.detector)
