@@ -10,12 +10,13 @@ from typing import Any
 
 import msgspec
 
-from wmk.detector import count_kinds, (
+from wmk.detector import (
     Finding,
     FullDetector,
     Gate,
     Result,
     Summary,
+    count_kinds,
 )
 from wmk.inputs.options import ReadOptions
 from wmk.reports.base import RunDescription
