@@ -7,6 +7,7 @@ cd "$folder"
 export WMK_KEY=42
 
 prompt="Write a story about a lighthouse."
+echo "Writing two stories with a small model, which is downloaded on first use..."
 wmk generate "$prompt" --seed 1 --max-new-tokens 120 > marked.txt
 wmk generate "$prompt" --seed 1 --max-new-tokens 120 --no-watermark > unmarked.txt
 

@@ -53,6 +53,7 @@ def test_saved_logprobs_and_links_show_that_a_long_text_had_little_room():
     records = [{"text": row["text"]}, {"choices": [forced]}, {"text": f"My essay is at {link}"}]
     prose, *others = wmk.Detector(key=KEY).scan(write_lines(Path("a.jsonl"), records))
     assert [result.scored_tokens > 150 for result in (prose, *others)] == [True] * 3
+    assert "does not open links" in others[1].notes[0]
     assert (prose.power > 0.9, [result.power < 0.1 for result in others]) == (True, [True, True])
 
 

@@ -46,7 +46,9 @@ def test_a_paragraph_that_was_put_in_is_pointed_out_and_not_vouched_for(run):
     inserted = " ".join(FILLER[1].split()[:60]) + "."
     Path("a.txt").write_text("\n\n".join([YES, inserted, MARKED[1]["text"]]))
     page = run("detect", "a.txt", "--key", KEY, *STATEMENT).out
-    assert "Part of this text" in visible(page) and "may have been inserted" in visible(page)
+    assert "part of this text" in visible(page).lower() and "may have been inserted" in visible(
+        page
+    )
     assert any(
         inserted[:40] in quote or inserted[-40:] in quote for quote in quotes(page, "stretch")
     )
@@ -75,11 +77,11 @@ def test_a_warning_about_a_template_is_on_each_page_and_is_signed(run):
     write_keys(1)
     Path("class").mkdir()
     for number, row in enumerate(UNMARKED * 2):
-        Path(f"class/{number}.txt").write_text(f"{YES[:400]} {number} {row['text'][:200]}")
+        Path(f"class/{number}.txt").write_text(f"{YES[:300]} {number} {row['text'][:200]}")
     page = run("detect", "class", "--key", KEY, *STATEMENT, "--sign", "private.pem").out
     articles = page.split("<article>")
     assert len(articles) > 10 and all("share much wording" in own for own in articles)
-    assert "carries a watermark" not in page
+    assert "shared wording may be the cause" in page
     sealed = json.loads(base64.b64decode(page.rpartition("wmk-signed-1 ")[2].split()[0]))
     assert "share much wording" in sealed["warnings"][0]
 
@@ -89,7 +91,7 @@ def test_a_batch_opens_on_its_table_and_names_what_was_not_read(run):
     Path("class.zip").write_bytes(files.zipped(members))
     page = run("detect", "class.zip", "--key", KEY, *STATEMENT).out
     rows = re.findall(r"<tr class.*?<bdi>(.*?)</bdi></td><td>(.*?)<", page)
-    assert [name for name, _ in rows] == [f"class.zip/{n}" for n in ("bo.txt", "cy.pdf", "ann.txt")]
+    assert [name for name, _ in rows] == ["bo.txt", "cy.pdf", "ann.txt"]
     assert ("carries a watermark" in rows[0][1], "scanned" in rows[1][1]) == (True, True)
     for article, name in zip(page.split("<article>")[1:], members, strict=False):
         assert name in re.search("<h1>.*</h1>", article)[0]

@@ -156,6 +156,15 @@ def test_a_check_and_a_statement_make_the_same_decision(server, filler):
         assert one_in(result["log10_p"]) in page
 
 
+@pytest.mark.parametrize("route", ["/v1/check", "/v1/statement"])
+def test_without_scores_a_batch_is_warned_of_the_wording_that_it_shares(server, route):
+    members = {
+        f"{n}.txt": f"{TEXT[:300]} {row['text'][:300]}" for n, row in enumerate(UNMARKED * 2)
+    }
+    answer = server.upload("class.zip", zipped(members), route, client="university")
+    assert "share much wording" in answer.text
+
+
 def test_the_statement_locates_passages_and_verifies(server, verify):
     Path("essay.txt").write_text(f"{UNMARKED[0]['text']}\n\n{TEXT}")
     page = server.upload("essay.txt", Path("essay.txt").read_bytes(), "/v1/statement")

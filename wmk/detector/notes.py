@@ -75,6 +75,9 @@ MOSTLY_BACKGROUND = caveat(
     "Most of its wording is also in the background text, and was not counted. So a mark could "
     "have been missed.",
 )
+MOSTLY_LINKS = caveat(
+    "mostly_links", "The text is mostly a link. wmk does not open links, so check what it leads to."
+)
 MANIFEST = Note("manifest", "The text holds a C2PA manifest, which wmk has not verified.")
 SPANS_COUNT_TOKENS = Note(
     "spans_count_tokens", "The record has no text, so its spans count tokens."

@@ -86,6 +86,10 @@ def _choice(documents: Sequence[Document], settings: Settings) -> Floats:
     return choice
 
 
+def is_mostly_links(text: str) -> bool:
+    return "/" in text and 2 * len(_LINK.sub("", text)) < len(text)
+
+
 def _tokens_outside_links(documents: Sequence[Document]) -> Floats:
     """A link may be long, but a model copies it, and so cannot mark it."""
     tokens = np.full(len(documents), np.inf)

@@ -22,6 +22,7 @@ from wmk.detector.hypotheses import Setup
 from wmk.detector.notes import (
     MANIFEST,
     MOSTLY_BACKGROUND,
+    MOSTLY_LINKS,
     NO_P_VALUE,
     PREDICTABLE_BY_LOGPROBS,
     SPANS_COUNT_TOKENS,
@@ -31,7 +32,7 @@ from wmk.detector.notes import (
     nothing_to_score,
     strongest_in,
 )
-from wmk.detector.power import predictable_by_logprobs
+from wmk.detector.power import is_mostly_links, predictable_by_logprobs
 from wmk.detector.readings.overlap import Excerpt, excerpts
 from wmk.detector.readings.readings import Readings
 from wmk.detector.result import (
@@ -168,9 +169,9 @@ class Findings:
 
     @cached_property
     def _notes_on_misses(self) -> dict[int, Note]:
-        """Why a document that was long enough may have a mark that was not found."""
-        decision, notes = self.decision, {}
-        for number in predictable_by_logprobs(self.read_by[0].documents, self.setup.settings):
+        """Why a document may have a mark that was not found."""
+        decision, documents, notes = self.decision, self.read_by[0].documents, {}
+        for number in predictable_by_logprobs(documents, self.setup.settings):
             if decision.verdicts[number] == "not_detected":
                 notes[number] = PREDICTABLE_BY_LOGPROBS
         for number in np.flatnonzero(decision.reasons == "too_predictable").tolist():
@@ -178,6 +179,9 @@ class Findings:
         for number in np.flatnonzero(decision.reasons == "nothing_to_score").tolist():
             names = [name for name, unscored in decision.unscored.items() if unscored[number]]
             notes[number] = nothing_to_score(names)
+        for number in np.flatnonzero((self.power < 0.5) & ~decision.detected).tolist():
+            if is_mostly_links(documents[number].text or ""):
+                notes[number] = MOSTLY_LINKS
         return notes
 
     @cached_property

@@ -1,12 +1,13 @@
 """What a batch opens on: each document's name and finding, and each file that was not read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from os.path import commonprefix
 from pathlib import PurePosixPath
 
 from wmk.detector import Result
 from wmk.inputs.passed_over import PassedOver, Reason
-from wmk.reports.wording.result_wording import counted, place
+from wmk.reports.wording.result_wording import counted, place, strength
 from wmk.reports.wording.summary_wording import PASSED_OVER
 
 _ORDER = ("detected", "error", "inconclusive", "not_detected")
@@ -37,7 +38,19 @@ def overview(
     rows = [Row(place(result), heading, result.verdict) for result, heading in found]
     rows += [Row(name, f"Not checked: {why}", "error") for name, why in unread_files(passed_over)]
     rows.sort(key=lambda row: _ORDER.index(row.verdict))
-    return Overview(_heading([row.verdict for row in rows], templated), rows)
+    doubted = templated and any(may_be_the_template(result) for result, _ in found)
+    return Overview(_heading([row.verdict for row in rows], doubted), _without_common_folder(rows))
+
+
+def may_be_the_template(result: Result) -> bool:
+    """A key can be unlucky with shared wording, but not enough to give very strong evidence."""
+    return result.verdict == "detected" and strength(result.log10_p or 0) != "very strong"
+
+
+def _without_common_folder(rows: Sequence[Row]) -> list[Row]:
+    """So that the names have room on a phone."""
+    folder = commonprefix([row.name for row in rows]).rpartition("/")[0] + "/"
+    return [replace(row, name=row.name.removeprefix(folder)) for row in rows]
 
 
 def unread_files(passed_over: PassedOver) -> list[tuple[str, str]]:

@@ -15,7 +15,7 @@ from wmk.detector import Finding, Result, Summary, has_low_power
 from wmk.reports.base import Report, RunDescription
 from wmk.reports.signing.signature import Signer, provenance
 from wmk.reports.statement.caveats import caveats, plain_warnings
-from wmk.reports.statement.overview import overview, unread_files
+from wmk.reports.statement.overview import may_be_the_template, overview, unread_files
 from wmk.reports.statement.passages import Passages, named
 from wmk.reports.templates import render
 from wmk.reports.wording import result_wording, support
@@ -42,7 +42,7 @@ class _Page:
 
     def heading(self, *, partly_read: bool, templated: bool) -> str:
         result = self.result
-        if result.verdict == "detected" and templated:
+        if templated and may_be_the_template(result):
             return "This text matches the watermark, but shared wording may be the cause"
         if result.verdict == "detected":
             return self._heading_of_a_detection()
@@ -61,8 +61,10 @@ class _Page:
             return "All or part of this text carries a watermark"
         if not self.support:
             return f"A watermark was found in {self.marked_outside}, not in the body of the text"
-        if self.support.stretches or not self.support.reaches_ends:
+        if not self.support.reaches_ends:
             return "Part of this text carries a watermark"
+        if self.support.stretches:
+            return "At least part of this text carries a watermark"
         return "This text carries a watermark"
 
 

@@ -109,9 +109,9 @@ def _meaning(result: Result, gate: Gate) -> str:
             f"{gate.min_tokens}. The text may or may not be marked."
         )
     caveat = f"{low_power_sentence(result)} " if has_low_power(result) else ""
-    near = (
-        "Its score is high, but not enough" if log10_p < -1.5 else "Its score is what chance gives"
-    )
+    near = "Its score is what chance gives"
+    if log10_p < -1.5:
+        near = f"Its score is high, as it is for {one_in(log10_p)} unmarked texts, but not enough"
     needed = f"a detection needs a p-value of {gate.alpha:g} or less"
     return f"{caveat}{near}: {needed}. {NEGATIVE_CAVEAT}"
 
@@ -128,8 +128,8 @@ def matched(result: Result) -> str:
 
 
 def low_power_sentence(result: Result) -> str:
-    share = f"about {result.power:.0%}" if result.power else "hardly any"
-    return f"{LOW_POWER} By a cautious estimate, this check finds {share} of marked texts like it."
+    share = f"about {result.power:.0%} of" if result.power else "hardly any"
+    return f"{LOW_POWER} By a cautious estimate, this check finds {share} marked texts like it."
 
 
 def tried_lines(tried: tuple[Tried, ...]) -> list[str]:

@@ -71,7 +71,8 @@ def verdict_only(submitted: Document, finding: Finding) -> Finding:
         power=result.power,  # no key decides it
         log10_p=result.log10_p if result.verdict == "detected" else None,  # to name the band
     )
-    return Finding(submitted, allowed, finding.long_enough, caveats)
+    # The excerpt is never shown. From it, a batch is warned of the wording that its texts share.
+    return Finding(submitted, allowed, finding.long_enough, caveats, excerpt=finding.excerpt)
 
 
 def banded(result: Result) -> BandedResult:
