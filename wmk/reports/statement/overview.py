@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from os.path import commonprefix
 from pathlib import PurePosixPath
 
 from wmk.detector import Result
@@ -49,8 +48,11 @@ def may_be_the_template(result: Result) -> bool:
 
 def _without_common_folder(rows: Sequence[Row]) -> list[Row]:
     """So that the names have room on a phone."""
-    folder = commonprefix([row.name for row in rows]).rpartition("/")[0] + "/"
-    return [replace(row, name=row.name.removeprefix(folder)) for row in rows]
+    folders = {row.name[: row.name.rfind("/") + 1] for row in rows}
+    outermost = min(folders, key=len, default="")
+    if not all(folder.startswith(outermost) for folder in folders):
+        return list(rows)
+    return [replace(row, name=row.name.removeprefix(outermost)) for row in rows]
 
 
 def unread_files(passed_over: PassedOver) -> list[tuple[str, str]]:
