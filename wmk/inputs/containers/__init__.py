@@ -26,10 +26,10 @@ _MAIL = (
     % _BOM
 )
 _TABLE = (
-    _Container("archive", rb"PK\x03\x04|PK\x05\x06"),
+    _Container("archive.zip", rb"PK\x03\x04|PK\x05\x06"),
     _Container("pdf", rb"%s\s*+%%PDF-\d" % _BOM),
-    _Container("page", _PAGE, (".html", ".htm", ".xhtml")),
-    _Container("mail", _MAIL, (".eml", ".emlx", ".mbox", ".mht", ".mhtml")),
+    _Container("html.page", _PAGE, (".html", ".htm", ".xhtml")),
+    _Container("mail.message", _MAIL, (".eml", ".emlx", ".mbox", ".mht", ".mhtml")),
 )
 
 

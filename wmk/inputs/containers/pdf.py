@@ -14,8 +14,8 @@ from wmk.core.subprocesses import Died, Subprocess
 from wmk.inputs import limits
 from wmk.inputs.containers import markdown
 from wmk.inputs.containers.file import File, Member
-from wmk.inputs.containers.pdf_layout import paragraphs
-from wmk.inputs.containers.pdf_lines import FEWEST_CHARACTERS, Contents, Page
+from wmk.inputs.containers.pages.layout import paragraphs
+from wmk.inputs.containers.pages.lines import FEWEST_CHARACTERS, Contents, Page
 from wmk.inputs.containers.unreadable import Unreadable
 from wmk.inputs.document import Document
 

@@ -16,7 +16,7 @@ import pypdfium2
 from pypdfium2 import raw
 
 from wmk.inputs import limits
-from wmk.inputs.containers.pdf_lines import FEWEST_CHARACTERS, Contents, Page, Word, lines_of
+from wmk.inputs.containers.pages.lines import FEWEST_CHARACTERS, Contents, Page, Word, lines_of
 
 _BOLD, _ITALIC = "\1", "\2"
 _BOLD_FONT = re.compile(rb"bold|black|heavy|demi|-medi(?!um)|cmbx|sfbx", re.IGNORECASE)

@@ -15,9 +15,10 @@ from typing import cast
 
 from wmk.core.errors import WmkError
 from wmk.inputs import limits
-from wmk.inputs.containers import embedded, markdown, page
-from wmk.inputs.containers.charsets import codec
+from wmk.inputs.containers import markdown
 from wmk.inputs.containers.file import File, Member
+from wmk.inputs.containers.html import embedded, page
+from wmk.inputs.containers.html.charsets import codec
 from wmk.inputs.containers.unreadable import Unreadable, damaged
 from wmk.inputs.document import Document, Rendering
 from wmk.inputs.text_source import TextSource

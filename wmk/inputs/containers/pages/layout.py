@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from wmk.inputs.containers import markdown
 from wmk.inputs.containers.markdown import BOLD, NEW_PAGE, Block, Run
-from wmk.inputs.containers.pdf_lines import Line, Page
+from wmk.inputs.containers.pages.lines import Line, Page
 from wmk.text.restoring.hyphenation import Hyphenation
 from wmk.text.restoring.lost_markup import BULLETS
 from wmk.text.restoring.wrapping import ends_sentence

@@ -13,15 +13,16 @@ import msgspec
 
 from wmk.core.errors import WmkError
 from wmk.inputs import limits
-from wmk.inputs.containers import markdown, word_pictures, word_revisions
+from wmk.inputs.containers import markdown
 from wmk.inputs.containers.file import File, Member
-from wmk.inputs.containers.html_blocks import check_tags, paragraphs
+from wmk.inputs.containers.html.blocks import check_tags, paragraphs
 from wmk.inputs.containers.unreadable import Unreadable, damaged
+from wmk.inputs.containers.word import pictures, revisions
 from wmk.inputs.document import Document, Outside, Rendering
 
 _STYLES = f"""
-highlight[color='{word_revisions.DELETED}'] => del
-highlight[color='{word_revisions.HIDDEN}'] => small
+highlight[color='{revisions.DELETED}'] => del
+highlight[color='{revisions.HIDDEN}'] => small
 comment-reference => sup
 p[style-name='Title'] => h1:fresh
 p[style-name='Source Code'] => pre > code:separator('\\n')
@@ -53,12 +54,12 @@ _FEWEST_NEW_PHRASES = 16  # a running head has fewer
 
 
 def read(file: File, members: Sequence[Member]) -> Iterator[Document | Member]:
-    parts = word_revisions.with_hidden_text_labelled(_xml_parts(file, members))
+    parts = revisions.with_hidden_text_labelled(_xml_parts(file, members))
     document = _document(parts)
     embedded = [member for member in members if _EMBEDDED.fullmatch(member.name)]
-    areas = word_pictures.picture_areas(parts, members)
-    is_mostly_pictures = word_pictures.is_mostly_pictures(areas, len(document.text or ""))
-    if is_mostly_pictures or word_pictures.has_page_sized_picture(areas):
+    areas = pictures.picture_areas(parts, members)
+    is_mostly_pictures = pictures.is_mostly_pictures(areas, len(document.text or ""))
+    if is_mostly_pictures or pictures.has_page_sized_picture(areas):
         document.notes += (_PICTURES,)
     if not (document.text or embedded) and any("/media/" in member.name for member in members):
         raise Unreadable(f"it holds only images; {_OCR}")
@@ -71,8 +72,8 @@ def read(file: File, members: Sequence[Member]) -> Iterator[Document | Member]:
 
 def _document(parts: dict[str, bytes]) -> Document:
     written = earlier = _written(parts)
-    if word_revisions.has_tracked_changes(parts):
-        earlier = _written(word_revisions.with_changes_rejected(parts))
+    if revisions.has_tracked_changes(parts):
+        earlier = _written(revisions.with_changes_rejected(parts))
     if earlier in (written, ""):
         document = markdown.document("docx", written)
     else:
@@ -150,7 +151,7 @@ def _left_out(parts: dict[str, bytes], converted: str) -> list[markdown.Block]:
         for paragraph in _PARAGRAPH_END.split(source):
             text = markdown.without_controls(unescape("".join(_TEXT.findall(paragraph)))).strip()
             if len(new := set(_phrases(text)) - known) >= _FEWEST_NEW_PHRASES:
-                kind = "deleted" if word_revisions.DELETED in paragraph else outside
+                kind = "deleted" if revisions.DELETED in paragraph else outside
                 left_out.append(markdown.Block(markdown.set_aside(text, kind)))
                 known |= new
     return left_out

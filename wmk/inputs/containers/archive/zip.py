@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from functools import partial
 from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
+from wmk.inputs.containers.archive.unlisted import unlisted_parts
 from wmk.inputs.containers.file import Budget, File, Member, Read
-from wmk.inputs.containers.unlisted import unlisted_parts
 from wmk.inputs.containers.unreadable import OFFICE, NotText, Unreadable, damaged
 from wmk.inputs.document import Document
 
@@ -51,9 +51,9 @@ def read(file: File) -> Iterator[Document | Member]:
         Member(entry.filename, partial(_open, archive, entry, file.budget)) for entry in entries
     ]
     if is_word:
-        from wmk.inputs.containers import word
+        from wmk.inputs.containers.word import docx
 
-        yield from word.read(file, members)
+        yield from docx.read(file, members)
     else:
         yield from members
     yield from unlisted_parts(archive, stream, file.budget)

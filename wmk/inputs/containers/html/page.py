@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wmk.inputs.containers import embedded, markdown
-from wmk.inputs.containers.charsets import codec
+from wmk.inputs.containers import markdown
 from wmk.inputs.containers.file import File, Member
-from wmk.inputs.containers.html_blocks import paragraphs
+from wmk.inputs.containers.html import embedded
+from wmk.inputs.containers.html.blocks import paragraphs
+from wmk.inputs.containers.html.charsets import codec
 from wmk.inputs.containers.unreadable import refusal_of_zero_bytes
 from wmk.inputs.document import Document, Rendering
 from wmk.inputs.text_source import TextSource

@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 from urllib.parse import unquote_to_bytes
 
-from wmk.inputs.containers.charsets import codec
 from wmk.inputs.containers.file import Member
+from wmk.inputs.containers.html.charsets import codec
 
 # Mail in HTML may make a paragraph of each line.
 _BASE64_LINES = re.compile(

@@ -1,0 +1,1 @@
+"""Zip files, which are archives and also the wrapping of office documents."""

@@ -1,0 +1,1 @@
+"""Text files whose words stand between commands or times."""

@@ -1,0 +1,1 @@
+"""Office documents but .docx, and what they share with it."""
