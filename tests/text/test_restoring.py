@@ -1,3 +1,4 @@
+import string
 import textwrap
 import unicodedata
 
@@ -212,3 +213,18 @@ def test_decomposed_letters_are_composed_again(text):
     (copy,) = restorations(unicodedata.normalize("NFD", text))
     assert (copy.text, list(copy.signs)) == (text, ["decomposed letters"])
     assert not restorations(text)
+
+
+@pytest.mark.parametrize("capital_a", [0x1D400, 0x1D5D4, 0x1D63C, 0x1D670, 0x24B6])
+def test_styled_letters_are_plain_again_and_are_no_tampering(capital_a):
+    letters = string.ascii_uppercase + string.ascii_lowercase
+    text = "The tide went out before dawn, and I saw a boat."
+    styled = text.translate({ord(letter): capital_a + n for n, letter in enumerate(letters)})
+    (copy,) = restorations(styled)
+    assert (copy.text, list(copy.signs)) == (text, ["styled letters"])
+
+
+def test_a_formulas_letters_are_left_as_they_are():
+    assert not restorations(
+        "Let \U0001d465 and \U0001d466 lie in \u211d, so \U0001d465 < \U0001d466."
+    )

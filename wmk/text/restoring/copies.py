@@ -26,6 +26,7 @@ Kind: TypeAlias = Literal[
     "hard wrapping",
     "mail quoting",
     "ligatures",
+    "styled letters",
     "decomposed letters",
     "curly quotes",
     "dashes",
@@ -34,7 +35,14 @@ Kind: TypeAlias = Literal[
 ]
 TAMPERING: tuple[Kind, ...] = ("look-alike letters", "invisible characters")  # the rest is ordinary
 NEVER_BY_A_MODEL: frozenset[Kind] = frozenset(
-    {*TAMPERING, "C2PA manifest", "formatting characters", "odd spaces", "hard wrapping"}
+    {
+        *TAMPERING,
+        "C2PA manifest",
+        "formatting characters",
+        "odd spaces",
+        "hard wrapping",
+        "styled letters",
+    }
 )
 MAX_COPIES = 3
 
@@ -90,6 +98,7 @@ def _undisguised(copy: Restored) -> Restored:
         signs = {kind: copy.origin[places] for kind, places in by_kind.items() if places}
         origin = edited_origin(copy.origin, invisible)
         copy = Restored(edited(copy.text, invisible), origin, copy.signs | signs)
+    copy = copy.repaired("styled letters", typography.styled_letters)
     copy = copy.repaired("look-alike letters", disguises.look_alikes)
     return copy.repaired("odd spaces", spacing.odd_spaces)
 

@@ -13,6 +13,28 @@ _STRAIGHT = {"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"', "\u201e
 _CURLY_QUOTE = re.compile(f"[{''.join(_STRAIGHT)}]")
 _CHINESE_OR_JAPANESE = re.compile("[\u3000-\u9fff]")  # whose own quotes are the curly ones
 _SPACED_EN_DASH = re.compile("\u2013(?<=[^\\d\\s] \u2013)(?= [^\\d\\s])")
+# Bold, italic, script and the like; the few of those that were encoded earlier; circled letters.
+_STYLED = "\U0001d400-\U0001d7ff\u2102\u210a-\u2112\u2115\u2119-\u211d\u2124\u2128\u212c-\u2134"
+_STYLED += "\u24b6-\u24e9\U0001f130-\U0001f149"
+_FULL_WIDTH = "\uff01-\uff5e"
+_FEWEST_STYLED_WORDS = 3  # of three letters or more, which a formula's variables are not
+
+
+def styled_letters(text: str) -> Edits:
+    """Whole words in the letters that stand in for bold or italic where there is no markup."""
+    rare = beyond_ascii(text)
+    styled = (
+        _STYLED
+        if _CHINESE_OR_JAPANESE.search(rare.replace("\u3000", ""))
+        else _STYLED + _FULL_WIDTH
+    )
+    if not re.search(f"[{styled}]{{3}}", rare):
+        return {}
+    words = list(re.finditer(f"(?<![A-Za-z{styled}])[{styled}]++(?![A-Za-z])", text))
+    if sum(len(word.group()) >= 3 for word in words) < _FEWEST_STYLED_WORDS:
+        return {}
+    places = (at for word in words for at in range(*word.span()))
+    return {at: unicodedata.normalize("NFKC", text[at]) for at in places}
 
 
 def ligatures(text: str) -> Edits:
