@@ -1,4 +1,4 @@
-"""Small Word files, PDFs, zips and mail, built for one test each."""
+"""Small office documents, PDFs, zips and mail, built for one test each."""
 
 import io
 import zipfile
@@ -12,6 +12,8 @@ WORD = (
     'xmlns:wp="http://schemas.openxmlformats.org/drawingml/2006/wordprocessingDrawing" '
     'xmlns:a="http://schemas.openxmlformats.org/drawingml/2006/main"'
 )
+OPEN_XML = "http://schemas.openxmlformats.org"
+LINKS = f'xmlns:r="{OPEN_XML}/officeDocument/2006/relationships"'
 
 
 def zipped(members, method=zipfile.ZIP_DEFLATED, module=zipfile):
@@ -50,6 +52,78 @@ def docx(body, others=None, **parts):
     parts["document"] = f"<w:body>{body}</w:body>"
     members = {
         f"word/{name}.xml": f"<w:{name} {WORD}>{xml}</w:{name}>" for name, xml in parts.items()
+    }
+    return zipped(members | (others or {}))
+
+
+def odt(body, styles=""):
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "text", "style", "table")
+    )
+    content = f"<office:body><office:text>{body}</office:text></office:body>"
+    members = {
+        "mimetype": "application/vnd.oasis.opendocument.text",
+        "META-INF/manifest.xml": "<manifest/>",
+        "content.xml": f"<office:document-content {spaces}>{content}</office:document-content>",
+        "styles.xml": f"<office:document-styles {spaces}>{styles}</office:document-styles>",
+    }
+    return zipped(members)
+
+
+def _office_package(main, child, members):
+    """`main` is the part that the package opens on, which links to `child`: a kind and a path."""
+
+    def links(kind, target):
+        link = f'<Relationship Id="r1" Type="{OPEN_XML}/officeDocument/2006/relationships/{kind}" '
+        space = f'xmlns="{OPEN_XML}/package/2006/relationships"'
+        return f'<Relationships {space}>{link} Target="{target}"/></Relationships>'
+
+    wiring = {
+        "[Content_Types].xml": "<Types/>",
+        "_rels/.rels": links("officeDocument", main),
+        main.replace("/", "/_rels/") + ".rels": links(*child),
+    }
+    return zipped(wiring | members)
+
+
+def pptx(paragraphs, others=None):
+    spaces = f'xmlns:p="{OPEN_XML}/presentationml/2006/main" {WORD} {LINKS}'
+    listed = '<p:sldIdLst><p:sldId id="256" r:id="r1"/></p:sldIdLst>'
+    shape = f"<p:cSld><p:spTree><p:sp><p:txBody>{paragraphs}</p:txBody></p:sp></p:spTree></p:cSld>"
+    members = {
+        "ppt/presentation.xml": f"<p:presentation {spaces}>{listed}</p:presentation>",
+        "ppt/slides/slide1.xml": f"<p:sld {spaces}>{shape}</p:sld>",
+    }
+    child = ("slide", "slides/slide1.xml")
+    return _office_package("ppt/presentation.xml", child, members | (others or {}))
+
+
+def xlsx(rows, others=None):
+    def cell(text):
+        return f'<c t="inlineStr"><is><t xml:space="preserve">{escape(text)}</t></is></c>'
+
+    spaces = f'xmlns="{OPEN_XML}/spreadsheetml/2006/main" {LINKS}'
+    listed = '<sheets><sheet name="A" sheetId="1" r:id="r1"/></sheets>'
+    cells = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
+    members = {
+        "xl/workbook.xml": f"<workbook {spaces}>{listed}</workbook>",
+        "xl/sheet1.xml": f"<worksheet {spaces}><sheetData>{cells}</sheetData></worksheet>",
+    }
+    return _office_package("xl/workbook.xml", ("worksheet", "sheet1.xml"), members | (others or {}))
+
+
+def epub(chapters, others=None):
+    numbers = range(len(chapters))
+    kind = 'media-type="application/xhtml+xml"'
+    items = "".join(f'<item id="c{n}" href="{n}.xhtml" {kind}/>' for n in numbers)
+    spine = "".join(f'<itemref idref="c{n}"/>' for n in numbers)
+    root = '<rootfiles><rootfile full-path="book.opf"/></rootfiles>'
+    members = {
+        "mimetype": "application/epub+zip",
+        "META-INF/container.xml": f"<container>{root}</container>",
+        "book.opf": f"<package><manifest>{items}</manifest><spine>{spine}</spine></package>",
+        **{f"{n}.xhtml": f"<html><body>{chapters[n]}</body></html>" for n in numbers},
     }
     return zipped(members | (others or {}))
 

@@ -21,7 +21,7 @@ from tests.inputs.files import PICTURE, docx, mail, paragraph, pdf, typeset, zip
 from tests.support import DATA, KEY
 from wmk.inputs import limits
 from wmk.inputs.containers.file import Budget, File
-from wmk.inputs.containers.pdf import _PDFIUM
+from wmk.inputs.containers.pdf.process import PDFIUM
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.reader import Reader
 from wmk.text.restoring.copies import TAMPERING
@@ -62,7 +62,7 @@ def text_of(name, content):
 
 
 def error_of(name, content):
-    return read(name, content)[-1].error
+    return str(read(name, content)[-1].error)
 
 
 def original(name):
@@ -150,9 +150,9 @@ def test_members_are_read_as_a_folders_files_are():
     members = {
         "essays/a.docx": SAMPLES["a.docx"],
         "b.eml": bytes(mail("", attachments={"\u00e9.pdf": SAMPLES["a.pdf"]})),
-        "old.doc": b"\xd0\xcf\x11\xe0\0",
-        "sheet.xlsx": zipped({"[Content_Types].xml": "", "xl/workbook.xml": ""}),
-        "open.odt": zipped({"content.xml": "", "META-INF/manifest.xml": ""}),
+        "old.msg": b"\xd0\xcf\x11\xe0\0",
+        "plan.vsdx": zipped({"[Content_Types].xml": "", "visio/document.xml": ""}),
+        "old.wpd": b"\xffWPC\0",
         "logo.png": b"\x89PNG\0",
         "app/.env": "WMK_KEY=1",
         "drafts/c.txt": PROSE,
@@ -162,13 +162,13 @@ def test_members_are_read_as_a_folders_files_are():
     found = [(d.source, d.text) for d in reader.read_bytes("c.zip", zipped(members))]
     assert found == [("c.zip/b.eml/\u00e9.pdf", PROSE), ("c.zip/essays/a.docx", PROSE)]
     assert reader.passed_over.files == {
-        "unreadable_files": ["c.zip/old.doc", "c.zip/open.odt", "c.zip/sheet.xlsx"],
+        "unreadable_files": ["c.zip/old.msg", "c.zip/old.wpd", "c.zip/plan.vsdx"],
         "binary_files": ["c.zip/logo.png"],
         "wmk_files": ["c.zip/app/.env"],
-        "ignored": ["c.zip/__MACOSX/._a.txt", "c.zip/drafts/c.txt"],
+        "ignored": ["c.zip/drafts/c.txt"],
     }
-    strict = read("c.zip", zipped(members), unreadable_is_error=True, exclude=["c.zip/*.xlsx"])
-    assert [d.source for d in strict if d.error] == ["c.zip/old.doc", "c.zip/open.odt"]
+    strict = read("c.zip", zipped(members), unreadable_is_error=True, exclude=["c.zip/*.vsdx"])
+    assert [d.source for d in strict if d.error] == ["c.zip/old.msg", "c.zip/old.wpd"]
 
 
 @pytest.mark.parametrize(
@@ -182,13 +182,13 @@ def test_only_the_samples_of_an_inspect_log_are_read(method):
 
 
 def test_a_flag_for_records_is_not_ignored_in_silence():
-    assert "--field" in read("a.docx", SAMPLES["a.docx"], field="answer")[0].notes[0]
+    assert "--field" in str(read("a.docx", SAMPLES["a.docx"], field="answer")[0].notes[0])
 
 
 def test_a_locked_member_is_named():
     data = bytearray(SAMPLES["a.zip"])
     data[data.index(b"PK\1\2") + 8] |= 1
-    assert "password" in read("a.zip", data, unreadable_is_error=True)[0].error
+    assert "password" in str(read("a.zip", data, unreadable_is_error=True)[0].error)
 
 
 def test_bombs_are_refused(monkeypatch):
@@ -223,7 +223,7 @@ def test_a_decoder_may_not_take_any_memory_it_likes(monkeypatch):
 
 
 def test_no_text_in_a_word_file_is_left_out():
-    texts = [PROSE.replace(" ", f" w{n} ") for n in range(7)]
+    texts = [PROSE.replace(" ", f" w{letter} ") for letter in "abcdefg"]
     cell, box, footnote, comment, deleted, header, inserted = texts
     body = (
         f"<w:tbl><w:tr><w:tc>{paragraph(cell)}</w:tc></w:tr></w:tbl>"
@@ -240,11 +240,12 @@ def test_no_text_in_a_word_file_is_left_out():
         hdr=paragraph(header) + paragraph("Essay, second term"),
     )
     document, chunk = read("a.docx", data)
-    assert [document.text.count(text) for text in texts[:-1]] == [1, 1, 1, 1, 0, 1]
-    earlier = document.renderings[0]
-    assert [earlier.text.count(text) for text in texts[:-1]] == [1] * 6
+    assert [document.text.count(text) for text in texts[:-1]] == [1, 1, 1, 1, 0, 0]
+    earlier, other = document.renderings[0], document.renderings[-1]
+    assert [earlier.text.count(text) for text in texts[:-1]] == [1, 1, 1, 1, 1, 0]
     outside = {each.kind: earlier.text[each.start : each.end] for each in earlier.asides}
-    assert outside == {"deleted": deleted, "comment": f"Comment [1]\n\n{comment}", "header": header}
+    assert outside == {"deleted": deleted, "comment": f"Comment [1]\n\n{comment}"}
+    assert [a.kind for a in other.asides if header in other.text[a.start : a.end]] == ["header"]
     assert "second term" not in document.text
     assert (chunk.source, chunk.text) == ("a.docx/word/afchunk.htm", inserted)
 
@@ -308,7 +309,7 @@ def test_every_part_of_a_mail_is_read():
         ("m.eml/message-1.eml/a.docx", PROSE),
         ("m.eml/note.txt", "caf\u00e9\n"),
     ]
-    assert "cut short" in read("m.eml", bytes(message)[:-80])[0].error
+    assert "cut short" in str(read("m.eml", bytes(message)[:-80])[0].error)
 
 
 def test_a_damaged_forwarded_message_is_an_error():
@@ -365,21 +366,20 @@ def test_a_pdfs_comments_are_read():
 
 
 def test_scanned_and_locked_pdfs_say_what_to_do():
-    assert "OCR" in error_of("a.pdf", pdf(PICTURE + typeset(["Scanned with an app"])))
+    assert "--ocr" in error_of("a.pdf", pdf(PICTURE + typeset(["Scanned with an app"])))
     assert "password" in error_of("a.pdf", (DOCUMENTS / "locked.pdf").read_bytes())
     partly, reader = pdf(typeset(LINES), PICTURE), Reader()
     (document,) = reader.read_bytes("a.pdf", partly)
-    assert (document.text, "Page 2" in document.notes[0]) == (JOINED, True)
+    assert (document.text, "Page 2" in str(document.notes[0])) == (JOINED, True)
     assert reader.passed_over.files == {"unreadable_files": ["a.pdf/scanned-pages"]}
-    assert "page 2" in read("a.pdf", partly, unreadable_is_error=True)[1].error
+    assert "page 2" in str(read("a.pdf", partly, unreadable_is_error=True)[1].error)
     assert len(read("a.pdf", partly, unreadable_is_error=True, exclude=["scanned-pages"])) == 1
 
 
 def test_pdfs_are_read_from_many_threads_and_after_a_crash():
     files = [pdf(typeset([f"This is file number {n}."])) for n in range(8)]
     assert text_of("a.pdf", files[0])
-    _PDFIUM._process.kill()
-    _PDFIUM._process.wait()
+    PDFIUM._process.close()
     with ThreadPoolExecutor(4) as pool:
         texts = list(pool.map(lambda data: text_of("a.pdf", data), files))
     assert texts == [f"This is file number {n}." for n in range(8)]

@@ -37,7 +37,7 @@ def outcome(name, content):
 def test_a_scan_under_a_few_typed_lines_is_scanned():
     data = pdf(typeset(LINES, y=780) + PICTURE)
     assert outcome("a.pdf", data) == ({"": JOINED}, ["/scanned-pages"])
-    assert "Page 1 is scanned" in read("a.pdf", data)[0].notes[0]
+    assert "Page 1 is scanned" in str(read("a.pdf", data)[0].notes[0])
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def picture(width, height):
     ids=["a page", "strips", "no size", "a page among text", "a figure", "a logo"],
 )
 def test_a_word_files_pictures_are_named(body, is_noted, unread):
-    data = docx(body, {"word/media/a.png": bytes(30_000)})
+    data = docx(body, {"word/media/a.png": b"\x89PNG" + bytes(30_000)})
     assert (bool(read("a.docx", data)[0].notes), outcome("a.docx", data)[1]) == (is_noted, unread)
 
 
@@ -155,9 +155,10 @@ def test_other_encodings_pasted_into_a_mail():
 def test_prose_between_a_mails_parts_is_read(place):
     message = mail("Hello.", "<p>Hello.")
     setattr(message, place, "This is a multi-part message in MIME format, as your program knows.")
-    assert outcome("m.eml", message) == ({"": "Hello."}, [])
+    assert read("m.eml", message)[0].renderings == ()
     setattr(message, place, PROSE)
-    assert outcome("m.eml", message) == ({"": "Hello.", f"/{place}-1": PROSE}, [])
+    (document,) = read("m.eml", message)
+    assert (document.text, PROSE in document.renderings[0].text) == ("Hello.", True)
 
 
 def test_all_that_a_zip_holds_is_read_or_named():

@@ -29,8 +29,8 @@ def tar():
 
 
 MAY_HOLD_TEXT = {
-    "essay.doc": (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + NOISE, "save it as .docx"),
-    "essay.rtf": (rb"{\rtf1\ansi " + PROSE.encode() + b"}", "save it as .docx"),
+    "letter.msg": (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + NOISE, "save it as .docx"),
+    "essay.wpd": (b"\xffWPC" + NOISE, "save it as .docx"),
     "case.7z": (b"7z\xbc\xaf\x27\x1c" + NOISE, "unpack it"),
     "case.tar": (tar(), "unpack it"),
     "answers": (database(), "export its text"),
@@ -58,7 +58,7 @@ def test_a_file_that_may_hold_text_is_named_or_an_error(name):
     assert reader.passed_over.files == {"unreadable_files": [name]}
     for strict in (Reader().read([name]), Reader(ReadOptions(unreadable_is_error=True)).read(".")):
         (document,) = strict
-        assert remedy in document.error
+        assert remedy in str(document.error)
     assert list(Reader(ReadOptions(unreadable_is_error=True, exclude=[name])).read(".")) == []
 
 
@@ -68,4 +68,4 @@ def test_other_binary_files_are_an_error_only_if_named(name):
     reader = Reader(ReadOptions(unreadable_is_error=True))
     assert list(reader.read(["."])) == []
     assert reader.passed_over.files == {"binary_files": [name]}
-    assert "binary" in next(Reader().read([name])).error
+    assert next(Reader().read([name])).error.code in ("binary", "needs_ocr")

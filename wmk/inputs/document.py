@@ -9,7 +9,7 @@ from wmk.core.notes import Note
 
 Prompt: TypeAlias = str | list[dict[str, str]]  # text, or a chat's earlier turns
 Part: TypeAlias = Literal["answer", "reasoning", "tool_call", "history"]
-Outside: TypeAlias = Literal["deleted", "comment", "header", "hidden", "menu"]
+Outside: TypeAlias = Literal["deleted", "comment", "header", "hidden", "menu", "other"]
 
 
 class Aside(msgspec.Struct, frozen=True):
@@ -58,7 +58,7 @@ class Document(msgspec.Struct, gc=False):
     error: Note | str | None = None
     part: Part = "answer"
     group: str | None = None
-    container: Literal["docx", "pdf", "html", "eml"] | None = None  # what `text` was taken out of
+    container: str | None = None  # the kind of file that `text` was taken out of, such as "pdf"
     page_starts: tuple[int, ...] = ()
     renderings: tuple[Rendering, ...] = ()
     asides: tuple[Aside, ...] = ()

@@ -15,7 +15,10 @@ MAX_PACKING_DEPTH = 8
 
 MAX_BYTES_IN_MEMORY = 256 * 2**20  # of a PDF or mail; of a zip or Parquet file that is not on disk
 MAX_DECODER_MEMORY = 2**27 + 2**20  # enough for xz -9 and zstd --ultra -22
-MAX_TAGS = 500_000  # in a page or a Word file
+MAX_TAGS = 500_000  # in a page or an office document
+MAX_SHEET_TAGS = 2_000_000  # a cell takes about four
+MAX_CELLS = 500_000  # in a document's tables and sheets, which OpenDocument can repeat at no cost
+MAX_OFFICE_BYTES = 64 * 2**20  # of a .doc, .ppt, .xls or .rtf file
 MAX_WORD_PARAGRAPHS = 50_000
 MAX_TAG_DEPTH = 5_000
 MAX_MAIL_HEADER = 10_000  # characters in a Content-Type, which is parsed in quadratic time
@@ -23,6 +26,10 @@ MAX_MAIL_LINES = 4_000_000
 MAX_PAGES = 10_000
 MAX_PDF_MEMORY = 640 * 2**20  # beyond twice the size of the file
 MAX_SECONDS_FOR_A_PAGE = 30
+MAX_PIXELS = 50_000_000  # in one picture; a phone's camera has up to 48 million
+MAX_PICTURE_SIDE = 32_000  # pixels, which is about all that Tesseract takes
+MAX_OCR_SECONDS = 60  # for one picture or page
+MAX_OCR_PICTURES = 500  # in a file together with all that is packed inside it
 
 _CONTAINERS = frozenset({dict, list})
 

@@ -17,6 +17,8 @@ class ReadOptions:
     group_by: str | None = None
     input_format: str | None = None
     encoding: str = "utf-8"
+    encoding_is_given: bool = False  # so that even UTF-8 overrides a charset label
+    ocr: bool = False
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
     own_files: Sequence[Path] = ()  # passed over in folders
@@ -40,3 +42,11 @@ class ReadOptions:
                 f"unknown encoding {self.encoding!r}; give --encoding a name such as utf-16 or "
                 "cp1252"
             ) from None
+        if self.ocr:
+            from wmk.inputs.containers.pages.ocr import require_tesseract
+
+            require_tesseract()
+
+    @property
+    def given_encoding(self) -> str | None:
+        return self.encoding if self.encoding_is_given or self.encoding != "utf-8" else None

@@ -94,7 +94,7 @@ class Reader:
             is_text = name.lower().endswith((".txt", ".md")) or format_of(name, "", None)
             may_hold_text = isinstance(error, Unreadable)
             if named or is_text or (may_hold_text and self.options.unreadable_is_error):
-                yield Document(source=name, error=str(error))
+                yield Document(source=name, error=error.note)
             else:
                 reason: Reason = "unreadable_files" if may_hold_text else "binary_files"
                 self.passed_over.add(reason, name, error.note)
@@ -168,7 +168,7 @@ class Reader:
             stream = cast(BinaryIO, file.seekable())
             return parquet_documents(file.source, options, self.passed_over, stream)
         if read_container := container_of(file, binary_only=bool(options.input_format)):
-            return read_container(file)
+            return read_container(file, options)
         source = TextSource(file.stream(), file.encoding)
         if source.is_binary:
             raise refusal_of_zero_bytes(file.name, file.head)
@@ -181,8 +181,8 @@ class Reader:
             return
 
         def documents() -> Iterator[Document]:
-            encoding = member.encoding or file.encoding
-            inner = File(source, source, member.open(), encoding, file.budget, file.depth + 1)
+            name, encoding = source + member.suffix, member.encoding or file.encoding
+            inner = File(source, name, member.open(), encoding, file.budget, file.depth + 1)
             yield from self._documents(inner, named=False)
 
         yield from self._accounted(source, documents(), named=False, is_member=True)

@@ -13,7 +13,7 @@ from wmk.inputs.options import ReadOptions
 from wmk.inputs.passed_over import PassedOver, Reason
 
 _Rules = list[tuple[Path, GitIgnoreSpec]]  # each .gitignore with its folder, outermost first
-_BOOKKEEPING = frozenset({".git", ".gitignore", "__MACOSX"})
+_BOOKKEEPING = frozenset({".git", ".gitignore"})
 
 
 def _patterns(flag: str, lines: Sequence[str]) -> GitIgnoreSpec:
@@ -98,7 +98,8 @@ class Walker:
             return
         rules = rules + _gitignore(folder)
         for path in children:
-            if path.name in (".git", ".gitignore"):
+            is_finder_data = path.name.startswith("._") and "__MACOSX" in path.parts
+            if path.name in _BOOKKEEPING or is_finder_data:
                 continue
             is_folder = path.is_dir()
             reason = self._reason_to_pass(path, root, rules, is_folder)

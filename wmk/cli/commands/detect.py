@@ -5,7 +5,7 @@ from dataclasses import replace
 import typer
 
 from wmk.cli.flags.gate import GateFlags
-from wmk.cli.flags.input import InputFlags, Paths, flag_or_saved
+from wmk.cli.flags.input import InputFlags, Ocr, Paths, flag_or_saved
 from wmk.cli.flags.metrics import MetricsFlags
 from wmk.cli.flags.output import ReportFlags
 from wmk.cli.flags.scoring import PlacementFlags, ScoringFlags
@@ -33,6 +33,7 @@ def detect(
     gating: GateFlags,
     reports: ReportFlags,
     monitoring: MetricsFlags,
+    ocr: Ocr = False,
 ) -> None:
     """Look for watermarks in text, documents, logs and tables.
 
@@ -57,6 +58,7 @@ def detect(
     read_options = replace(
         inputs.read_options([*given_files, *written]),
         group_by=flag_or_saved(gating.group_by, saved.group_by),
+        ocr=ocr,
     )
     description = RunDescription(
         setup=detector.setup,

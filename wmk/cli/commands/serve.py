@@ -8,6 +8,7 @@ from typing import Annotated
 from wmk.cli.flags.declaring import (
     flag,
 )
+from wmk.cli.flags.input import Ocr
 from wmk.cli.flags.metrics import MetricsFlags
 from wmk.cli.flags.scoring import ScoringFlags
 from wmk.cli.flags.watermark import (
@@ -17,6 +18,7 @@ from wmk.cli.output.streams import tell, warn
 from wmk.config.selection import Selection
 from wmk.core.errors import WmkError, require_extra
 from wmk.core.files import refuse_pipes
+from wmk.inputs.options import ReadOptions
 from wmk.service.limits import Limits
 from wmk.text.tokenizer import load_tokenizer
 
@@ -61,6 +63,7 @@ def serve(
     clients: Clients = None,
     sign: Sign = None,
     operator: Operator = None,
+    ocr: Ocr = False,
     max_size: MaxSize = Limits.body_megabytes,
     max_seconds: MaxSeconds = Limits.seconds,
     max_memory: MaxMemory = Limits.memory_megabytes,
@@ -81,6 +84,7 @@ def serve(
     if not 0 <= port < 2**16:
         raise WmkError("--port is a number from 0 to 65535")
     limits = Limits(body_megabytes=max_size, seconds=max_seconds, memory_megabytes=max_memory)
+    read_options = ReadOptions(ocr=ocr)
     access = ClientsInForce(clients, _log)
 
     def settings_of(selection: Selection) -> WorkerSettings:
@@ -90,7 +94,9 @@ def serve(
             tell(str(note))
         for warning in detector.setup.warnings():
             warn(warning)
-        return WorkerSettings(detector=detector, operator=operator, signing_key=signing_key)
+        return WorkerSettings(
+            detector=detector, operator=operator, signing_key=signing_key, read_options=read_options
+        )
 
     def reread() -> WorkerSettings:
         refuse_pipes(sign, *first.own_files)

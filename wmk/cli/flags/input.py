@@ -14,6 +14,10 @@ from wmk.cli.flags.declaring import (
 from wmk.config.files import DetectDefaults
 from wmk.inputs.options import INPUT_FORMATS, ReadOptions
 
+Ocr = Annotated[
+    bool,
+    flag(INPUT, "Read screenshots, scanned pages and documents' pictures, with Tesseract."),
+]
 Paths = Annotated[
     list[str], typer.Argument(help="Read these files or folders; - reads stdin.", metavar="PATH...")
 ]
@@ -48,15 +52,22 @@ class RecordFlags:
         ),
     ] = None
     encoding: Annotated[
-        str, flag(INPUT, "Decode text files with this encoding, such as utf-16.", metavar="NAME")
-    ] = "utf-8"
+        str | None,
+        flag(
+            INPUT,
+            "Decode text with this encoding, such as utf-16, whatever a page or a mail declares. "
+            "The default is UTF-8.",
+            metavar="NAME",
+        ),
+    ] = None
 
     def read_options(self, own_files: Sequence[Path]) -> ReadOptions:
         return ReadOptions(
             field=self.field,
             where=self.where,
             input_format=self.input_format,
-            encoding=self.encoding,
+            encoding=self.encoding or "utf-8",
+            encoding_is_given=bool(self.encoding),
             own_files=own_files,
         )
 

@@ -109,7 +109,7 @@ class ScoringFlags(CommonScoringFlags):
         *,
         only_one: bool = False,
         field: str | None = None,
-        encoding: str = "utf-8",
+        encoding: str | None = None,
     ) -> FullDetector:
         """With wmk.toml's defaults. `field` and `encoding` are for reading the background."""
         saved = selection.config.detect
@@ -133,7 +133,7 @@ class ScoringFlags(CommonScoringFlags):
             warn(warning)
         detector = FullDetector.of(plain, selection).with_background(
             as_paths(self.background or selection.config.background),
-            ReadOptions(field=field, encoding=encoding, own_files=selection.own_files),
+            ReadOptions(field=field, encoding=encoding or "utf-8", own_files=selection.own_files),
         )
         if not self.model and (self.raw or self.temperature != DEFAULT_TEMPERATURE):
             warn("--temperature and --raw have no effect without --model")

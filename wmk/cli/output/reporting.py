@@ -39,6 +39,9 @@ def write_report(
 def conclude(summary: Summary, *, shown: bool) -> None:
     """`shown` says that stdout has the summary in words."""
     lines = [] if shown else summary_wording.passed_over_lines(summary.passed_over)
+    causes = (cause for _, cause in summary.passed_over.causes.values() if cause)
+    if for_pictures := next((cause for cause in causes if cause.code == "needs_ocr"), None):
+        tell(f"wmk: some pictures were not read; {for_pictures.remedy}")
     if not summary.documents:
         left_out = "".join(
             f" {line}" for line in summary_wording.passed_over_lines(summary.passed_over)

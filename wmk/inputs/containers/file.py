@@ -8,6 +8,7 @@ from pathlib import PurePath
 from typing import IO, Any
 
 from wmk.core.errors import WmkError
+from wmk.core.notes import Note
 from wmk.inputs import limits
 from wmk.inputs.containers.unreadable import Unreadable
 
@@ -33,6 +34,7 @@ class Budget:
     submitted: int = 0  # bytes
     unpacked: int = 0
     members: int = 0
+    pictures: int = 0  # that OCR reads
 
     def check_room(self, size: int) -> None:
         allowed = max(limits.UNPACKED_ALLOWANCE, limits.MAX_UNPACKED_RATIO * self.submitted)
@@ -54,6 +56,17 @@ class Budget:
                 f"it holds more than the limit of {limits.MAX_MEMBERS:,} files; unpack it first"
             )
 
+    def add_pictures(self, count: int) -> None:
+        self.check_pictures(count)
+        self.pictures += count
+
+    def check_pictures(self, count: int) -> None:
+        if self.pictures + count > limits.MAX_OCR_PICTURES:
+            raise PastLimit(
+                f"it holds more than the limit of {limits.MAX_OCR_PICTURES} pictures and scanned "
+                "pages for OCR; split it"
+            )
+
 
 Read = Callable[[int], bytes]  # gives what is at hand, up to that many bytes; none at the end
 
@@ -65,13 +78,14 @@ class Member:
     name: str
     open: Callable[[], Read]
     encoding: str | None = None  # where the container states one
+    suffix: str = ""  # of the type that the container declares, which then tells its format
 
     @classmethod
-    def of(cls, name: str, data: bytes, encoding: str | None = None) -> "Member":
-        return cls(name, lambda: io.BytesIO(data).read, encoding)
+    def of(cls, name: str, data: bytes, encoding: str | None = None, suffix: str = "") -> "Member":
+        return cls(name, lambda: io.BytesIO(data).read, encoding, suffix)
 
     @classmethod
-    def unreadable(cls, name: str, why: str) -> "Member":
+    def unreadable(cls, name: str, why: Note | str) -> "Member":
         """A part that is named as passed over, or is an error, as a file would be."""
 
         def refuse() -> Read:

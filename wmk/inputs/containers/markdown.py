@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Literal, get_args
+from typing import get_args
 
 from msgspec.structs import replace
 
 from wmk.core.errors import WmkError
+from wmk.core.notes import Note
 from wmk.inputs import limits
 from wmk.inputs.document import Aside, Document, Outside, Rendering
 from wmk.text.restoring import typography
@@ -32,7 +33,10 @@ _BOLD_NUMBER = re.compile(rf"^({NEW_PAGE}*+){BOLD}(\d{{1,3}}\.)(?:{BOLD} | (?=[^
 _STRAY_AT_AN_EDGE = " \n\u200b\u200c\u2060\ufeff"  # editors put these in empty paragraphs
 
 Run = tuple[str, str]  # text, and the marks of its style
-Kind = Literal["docx", "pdf", "html", "eml"]
+_IN_THE_SOURCE = (
+    "The match is in the file's source code, which also holds text that a reader does not see. "
+    "The share and the passages refer to that code."
+)
 
 
 @dataclass
@@ -146,7 +150,7 @@ def body_length(rendering: Rendering) -> int:
 
 
 def document(
-    kind: Kind, written: str, *, others: Sequence[Rendering] = (), notes: Sequence[str] = ()
+    kind: str, written: str, *, others: Sequence[Rendering] = (), notes: Sequence[Note] = ()
 ) -> Document:
     """`others` are the container's own renderings, which come before those that any text has."""
     best, spelled = best_guess("", written), _spelled_out(written)
@@ -164,3 +168,17 @@ def document(
         notes=tuple(notes),
         asides=best.asides,
     )
+
+
+def with_source(
+    kind: str, source: str, written: str, is_named_so: bool, others: Sequence[Rendering] = ()
+) -> Document:
+    """A file whose markup a model may have written too, so that its source is also scored."""
+    if not written:
+        return Document(source, whole_file=True)
+    if not is_named_so:  # named as text or code, and so first of all what a model wrote
+        shown = best_guess("the text that its markup shows", written)
+        return Document(source, whole_file=True, renderings=(shown,))
+    name = "the page's source" if kind == "html" else "the file's source"
+    as_it_is = Rendering(name, source, whole_file=True, caveat=_IN_THE_SOURCE)
+    return document(kind, written, others=[as_it_is, *others])

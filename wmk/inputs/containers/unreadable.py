@@ -4,6 +4,10 @@ import re
 from pathlib import PurePath
 
 from wmk.core.errors import WmkError, first_line
+from wmk.core.notes import Note
+from wmk.inputs import limits
+
+_BINARY = Note("binary", "it is binary, not text", "export it as text, or name its --encoding")
 
 
 class Unreadable(WmkError):
@@ -13,17 +17,34 @@ class Unreadable(WmkError):
 class NotText(WmkError):
     """An image, weights or the like."""
 
-    def __init__(self) -> None:
-        super().__init__("it is binary, not text; export it as text, or name its --encoding")
+    def __init__(self, why: Note = _BINARY) -> None:
+        super().__init__(why)
+
+
+def needs_ocr(cause: str) -> Note:
+    instead = f"{cause}, and this service does not read pictures; give it the text itself"
+    return Note("needs_ocr", cause, "give --ocr to read the words in pictures", instead)
 
 
 def damaged(error: BaseException) -> WmkError:
     return WmkError(f"it is damaged ({first_line(error)}); save it again")
 
 
+OLE = b"\xd0\xcf\x11\xe0"  # the wrapping of .doc, .ppt, .xls and .msg files
 OFFICE = "it is an office document that wmk cannot read; save it as .docx, PDF or CSV"
-_ZERO_BYTES = (
-    "it has zero bytes, as binary, damaged and UTF-16 files do; remove them, or name its --encoding"
+LOCKED = "it is locked with a password or DRM; open it, and save a copy that is not"
+CUT_SHORT = "it is damaged or cut short, so part of it may be lost; save it again"
+TOO_MANY_PARAGRAPHS = (
+    f"it has more than the limit of {limits.MAX_WORD_PARAGRAPHS:,} paragraphs; split it"
+)
+TOO_MANY_PIXELS = (
+    f"a picture is larger than the limit of {limits.MAX_PIXELS // 10**6} million pixels, or "
+    f"{limits.MAX_PICTURE_SIDE:,} on a side; shrink it or cut it up"
+)
+_ZERO_BYTES = Note(
+    "zero_bytes",
+    "it has zero bytes, as binary, damaged and UTF-16 files do",
+    "remove them, or name its --encoding",
 )
 _ARCHIVE = "it is an archive that wmk cannot open; unpack it, or make it a .zip"
 _DATABASE = "it is a database or a binary table; export its text as JSON Lines or CSV"
@@ -31,8 +52,7 @@ _DATABASE = "it is a database or a binary table; export its text as JSON Lines o
 _MAY_HOLD_TEXT = [
     (re.compile(signature, re.DOTALL), message)
     for signature, message in (
-        (rb"\xd0\xcf\x11\xe0", f"{OFFICE}, with no password (an Outlook message as .eml)"),
-        (rb"\{\\rtf1|\xffWPC|.{60}BOOKMOBI", OFFICE),
+        (rb"\xffWPC|.{60}BOOKMOBI", OFFICE),
         (rb"!BDN", "it is an Outlook mailbox; save its messages as .eml"),
         (rb"bplist00.{0,64}WebMainResource", "it is a Safari archive; save the page as HTML"),
         (rb"7z\xbc\xaf|Rar!\x1a|MSCF\0|\x04\x22\x4d\x18|\x1f\x9d|.{257}ustar[\0 ][0 ]", _ARCHIVE),
@@ -41,35 +61,29 @@ _MAY_HOLD_TEXT = [
         (rb"ARROW1\0|\xff{4}.{4}\x10\0{3}|Obj\x01|ORC[\0-\x08\x11]|\x80[\x04\x05]\x95", _DATABASE),
     )
 ]
-_DOCUMENT_SUFFIXES = {
-    ".docx",
-    ".doc",
-    ".odt",
-    ".pdf",
-    ".zip",
-    ".gz",
-    ".xz",
-    ".bz2",
-    ".zst",
-    ".eval",
-}
+_DOCUMENT_SUFFIXES = {".docx", ".doc", ".odt", ".rtf", ".epub", ".pdf", ".pptx", ".ppt", ".odp"}
+_DOCUMENT_SUFFIXES |= {".xlsx", ".xls", ".ods", ".zip", ".gz", ".xz", ".bz2", ".zst", ".eval"}
 _DATA_SUFFIXES = {".db", ".sqlite", ".arrow", ".feather", ".orc", ".pkl", ".pickle", ".msgpack"}
 _DATA_SUFFIXES |= {".bson", ".tfrecord", ".br", ".mdb", ".ldb", ".rdb"}
 # These have long stretches of names and metadata, or are zips, and so could pass for text.
 _NO_TEXT = re.compile(
-    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF.{4}(?:WEBP|WAVE|AVI )|II\*\0|MM\0\*|ID3[\2-\4]|OggS\0"
-    rb"|fLaC[\0\x80]|\0.{3}ftyp|wOF[F2]\0|\x7fELF|\xca\xfe\xba\xbe|\xcf\xfa\xed\xfe|\0asm|MZ.\0"
+    rb"RIFF.{4}(?:WAVE|AVI )|ID3[\2-\4]|OggS\0|fLaC[\0\x80]|\0.{3}ftyp(?!avif|hei[cx]|mif1)"
+    rb"|wOF[F2]\0|\x7fELF|\xca\xfe\xba\xbe|\xcf\xfa\xed\xfe|\0asm|MZ.\0"
     rb"|!<arch>\n|GGUF.\0|\x93NUMPY|\x89HDF|.{4}\0{4}\{\"|.[\x0a-\x0f]\r\n[\0-\3]\0{3}|\0{3}\x01Bud1",
     re.DOTALL,
 )
 _NO_TEXT_SUFFIXES = {".pt", ".pth", ".ckpt", ".npz", ".keras", ".onnx", ".mo", ".nbc", ".nbi"}
-_NO_TEXT_SUFFIXES |= {".jar", ".war", ".aar", ".apk", ".whl", ".egg", ".ttf", ".otf"}
+_NO_TEXT_SUFFIXES |= {".jar", ".war", ".aar", ".apk", ".whl", ".egg", ".ttf", ".otf", ".odttf"}
+
+
+def holds_no_text(name: str, head: bytes) -> bool:
+    by_name = PurePath(name.lower()).suffix in _NO_TEXT_SUFFIXES and b"\0" in head
+    return by_name or bool(_NO_TEXT.match(head))
 
 
 def refuse_known_formats(name: str, head: bytes) -> None:
     """Raise for a file whose first bytes show a format that wmk does not read."""
-    by_name = PurePath(name.lower()).suffix in _NO_TEXT_SUFFIXES and b"\0" in head
-    if by_name or _NO_TEXT.match(head):
+    if holds_no_text(name, head):
         raise NotText
     for signature, message in _MAY_HOLD_TEXT:
         if signature.match(head):

@@ -16,6 +16,7 @@ _NAMES: dict[Outside, str] = {
     "header": "a header or footer",
     "hidden": "hidden text",
     "menu": "a menu, sidebar or footer",
+    "other": "other text that the file holds",
 }
 _OVERSHOOT = 40  # characters by which a passage of the body may seem to reach outside it
 # So that a statement stays near one page. What is not quoted is still listed.

@@ -56,6 +56,7 @@ class WorkerSettings:
     detector: FullDetector
     operator: str | None = None
     signing_key: bytes | None = field(default=None, repr=False)
+    read_options: ReadOptions = field(default_factory=ReadOptions)
 
 
 class TaskHandler:
@@ -66,7 +67,7 @@ class TaskHandler:
         self._run = RunDescription(
             setup=detector.setup,
             gate=Gate.of(detector.setup.settings),
-            read_options=ReadOptions(),
+            read_options=settings.read_options,
             operator=settings.operator,
         )
         self._signer = Signer(key) if key else None
@@ -85,7 +86,7 @@ class TaskHandler:
         submissions: dict[int, Submission] = {}
         for number, task in enumerate(tasks):
             try:
-                submissions[number] = submission_of(task)
+                submissions[number] = submission_of(task, self._run.read_options)
             except Refusal as refusal:
                 replies[number] = refusal.reply
         for detector in (self._detector, self._locator):

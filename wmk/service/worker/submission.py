@@ -14,6 +14,7 @@ from python_multipart.multipart import Field, File, FormParser
 
 from wmk.inputs import limits as input_limits
 from wmk.inputs.document import Document
+from wmk.inputs.options import ReadOptions
 from wmk.inputs.passed_over import PassedOver
 from wmk.inputs.reader import STDIN, Reader
 from wmk.reports.escaping import inert_line
@@ -40,11 +41,11 @@ class Submission:
     passed_over: PassedOver = field(default_factory=PassedOver)
 
 
-def submission_of(task: Task) -> Submission:
+def submission_of(task: Task, options: ReadOptions) -> Submission:
     if task.boundary is None:
         return _text(task.body)
     most = MOST_DOCUMENTS if task.route == "/v1/statement" else MAX_DOCUMENTS
-    return _file(*_only_file(task.body, task.boundary), most)
+    return _file(*_only_file(task.body, task.boundary), most, options)
 
 
 def _text(body: bytes) -> Submission:
@@ -101,9 +102,9 @@ def _why_nothing(name: str, passed_over: PassedOver) -> str:
     return f"{name} holds no text to check; send the text itself. {left_out}".strip()
 
 
-def _file(name: str, data: bytes, most: int) -> Submission:
+def _file(name: str, data: bytes, most: int, options: ReadOptions) -> Submission:
     digests: dict[str, str] = {}
-    reader = Reader(digests=digests)
+    reader = Reader(options, digests=digests)
     documents = list(islice(reader.read_bytes(name, data), most + 1))
     if len(documents) > most:
         raise Refusal(413, f"{name} holds more than the limit of {most:,} documents; split it")

@@ -2,15 +2,19 @@
 
 import copy
 import re
+import unicodedata
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from wmk.inputs.containers.archive.unlisted import unlisted_parts
 from wmk.inputs.containers.file import Budget, File, Member, Read
-from wmk.inputs.containers.unreadable import OFFICE, NotText, Unreadable, damaged
-from wmk.inputs.document import Document
+from wmk.inputs.containers.plain import Extracted
+from wmk.inputs.containers.unreadable import NotText, Unreadable, damaged
+from wmk.inputs.options import ReadOptions
 
 _ZIP_ERRORS = (
     BadZipFile,
@@ -22,50 +26,86 @@ _ZIP_ERRORS = (
     OverflowError,
 )
 _ZIP_ZSTD, _ZIP_XZ = 93, 95
-_ENCRYPTED = 1  # a bit of a member's flags
+_ENCRYPTED, _NAMED_IN_UTF8 = 1, 1 << 11  # bits of a member's flags
 _WORD_BODY = re.compile(r"word/document\d*\.xml")
 _OFFICE_PARTS = {"[Content_Types].xml", "Index/Document.iwa"}
 _OPEN_DOCUMENT_PARTS = {"content.xml", "META-INF/manifest.xml"}
+_EPUB_PARTS = {"mimetype", "META-INF/container.xml"}
+_FINDER_DATA = re.compile(r"(?:.*/)?__MACOSX/(?:.*/)?\._[^/]*")
+# What torch.save and torch.jit.save write in the folder of a checkpoint's data.pkl.
+_OF_A_CHECKPOINT = re.compile(
+    r"(?:data|constants|traced_inputs)(?:\.pkl|/\d+)|code/.*\.(?:py|debug_pkl)|version|byteorder"
+    r"|\.(?:data/\w+|format_version|storage_alignment)"
+)
 _INSPECT_SAMPLE = re.compile(r"samples/.*\.json")
 
 
-def read(file: File) -> Iterator[Document | Member]:
+def read(file: File, options: ReadOptions) -> Iterator[Extracted | Member]:
     stream = file.seekable()
     try:
         archive = ZipFile(stream)
     except _ZIP_ERRORS as error:
         raise damaged(error) from None
     entries = sorted(archive.infolist(), key=lambda entry: entry.filename)
-    entries = [entry for entry in entries if not _is_folder(entry)]
+    entries = [entry for entry in entries if not _is_bookkeeping(entry)]
     names = {entry.filename for entry in entries}
-    if any(name.endswith("/data.pkl") for name in names) and _has_tensors(names):
+    weights = _of_checkpoints(names)
+    if weights and weights == names:
         raise NotText
-    is_word = any(map(_WORD_BODY.fullmatch, names))
-    if not is_word and (names & _OFFICE_PARTS or names >= _OPEN_DOCUMENT_PARTS):
-        raise Unreadable(OFFICE)
+    entries = [entry for entry in entries if entry.filename not in weights]
     if "_journal/start.json" in names or (file.suffix == ".eval" and "header.json" in names):
         entries = [entry for entry in entries if _INSPECT_SAMPLE.fullmatch(entry.filename)]
     file.budget.add_members(len(entries))
     file.budget.check_room(sum(entry.file_size for entry in entries))
     members = [
-        Member(entry.filename, partial(_open, archive, entry, file.budget)) for entry in entries
+        Member(_name(entry), partial(_open, archive, entry, file.budget)) for entry in entries
     ]
-    if is_word:
+    if any(map(_WORD_BODY.fullmatch, names)):
         from wmk.inputs.containers.word import docx
 
-        yield from docx.read(file, members)
+        yield from docx.read(file, members, options)
+    elif names & _OFFICE_PARTS or names >= _OPEN_DOCUMENT_PARTS or names >= _EPUB_PARTS:
+        from wmk.inputs.containers.office import reader
+
+        stream.seek(0)
+        data = replace(file, read=stream.read).whole()
+        yield from reader.read_zipped(file, data, members, options)
     else:
         yield from members
+    for name in sorted(name for name in weights if name.endswith("data.pkl")):
+        yield Member(name.removesuffix("/data.pkl"), _refuse_weights)
     yield from unlisted_parts(archive, stream, file.budget)
 
 
-def _is_folder(entry: ZipInfo) -> bool:
-    return entry.filename.endswith(("/", "\\")) and not entry.file_size
+def _is_bookkeeping(entry: ZipInfo) -> bool:
+    """A folder, or what a Mac's Finder notes about a file."""
+    is_folder = entry.filename.endswith(("/", "\\")) and not entry.file_size
+    return is_folder or bool(_FINDER_DATA.fullmatch(entry.filename))
 
 
-def _has_tensors(names: set[str]) -> bool:
-    """As in the zip that torch.save writes."""
-    return any(name.endswith("/data/0") for name in names)
+def _name(entry: ZipInfo) -> str:
+    """Info-ZIP and macOS write UTF-8 without saying so, and macOS parts letters from accents."""
+    name = entry.filename
+    if not entry.flag_bits & _NAMED_IN_UTF8:
+        with suppress(UnicodeError):
+            name = name.encode("cp437").decode()
+    return unicodedata.normalize("NFC", name)
+
+
+def _of_checkpoints(names: set[str]) -> set[str]:
+    pickles = (name for name in names if name.endswith("/data.pkl"))
+    folders = {name.removesuffix("data.pkl") for name in pickles}
+    folders = {folder for folder in folders if f"{folder}data/0" in names}
+    return {
+        name
+        for name in (names if folders else ())
+        for slash in re.finditer("/", name)
+        if name[: slash.end()] in folders and _OF_A_CHECKPOINT.fullmatch(name, slash.end())
+    }
+
+
+def _refuse_weights() -> Read:
+    raise NotText
 
 
 def _open(archive: ZipFile, entry: ZipInfo, budget: Budget) -> Read:

@@ -15,9 +15,9 @@ from wmk.inputs.document import Outside
 
 _NOT_SHOWN = {"script", "style", "title", "svg", "select", "annotation", "xml"}
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
-_BLOCKS = {"p", "div", "li", "ul", "ol", "dl", "dt", "dd", "pre", "blockquote", "table", "tr", "hr"}
-_BLOCKS |= {"section", "article", "main", "figure", "figcaption", "details", "summary", "address"}
-_BLOCKS |= {"form", "fieldset", "center", "caption", "textarea", "body", *_HEADINGS}
+BLOCKS = {"p", "div", "li", "ul", "ol", "dl", "dt", "dd", "pre", "blockquote", "table", "tr", "hr"}
+BLOCKS |= {"section", "article", "main", "figure", "figcaption", "details", "summary", "address"}
+BLOCKS |= {"form", "fieldset", "center", "caption", "textarea", "body", *_HEADINGS}
 _FURNITURE = {
     "nav",
     "header",
@@ -37,6 +37,7 @@ _SPACES = re.compile(r"[ \t\n\xa0]+")
 _AROUND_BREAKS = re.compile(r" ?\n ?")
 _NOTE_LINK = ("#footnote-", "#endnote-", "#comment-")
 _FRAME_SOURCES = {"iframe": "src", "frame": "src", "embed": "src", "object": "data", "a": "href"}
+_FRAME_SOURCES |= {"img": "src"}
 # As `word` has mammoth write them. It makes a <dl> of the comments, and of nothing else.
 _OUTSIDE_IN_WORD: dict[str, Outside] = {"dl": "comment", "small": "hidden"}
 _SHORTEST_PROSE = 160  # a paragraph of this many characters is kept wherever it stands
@@ -71,20 +72,21 @@ class Paragraphs:
     content: list[Block] = field(default_factory=list)
     everything: list[Block] = field(default_factory=list)  # with menus, footers and the like
     data_urls: list[str] = field(default_factory=list)  # of frames and links, not of pictures
+    pictures: list[str] = field(default_factory=list)  # their data URLs
     inline_frames: list[str] = field(default_factory=list)  # their HTML
 
 
 def paragraphs(html: str, *, from_word: bool = False) -> Paragraphs:
-    check_tags(html.count("<"))
+    check_tags(html.count("<"), limits.MAX_TAGS)
     parser: Any = etree.HTMLParser(target=_Collector(from_word), huge_tree=True)  # type: ignore
     parser.feed(markdown.without_controls(html.replace("\r\n", "\n").replace("\r", "\n")) + " ")
     found: Paragraphs = parser.close()
     return found
 
 
-def check_tags(count: int) -> None:
-    if count > limits.MAX_TAGS:
-        raise WmkError(f"it has more than the limit of {limits.MAX_TAGS:,} tags; split it")
+def check_tags(count: int, most: int) -> None:
+    if count > most:
+        raise WmkError(f"it has more than the limit of {most:,} tags; split it")
 
 
 class _Collector:
@@ -136,7 +138,7 @@ class _Collector:
     def _keep_embedded(self, tag: str, attributes: Mapping[str, str]) -> None:
         source = attributes.get(_FRAME_SOURCES[tag], "").strip()
         if source[:5].lower() == "data:":
-            self._found.data_urls.append(source)
+            (self._found.pictures if tag == "img" else self._found.data_urls).append(source)
         if html := attributes.get("srcdoc"):
             self._found.inline_frames.append(html)
 
@@ -144,9 +146,10 @@ class _Collector:
         if tag == "ul":
             return _List(None)
         new = _List(_number(attributes.get("start")) or 1)
-        if self._from_word and not outer.depth:
+        if self._from_word and not outer.depth and new.next_number == 1:
             # mammoth drops numbers, so a list that was not introduced goes on from the last one.
             new.next_number = self._interrupted.next_number if self._interrupted else 1
+        if not outer.depth:
             self._interrupted = new
         return new
 
@@ -225,7 +228,7 @@ class _Collector:
 
 
 def _is_boundary(tag: str, outer: _Context, inner: _Context) -> bool:
-    return tag in _BLOCKS or tag in _FURNITURE or inner.furniture != outer.furniture
+    return tag in BLOCKS or tag in _FURNITURE or inner.furniture != outer.furniture
 
 
 def _number(attribute: str | None) -> int | None:
@@ -254,7 +257,7 @@ def _inside(outer: _Context, tag: str, attributes: Mapping[str, str]) -> _Contex
     return _Context(
         marks="".join(sorted(set(marks))),
         heading=_HEADINGS.get(tag, outer.heading),
-        shown=outer.shown
+        shown=(outer.shown or tag == "foreignobject")  # HTML that a drawing shows
         and tag not in _NOT_SHOWN
         and not attributes.get("href", "").startswith(_NOTE_LINK),
         furniture=furniture,

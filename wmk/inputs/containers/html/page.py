@@ -1,26 +1,26 @@
 """A saved web page, or HTML that a model wrote."""
 
-import codecs
 import io
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from wmk.core.notes import caveat
 from wmk.inputs.containers import markdown
 from wmk.inputs.containers.file import File, Member
-from wmk.inputs.containers.html import embedded
+from wmk.inputs.containers.html import charsets, embedded, text_nodes
 from wmk.inputs.containers.html.blocks import paragraphs
-from wmk.inputs.containers.html.charsets import codec
+from wmk.inputs.containers.plain import Extracted, Piece
 from wmk.inputs.containers.unreadable import refusal_of_zero_bytes
-from wmk.inputs.document import Document, Rendering
+from wmk.inputs.document import Rendering
+from wmk.inputs.options import ReadOptions
 from wmk.inputs.text_source import TextSource
 
-_CHARSET = re.compile(rb"""<meta\s[^<>]*?charset\s*+=\s*+["']?([\w-]++)""", re.IGNORECASE)
+_CHARSET = re.compile(rb"""<meta\s[^<>]*?charset\s*+=\s*+["']?\s*+([\w:.-]++)""", re.IGNORECASE)
 _SUFFIXES_OF_PAGES = ("", ".html", ".htm", ".xhtml")
 _WORTH_A_RENDERING = 400  # characters of menus and footers
-_IN_THE_SOURCE = (
-    "The match is in the page's source code, which also holds text that a reader does not see. "
-    "The share and the passages refer to that code."
+_NOTHING_SHOWN = caveat(
+    "nothing_shown", "The page shows no text without its scripts, so its source was scored."
 )
 
 
@@ -28,41 +28,41 @@ class Written(NamedTuple):
     content: str
     with_menus: list[Rendering]  # if that is much more
     members: list[Member]  # the files that are spelled out in its tags
+    plain: list[Piece]
 
 
-def read(file: File) -> Iterator[Document | Member]:
-    decoded = TextSource(io.BytesIO(file.whole()), _encoding(file))
-    if decoded.is_binary:
-        raise refusal_of_zero_bytes(file.name, file.head)
-    source = decoded.whole()
-    content, with_menus, members = written_out(source)
-    as_it_is = Rendering("the page's source", source, whole_file=True, caveat=_IN_THE_SOURCE)
-    if not content:
-        notes = ("The page shows no text without its scripts, so its source was scored.",)
-        yield Document(source, whole_file=True, notes=notes if source.strip() else ())
-    elif file.suffix in _SUFFIXES_OF_PAGES:
-        yield markdown.document("html", content, others=[as_it_is, *with_menus])
-    else:  # named as text or code, and so first of all what a model wrote
-        shown = markdown.best_guess("the text that its HTML shows", content)
-        yield Document(source, whole_file=True, renderings=(shown,))
+def read(file: File, options: ReadOptions) -> Iterator[Extracted | Member]:
+    source = _source(file, options)
+    content, with_menus, members, plain = written_out(source, options)
+    is_page = file.suffix in _SUFFIXES_OF_PAGES
+    document = markdown.with_source("html", source, content, is_page, with_menus)
+    if source.strip() and not content:
+        document.notes += (_NOTHING_SHOWN,)
+    yield Extracted(document, plain)
     file.budget.add_members(len(members))
     yield from members
 
 
-def written_out(html: str) -> Written:
+def written_out(html: str, options: ReadOptions) -> Written:
     found = paragraphs(html)
     content = markdown.written_out(found.content or found.everything)
     everything = markdown.written_out(found.everything)
-    members = embedded.in_page(found.data_urls, found.inline_frames)
-    if len(everything) - len(content) < _WORTH_A_RENDERING:
-        return Written(content, [], members)
-    return Written(content, [markdown.best_guess("the page with its menus", everything)], members)
+    with_menus = []
+    if len(everything) - len(content) >= _WORTH_A_RENDERING:
+        with_menus.append(markdown.best_guess("the page with its menus", everything))
+    urls = found.data_urls + (found.pictures if options.ocr else [])
+    members = embedded.in_page(urls, found.inline_frames, options)
+    return Written(content, with_menus, members, text_nodes.in_html(html))
 
 
-def _encoding(file: File) -> str:
-    declared = _CHARSET.search(file.head)
-    is_page = file.suffix in _SUFFIXES_OF_PAGES and not file.head.startswith(codecs.BOM_UTF8)
-    # --encoding overrules the page, and a declaration that reads as ASCII is not in UTF-16.
-    if not (declared and is_page) or file.encoding != "utf-8" or b"16" in declared.group(1)[3:6]:
-        return file.encoding
-    return codec(declared.group(1).decode(), file.encoding)
+def _source(file: File, options: ReadOptions) -> str:
+    data, declared = file.whole(), _CHARSET.search(file.head)
+    # What a mail says of its attachment comes first, and so does --encoding.
+    if declared and file.suffix in _SUFFIXES_OF_PAGES and file.encoding == "utf-8":
+        encoding = charsets.encoding_of(data, declared.group(1).decode(), options)
+        if encoding and not encoding.startswith("utf-16"):  # a label that reads as ASCII is not
+            data = charsets.decoded(data, encoding).encode(errors="replace")
+    decoded = TextSource(io.BytesIO(data), file.encoding)
+    if decoded.is_binary:
+        raise refusal_of_zero_bytes(file.name, file.head)
+    return decoded.whole()

@@ -9,6 +9,7 @@ from itertools import pairwise
 from wmk.inputs.containers import markdown
 from wmk.inputs.containers.markdown import BOLD, NEW_PAGE, Block, Run
 from wmk.inputs.containers.pages.lines import Line, Page
+from wmk.inputs.containers.plain import Piece
 from wmk.text.restoring.hyphenation import Hyphenation
 from wmk.text.restoring.lost_markup import BULLETS
 from wmk.text.restoring.wrapping import ends_sentence
@@ -83,6 +84,11 @@ def paragraphs(pages: Sequence[Page]) -> list[Block]:
     return blocks
 
 
+def every_line(pages: Sequence[Page]) -> list[Piece]:
+    """The plain extraction."""
+    return [Piece(f"{line.text} ") for page in pages for line in page.lines]
+
+
 def _body_size(pages: Sequence[Page]) -> float:
     sizes: Counter[float] = Counter()
     for page in pages:
@@ -122,7 +128,10 @@ def _at_the_edges(lines: Sequence[Line]) -> list[Line]:
             if abs(outer.y - inner.y) > 1.9 * outer.size:
                 found += inwards[:count]
                 break
-    return found if len(lines) > 1 else list(lines)
+    if len(lines) <= 1:
+        return list(lines)
+    # With no body between them, they are the page's text.
+    return found if len(lines) == 2 or len(set(map(id, found))) < len(lines) else []
 
 
 def _in_columns(pages: Sequence[Sequence[Line]]) -> Iterator[_Placed]:

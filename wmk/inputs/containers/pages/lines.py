@@ -1,8 +1,7 @@
-"""A PDF page's lines of type, in reading order, and the messages that carry them."""
+"""A page's lines of type, in reading order."""
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Literal
 
 import msgspec
 
@@ -44,12 +43,6 @@ class Page(msgspec.Struct):
     top: float
     annotations: list[tuple[str, bool]]  # each with whether it is a comment, or else a form's field
     is_picture: bool  # it shows something that is not stored as text
-
-
-class Contents(msgspec.Struct):
-    pages: list[Page] = []
-    attachments: list[tuple[str, bytes]] = []
-    refusal: Literal["locked", "damaged", "too many pages", "too long"] | None = None
 
 
 def lines_of(words: Sequence[Word]) -> list[Line]:

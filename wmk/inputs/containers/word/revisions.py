@@ -25,10 +25,6 @@ _OFF = ("0", "false", "off")
 Parts = dict[str, bytes]
 
 
-def has_tracked_changes(parts: Parts) -> bool:
-    return any(map(_TRACKED.search, parts.values()))
-
-
 def with_changes_rejected(parts: Parts) -> Parts:
     """What one person inserted and another deleted is kept, since no other version has it."""
     return _rewritten(parts, _TRACKED, _reject)

@@ -4,6 +4,7 @@ pdfium is not thread-safe, has no limits of its own, and aborts when it runs out
 """
 
 import ctypes
+import io
 import math
 import re
 import signal
@@ -16,7 +17,8 @@ import pypdfium2
 from pypdfium2 import raw
 
 from wmk.inputs import limits
-from wmk.inputs.containers.pages.lines import FEWEST_CHARACTERS, Contents, Page, Word, lines_of
+from wmk.inputs.containers.pages.lines import FEWEST_CHARACTERS, Page, Word, lines_of
+from wmk.inputs.containers.pdf.messages import Contents, Request
 
 _BOLD, _ITALIC = "\1", "\2"
 _BOLD_FONT = re.compile(rb"bold|black|heavy|demi|-medi(?!um)|cmbx|sfbx", re.IGNORECASE)
@@ -27,6 +29,8 @@ _UNMAPPED = re.compile("[\0\1\3-\x08\x0e-\x1f\ue000-\uefff\ufffd-\uffff]")
 _NARROWEST_SPACE = 0.12  # ems
 _MOSTLY_PICTURE = 0.4  # of a page, margins included
 _LITTLE_TEXT = 1000  # characters, beside a picture of the whole page; fewer beside a smaller one
+_SMALLEST_FIGURE = 72 * 72  # square points
+_SCANNING_SCALE = 300 / 72  # pixels in a point
 _FEWEST_OUTLINES = 300  # shapes on a page whose letters are drawn as shapes
 
 
@@ -46,12 +50,14 @@ def _cap_memory(file_size: int) -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
-def contents_of(data: bytes) -> Contents:
-    _cap_memory(len(data))
+def contents_of(request: Request) -> Contents:
+    _cap_memory(len(request.data))
     _allow(limits.MAX_SECONDS_FOR_A_PAGE)
     try:
-        with pypdfium2.PdfDocument(data) as pdf:
-            return _read(pdf)
+        with pypdfium2.PdfDocument(request.data) as pdf:
+            if request.page is None:
+                return _read(pdf, request.find_figures)
+            return _picture(pdf[request.page], request.figure)
     except pypdfium2.PdfiumError as error:
         locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
         return Contents(refusal="locked" if locked else "damaged")
@@ -59,22 +65,57 @@ def contents_of(data: bytes) -> Contents:
         _allow(0)
 
 
-def _read(pdf: Any) -> Contents:
+def _read(pdf: Any, find_figures: bool) -> Contents:
     if len(pdf) > limits.MAX_PAGES:
         return Contents(refusal="too many pages")
     contents, characters = Contents(), 0
-    for page in pdf:
+    seen: set[int] = set()  # a logo comes on every page
+    for number, page in enumerate(pdf):
         _allow(limits.MAX_SECONDS_FOR_A_PAGE)
         text_page = page.get_textpage()
         characters += text_page.count_chars()
         if characters > limits.MAX_CHARACTERS:
             return Contents(refusal="too long")
         contents.pages.append(_page(page, text_page.raw))
+        if find_figures and not contents.pages[-1].is_picture:
+            for figure, image in enumerate(_figures(page)):
+                if (digest := hash(bytes(image.get_data()))) not in seen:
+                    seen.add(digest)
+                    contents.figures.append((number, figure))
         page.close()
     for number in range(pdf.count_attachments()):
         attachment = pdf.get_attachment(number)
         contents.attachments.append((attachment.get_name(), bytes(attachment.get_data())))
     return contents
+
+
+def _figures(page: Any) -> list[Any]:
+    """Its pictures that are large enough for a few lines, unless it has been through OCR."""
+    images, texts = [], []
+    for drawn in page.get_objects():
+        if drawn.type == raw.FPDF_PAGEOBJ_IMAGE and _area(drawn) >= _SMALLEST_FIGURE:
+            images.append(drawn)
+        elif drawn.type == raw.FPDF_PAGEOBJ_TEXT:
+            texts.append(drawn)
+    return [] if images and _is_ocr_layer(texts) else images
+
+
+def _picture(page: Any, figure: int | None) -> Contents:
+    if figure is None:
+        area = max(page.get_width() * page.get_height(), 1)
+        scale = min(_SCANNING_SCALE, math.sqrt(limits.MAX_PIXELS / 2 / area))
+        bitmap = page.render(scale=scale, grayscale=True)
+    elif math.prod((image := _figures(page)[figure]).get_px_size()) > limits.MAX_PIXELS:
+        return Contents(refusal="too large")
+    else:
+        bitmap = image.get_bitmap(render=True)  # upright, and with its mask
+    bitmap.to_pil().save(saved := io.BytesIO(), "PNG", compress_level=1)
+    return Contents(picture=saved.getvalue())
+
+
+def _is_ocr_layer(texts: list[Any]) -> bool:
+    modes = [raw.FPDFTextObj_GetTextRenderMode(drawn.raw) for drawn in texts]
+    return modes.count(raw.FPDF_TEXTRENDERMODE_INVISIBLE) > len(modes) / 2
 
 
 def _page(page: Any, text_page: Any) -> Page:
@@ -91,16 +132,14 @@ def _page(page: Any, text_page: Any) -> Page:
 
 def _is_scanned(page: Any, characters: int) -> bool:
     """Whether it is mostly a picture, with too little text for that to be what the page says."""
-    area, shapes, visible, invisible = 0.0, 0, 0, 0
+    area, shapes, texts = 0.0, 0, []
     for drawn in page.get_objects():
         if drawn.type == raw.FPDF_PAGEOBJ_IMAGE:
             area += _area(drawn)
         elif drawn.type == raw.FPDF_PAGEOBJ_TEXT:
-            mode = raw.FPDFTextObj_GetTextRenderMode(drawn.raw)
-            invisible += mode == raw.FPDF_TEXTRENDERMODE_INVISIBLE
-            visible += mode != raw.FPDF_TEXTRENDERMODE_INVISIBLE
+            texts.append(drawn)
         shapes += drawn.type == raw.FPDF_PAGEOBJ_PATH
-    if invisible > visible:  # the layer that OCR leaves
+    if _is_ocr_layer(texts):
         return False
     covered = min(area / max(page.get_width() * page.get_height(), 1), 1)
     if characters < FEWEST_CHARACTERS:
@@ -125,7 +164,8 @@ def _annotations(page: Any) -> Iterator[tuple[str, bool]]:
                 size = raw.FPDFAnnot_GetStringValue(annotation, key, None, 0)
                 buffer = (ctypes.c_ushort * (size // 2))()
                 raw.FPDFAnnot_GetStringValue(annotation, key, buffer, size)
-                if " " in (value := bytes(buffer)[:-2].decode("utf-16-le", "replace").strip()):
+                value = bytes(buffer)[:-2].decode("utf-16-le", "replace").strip()
+                if " " in value or not value.isascii():  # and so no checkbox's state
                     yield value, key == b"Contents"
         raw.FPDFPage_CloseAnnot(annotation)
 
