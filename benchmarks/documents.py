@@ -1,25 +1,34 @@
-"""What is left of a mark after Word, PDF, pages, mail and copying; and what reading them costs.
+"""What is left of a mark in documents, mail, copies and screenshots; and what reading them costs.
 
-Needs pandoc, soffice, chromium and pdftotext. Files are made once, and kept in --folder.
+Needs pandoc, soffice, chromium, tesseract and poppler. Files are made once, and kept in --folder.
 """
 
 import argparse
+import csv
 import re
 import shutil
 import statistics
 import subprocess
+import tempfile
 import textwrap
 import time
 from email.message import EmailMessage
+from functools import partial
 from pathlib import Path
 
 from common import prose, read_rows, run_sections
+from PIL import Image
 
 import wmk
 from wmk.inputs.reader import Reader
 from wmk.text.restoring.copies import TAMPERING, restorations
 
 PANDOC = ["pandoc", "-f", "commonmark+smart"]
+CHROMIUM = ["chromium", "--headless", "--no-sandbox", "--disable-background-networking"]
+THEMES = {
+    "screenshot, light": "color: #0d0d0d; background: #fff",
+    "screenshot, dark": "color: #ececec; background: #212121",
+}
 MENU = "<nav>" + "".join(f'<a href="/{n}">Section number {n}</a>' for n in range(20)) + "</nav>"
 COLUMNS = (
     "<style>@page {size: 8.5in 5.5in} body {columns: 2; column-fill: auto; text-align: justify;"
@@ -33,15 +42,16 @@ def run(*command, text=None):
     return done.stdout.decode()
 
 
-def office(folder, form, paths):
-    profile = f"-env:UserInstallation={(paths[0].parent / 'profile').resolve().as_uri()}"
-    run("soffice", profile, "--headless", "--convert-to", form, "--outdir", folder, *paths)
+def office(folder, form, paths, *options):
+    with tempfile.TemporaryDirectory() as profile:
+        settings = [f"-env:UserInstallation={Path(profile).as_uri()}", "--headless", *options]
+        run("soffice", *settings, "--convert-to", form, "--outdir", folder, *paths)
 
 
 def printed(html, path):
     page = path.with_suffix(".html")
     page.write_text(html, "utf-8")
-    run("chromium", "--headless", "--no-sandbox", f"--print-to-pdf={path}", page.resolve())
+    run(*CHROMIUM, f"--print-to-pdf={path}", page.resolve())
     page.unlink()
 
 
@@ -54,13 +64,15 @@ def mail(body, html=None, **options):
     return bytes(message)
 
 
+def new_path(root, form, number, suffix):
+    (root / form).mkdir(parents=True, exist_ok=True)
+    return root / form / f"{number:03}{suffix}"
+
+
 def make_files(texts, root):
     """A folder for each form, with a file for each text."""
 
-    def path(form, number, suffix):
-        (root / form).mkdir(parents=True, exist_ok=True)
-        return root / form / f"{number:03}{suffix}"
-
+    path = partial(new_path, root)
     for n, text in enumerate(texts):
         body = run(*PANDOC, "-t", "html", text=text)
         plain = run(*PANDOC, "-t", "plain", "--wrap=none", text=text)
@@ -87,9 +99,53 @@ def make_files(texts, root):
         run("pdftotext", pdf, path("text, copied from a PDF", n, ".txt"))
 
 
-def forms(texts, root):
+def make_office_files(texts, root):
+    path = partial(new_path, root)
+    for n, text in enumerate(texts):
+        for form in ("odt", "rtf", "epub", "pptx", "tex"):
+            run(*PANDOC, "-s", "-o", path(f"{form}, by pandoc", n, f".{form}"), text=text)
+        with path("sources", n, ".csv").open("w", encoding="utf-8", newline="") as table:
+            csv.writer(table).writerow([text])
+        cues = (
+            f"{at + 1}\n00:00:{at:02},000 --> 00:00:{at:02},900\n{line}\n"
+            for at, line in enumerate(textwrap.wrap(" ".join(text.split()), 42))
+        )
+        path("srt", n, ".srt").write_text("\n".join(cues), "utf-8")
+    conversions = {
+        "odt, by pandoc": ("doc", "odt", "rtf", "epub"),
+        "pptx, by pandoc": ("ppt", "pptx", "odp"),
+        "sources": ("xls", "xlsx", "ods"),
+    }
+    for source, wanted in conversions.items():
+        paths = sorted((root / source).iterdir())
+        options = ["--infilter=CSV:44,34,76"] if source == "sources" else []  # UTF-8
+        for form in wanted:
+            office(root / f"{form}, by LibreOffice", form, paths, *options)
+    shutil.rmtree(root / "sources")
+
+
+def make_pictures(texts, root):
+    """Screenshots of a chat window at one pixel a point, and a print scanned at 150 dpi."""
+    for folder in (*THEMES, "scanned PDF"):
+        (root / folder).mkdir(parents=True)
+    page, pdf = root / "page.html", root / "printed.pdf"
+    for n, text in enumerate(texts):
+        body = '<!doctype html><meta charset="utf-8">' + run(*PANDOC, "-t", "html", text=text)
+        for theme, colours in THEMES.items():
+            style = f"<style>body {{font: 15px/1.5 sans-serif; margin: 24px; {colours}}}</style>"
+            page.write_text(body + style, "utf-8")
+            shot = f"--screenshot={root / theme / f'{n:03}.png'}"
+            run(*CHROMIUM, "--window-size=760,1100", shot, page.resolve())
+        printed(body, pdf)
+        run("pdftoppm", "-r", 150, "-gray", "-singlefile", pdf, root / "scan")
+        Image.open(root / "scan.pgm").save(root / "scanned PDF" / f"{n:03}.pdf", resolution=150)
+    for made in (page, pdf, root / "scan.pgm"):
+        made.unlink()
+
+
+def forms(texts, root, make=make_files):
     if not root.exists():
-        make_files(texts, root)
+        make(texts, root)
     return sorted(root.iterdir())
 
 
@@ -98,16 +154,21 @@ def detector(arguments, **options):
     return wmk.Detector(next(mark for mark in marks if mark.name == arguments.watermark), **options)
 
 
-def kept(arguments):
+def kept(arguments, make=make_files, ocr=False):
     rows = [row for row in read_rows(arguments.marked) if row.get("kind", "marked") == "marked"]
     texts = [row["text"] for row in rows[: arguments.texts]]
     scanner = detector(arguments)
     before = [result.log10_p for result in scanner.detect_many(texts)]
-    for form in forms(texts, arguments.folder / arguments.marked.stem):
-        after = [result.log10_p for result in scanner.scan([form])]
-        shares = [new / old for new, old in zip(after, before, strict=True)]
-        mean = statistics.mean(shares)
-        yield f"{form.name}: mean share of log p {mean:.2f}, least {min(shares):.2f}"
+    for form in forms(texts, arguments.folder / make.__name__ / arguments.marked.stem, make):
+        start = time.perf_counter()
+        results = list(scanner.scan([form], ocr=ocr))
+        seconds = (time.perf_counter() - start) / len(texts)
+        shares = [new.log10_p / old for new, old in zip(results, before, strict=True)]
+        found = sum(result.verdict == "detected" for result in results)
+        yield (
+            f"{form.name}: mean share of log p {statistics.mean(shares):.2f}, least "
+            f"{min(shares):.2f}; {found} of {len(texts)} detected; {seconds:.2f} s a file"
+        )
 
 
 def false_alarms(arguments, keys=25, alpha=0.05):
@@ -153,5 +214,12 @@ if __name__ == "__main__":
     parser.add_argument("--watermark", required=True, help="the config's entry that marked them")
     parser.add_argument("--folder", type=Path, required=True)
     parser.add_argument("--texts", type=int, default=40)
-    sections = {"kept": kept, "false-alarms": false_alarms, "clean": clean_text, "pages": pages}
+    sections = {
+        "kept": kept,
+        "office": partial(kept, make=make_office_files),
+        "pictures": partial(kept, make=make_pictures, ocr=True),
+        "false-alarms": false_alarms,
+        "clean": clean_text,
+        "pages": pages,
+    }
     run_sections(sections, parser)
