@@ -10,7 +10,8 @@ import pytest
 
 import wmk
 from tests.support import KEY, MARKED, MODEL, write_lines
-from wmk.inputs import limits, text_source
+from wmk.inputs import limits
+from wmk.inputs.formats import text_source
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.reader import Reader
 from wmk.text.tokenizer import load_tokenizer

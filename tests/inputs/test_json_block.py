@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wmk.inputs.json_block import read_json_block
-from wmk.inputs.json_formats import read_json_lines
-from wmk.inputs.text_source import TextSource
+from wmk.inputs.formats.json import read_json_lines
+from wmk.inputs.formats.json_block import read_json_block
+from wmk.inputs.formats.text_source import TextSource
 
 LINES = [
     *('{"text": "é€😀"}'.encode(), b'{"text": "plain"} ', b'{"p": -Infinity}', b'"\\ud83d"'),

@@ -9,12 +9,12 @@ from tests.inputs import log_shapes as shapes
 from tests.inputs.log_shapes import USER, assistant, chunk, completion, events, lines
 from tests.support import DATA, KEY, MARKED
 from wmk.inputs.assembly import Assembler
-from wmk.inputs.json_formats import read_json_lines
+from wmk.inputs.formats.json import read_json_lines
+from wmk.inputs.formats.text_source import TextSource
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.passed_over import PassedOver
 from wmk.inputs.reader import Reader
-from wmk.inputs.record import Record
-from wmk.inputs.text_source import TextSource
+from wmk.inputs.records.record import Record
 
 TEXT = MARKED[1]["text"].strip()
 EXPECTED = json.loads((DATA / "logs" / "expected.json").read_text())

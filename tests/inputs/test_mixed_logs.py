@@ -7,8 +7,8 @@ import pytest
 from tests.inputs import log_shapes as shapes
 from tests.inputs.log_shapes import USER, assistant, completion
 from tests.support import KEY, MARKED, UNMARKED
-from wmk.inputs import text_source
-from wmk.inputs.formats import is_settled
+from wmk.inputs.formats import text_source
+from wmk.inputs.formats.registry import is_settled
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.reader import Reader
 

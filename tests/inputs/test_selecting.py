@@ -11,12 +11,12 @@ import pytest
 from tests.inputs import log_shapes as shapes
 from tests.inputs.log_shapes import chunk, events, lines
 from wmk import WmkError
+from wmk.inputs.formats.parquet import parquet_batches
+from wmk.inputs.formats.text_source import TextSource
 from wmk.inputs.options import ReadOptions
-from wmk.inputs.parquet import parquet_batches
 from wmk.inputs.passed_over import PassedOver
 from wmk.inputs.reader import Reader
-from wmk.inputs.records import text_documents
-from wmk.inputs.text_source import TextSource
+from wmk.inputs.record_files import text_documents
 
 
 def read(content, name="a.jsonl", **options):

@@ -9,12 +9,15 @@ import pytest
 
 from tests.support import COMPLETIONS, DATA
 from wmk.core.cores import container_quota
-from wmk.inputs import limits, line_shards, sharding, text_source
+from wmk.inputs import limits
 from wmk.inputs.assembly import Pending
+from wmk.inputs.formats import text_source
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.reader import Reader
-from wmk.inputs.sharding import Plan
-from wmk.inputs.shards import Documents
+from wmk.inputs.shards import lines as line_shards
+from wmk.inputs.shards import plan
+from wmk.inputs.shards.kinds import Documents
+from wmk.inputs.shards.plan import Plan
 
 ROWS = [{"id": number, "text": row["text"]} for number, row in enumerate(COMPLETIONS)]
 LINES = "".join(json.dumps(row, ensure_ascii=False) + "\n" * (1 + row["id"] % 2) for row in ROWS)
@@ -41,7 +44,7 @@ def small_heads(monkeypatch):
 
 
 def in_shards(monkeypatch, name, size, *, loaded=False):
-    monkeypatch.setattr(sharding, "SHARD_BYTES", size)
+    monkeypatch.setattr(plan, "SHARD_BYTES", size)
     reader, pending = Reader(), Pending()
     shards = list(Plan([name], reader, 1000).shards())
     sent = [shard.loaded(reader) if loaded else shard for shard in shards]

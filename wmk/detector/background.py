@@ -18,9 +18,9 @@ from wmk.detector.hypotheses import BackgroundSource, Setup
 from wmk.detector.pipeline import examine_readings, read
 from wmk.detector.readings.phrases import CommonPhrases, phrase_hashes
 from wmk.detector.readings.readings import Readings
-from wmk.inputs.batching import batches
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.reader import STDIN, Reader
+from wmk.inputs.shards.batching import batches
 from wmk.text.tokenizer import Tokenizer
 
 MAX_BACKGROUND_TOKENS = 2**25

@@ -29,9 +29,9 @@ from wmk.detector.scan.job import Job, Piece
 from wmk.detector.scan.run import Placement, Run
 from wmk.detector.settings import DEFAULT_ALPHA, DEFAULT_MIN_TOKENS, DEFAULT_TEMPERATURE, Settings
 from wmk.inputs import limits
-from wmk.inputs.batching import batches
 from wmk.inputs.document import Document, Prompt
 from wmk.inputs.options import ReadOptions
+from wmk.inputs.shards.batching import batches
 from wmk.schemes.keys import KeyLike
 from wmk.schemes.watermark import Watermark
 from wmk.scoring.repetition.tracker import RepetitionSettings

@@ -17,8 +17,8 @@ from wmk.detector.result import Finding
 from wmk.detector.trials.outcomes import Trial
 from wmk.detector.trials.run import run_trials
 from wmk.detector.trials.sums import sum_trials
-from wmk.inputs.batching import BATCH_TOKENS, batches
 from wmk.inputs.document import Document
+from wmk.inputs.shards.batching import BATCH_TOKENS, batches
 
 _MODEL_BATCH_TOKENS = 4096  # small, so that progress shows
 

@@ -14,8 +14,8 @@ import numpy as np
 from wmk.config.selection import Selection
 from wmk.core.errors import WmkError
 from wmk.generation.sampling import Sampling, require_choice
-from wmk.inputs.json_formats import read_json_lines
-from wmk.inputs.text_source import TextSource
+from wmk.inputs.formats.json import read_json_lines
+from wmk.inputs.formats.text_source import TextSource
 from wmk.schemes.watermark import Watermark
 
 

@@ -9,15 +9,13 @@ import msgspec
 from wmk.core.errors import WmkError
 from wmk.inputs import limits
 from wmk.inputs.document import Document, Part
-from wmk.inputs.expressions import Selector, at_field
+from wmk.inputs.formats.wrapped_lines import Unwrapped, unwrapped
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.passed_over import PassedOver
-from wmk.inputs.record import END_OF_STREAM, Origin, Record
-from wmk.inputs.shapes import calls, logs, makers
-from wmk.inputs.shapes.chats import as_history
-from wmk.inputs.shapes.echoes import mind_echo
-from wmk.inputs.shapes.evaluations import harness_sample_digest
-from wmk.inputs.shapes.found import (
+from wmk.inputs.records import calls
+from wmk.inputs.records.apis import registry as apis
+from wmk.inputs.records.deltas import pieces_among
+from wmk.inputs.records.extracted import (
     NO_REPLY,
     Found,
     OtherText,
@@ -28,11 +26,15 @@ from wmk.inputs.shapes.found import (
     no_text_error,
     strings,
 )
-from wmk.inputs.shapes.logs import RECORD_ERRORS
-from wmk.inputs.shapes.pieces import pieces_among
-from wmk.inputs.shapes.reply import Chunk
-from wmk.inputs.shapes.streams import Closed, Streams
-from wmk.inputs.wrapped_lines import Unwrapped, unwrapped
+from wmk.inputs.records.logs import registry as logs
+from wmk.inputs.records.logs.evaluations import harness_sample_digest
+from wmk.inputs.records.logs.registry import RECORD_ERRORS
+from wmk.inputs.records.record import END_OF_STREAM, Origin, Record
+from wmk.inputs.records.streams import Closed, Streams
+from wmk.inputs.records.turns.chats import as_history
+from wmk.inputs.records.turns.echoes import mind_echo
+from wmk.inputs.records.turns.reply import Chunk
+from wmk.inputs.select import Selector, at_field
 
 _PART_ORDER: dict[Part, int] = {"history": 0, "reasoning": 1, "answer": 2, "tool_call": 3}
 _STRAY_NOTE = "This text stands outside the file's records; see --input-format."
@@ -164,10 +166,10 @@ class Assembler:
         return [*streams.close_waiting(), (found, origin)]
 
     def _chunk(self, value: Any, field: str | None, *, in_events: bool) -> Chunk | None:
-        if type(value) is not dict or makers.CHUNK_FIELDS.isdisjoint(value):
+        if type(value) is not dict or apis.CHUNK_FIELDS.isdisjoint(value):
             return None
         try:
-            return makers.chunk_of(value, in_events=in_events)
+            return apis.chunk_of(value, in_events=in_events)
         except msgspec.ValidationError:
             if field:  # which is the remedy for a record that only looks like a chunk
                 return None

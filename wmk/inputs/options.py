@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wmk.core.errors import WmkError
-from wmk.inputs.expressions import Selector, check_field, check_grouping
+from wmk.inputs.select import Selector, check_field, check_grouping
 
 INPUT_FORMATS = ("text", "jsonl", "json", "events", "log", "csv", "tsv", "parquet")
 

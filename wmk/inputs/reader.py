@@ -26,11 +26,11 @@ from wmk.inputs.containers.unreadable import (
     refuse_known_formats,
 )
 from wmk.inputs.document import Document
-from wmk.inputs.formats import format_of
+from wmk.inputs.formats.registry import format_of
+from wmk.inputs.formats.text_source import TextSource
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.passed_over import PassedOver, Reason
-from wmk.inputs.records import parquet_documents, text_documents
-from wmk.inputs.text_source import TextSource
+from wmk.inputs.record_files import parquet_documents, text_documents
 
 if TYPE_CHECKING:
     from wmk.inputs.walk import Walker

@@ -8,14 +8,14 @@ from typing import BinaryIO
 from wmk.core.errors import WmkError
 from wmk.inputs.assembly import Assembler
 from wmk.inputs.document import Document
-from wmk.inputs.formats import FORMATS, format_of, is_named_as_prose, is_settled, survey_of
-from wmk.inputs.log_survey import Survey
-from wmk.inputs.mixed_logs import entry_records, read_log, unreadable_record
+from wmk.inputs.formats.log import entry_records, read_log, unreadable_record
+from wmk.inputs.formats.log_survey import Survey
+from wmk.inputs.formats.parquet import read_parquet
+from wmk.inputs.formats.registry import FORMATS, format_of, is_named_as_prose, is_settled, survey_of
+from wmk.inputs.formats.text_source import TextSource
 from wmk.inputs.options import ReadOptions
-from wmk.inputs.parquet import read_parquet
 from wmk.inputs.passed_over import PassedOver
-from wmk.inputs.shapes.found import is_prose
-from wmk.inputs.text_source import TextSource
+from wmk.inputs.records.extracted import is_prose
 
 
 def chosen_format(source: TextSource, name: str, options: ReadOptions) -> str:

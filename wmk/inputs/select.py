@@ -7,7 +7,7 @@ from typing import Any
 
 from wmk.core.errors import WmkError, first_line
 from wmk.inputs.periods import PERIODS, period_of
-from wmk.inputs.record import Origin, Record
+from wmk.inputs.records.record import Origin, Record
 
 _NAME = re.compile(r'"([^"]+)"|(\w+)')
 _PROJECTED_LIST = re.compile(r"([\w.]+)\[[\]*?][^|]*$")

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from wmk.detector.readings.prepare import prepare
 from wmk.detector.readings.readings import Readings
-from wmk.inputs.batching import batches
 from wmk.inputs.document import Document, Part
+from wmk.inputs.shards.batching import batches
 from wmk.scoring.repetition.batch import find_repetitions
 from wmk.scoring.repetition.tracker import NO_REPETITION, Repetition, RepetitionSettings, rank
 from wmk.text.tokenizer import Tokenizer

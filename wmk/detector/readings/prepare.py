@@ -23,8 +23,8 @@ from wmk.detector.notes import (
 )
 from wmk.detector.readings.readings import Alternative, Readings
 from wmk.detector.readings.saved_ids import Relation, relate
-from wmk.inputs.batching import batches
 from wmk.inputs.document import Document
+from wmk.inputs.shards.batching import batches
 from wmk.text.line_ends import normalised
 from wmk.text.restoring.batch_prefilter import prefiltered
 from wmk.text.restoring.copies import restorations

@@ -22,7 +22,7 @@ from wmk.core.version import __version__
 from wmk.detector.scan.in_order import Outcome
 from wmk.detector.scan.job import Job
 from wmk.inputs.assembly import Pending
-from wmk.inputs.shards import Files, Shard
+from wmk.inputs.shards.kinds import Files, Shard
 
 _RETRIES = 8
 _CONNECTION_ATTEMPTS = 3

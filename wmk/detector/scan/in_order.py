@@ -9,9 +9,9 @@ from typing import Any, Generic, Protocol
 from wmk.detector.pipeline import batch_tokens
 from wmk.detector.scan.job import Job, Piece, Scanned
 from wmk.inputs.assembly import Pending
-from wmk.inputs.batching import BYTES_PER_TOKEN
-from wmk.inputs.sharding import Plan
-from wmk.inputs.shards import Documents, Shard
+from wmk.inputs.shards.batching import BYTES_PER_TOKEN
+from wmk.inputs.shards.kinds import Documents, Shard
+from wmk.inputs.shards.plan import Plan
 
 # Below this, starting workers costs more than they save.
 _TOKENS_THAT_REPAY_WORKERS = 2_000_000

@@ -11,10 +11,10 @@ from wmk.detector.pipeline import batch_tokens, examine
 from wmk.detector.result import Finding, Kind, Result, count_kinds
 from wmk.detector.scan.concealing import conceal_labels
 from wmk.inputs.assembly import Pending
-from wmk.inputs.batching import batches
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.reader import Reader
-from wmk.inputs.shards import Documents, Shard
+from wmk.inputs.shards.batching import batches
+from wmk.inputs.shards.kinds import Documents, Shard
 
 Piece = TypeVar("Piece")
 

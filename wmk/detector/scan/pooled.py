@@ -7,8 +7,8 @@ from wmk.detector.pipeline import batch_tokens, examine
 from wmk.detector.pool import Pool, refuse_oversized
 from wmk.detector.scan.concealing import conceal_labels
 from wmk.detector.scan.job import Job, Piece, Scanned
-from wmk.inputs.batching import batches, size_in_bytes
 from wmk.inputs.document import Document
+from wmk.inputs.shards.batching import batches, size_in_bytes
 
 
 def scan_pooled(job: Job[Piece], paths: Sequence[str]) -> Generator[Scanned[Piece]]:

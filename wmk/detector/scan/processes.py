@@ -13,7 +13,7 @@ from wmk.core.subprocesses import Died, Subprocess
 from wmk.detector.scan.in_order import Outcome
 from wmk.detector.scan.job import Job
 from wmk.inputs.assembly import Pending
-from wmk.inputs.shards import Shard
+from wmk.inputs.shards.kinds import Shard
 
 _TOKENS_FOR_EACH_WORKER = 1_000_000
 _DIED = "a worker process died, perhaps for lack of memory; run again with fewer --jobs"

@@ -20,7 +20,7 @@ from wmk.inputs.containers.charsets import codec
 from wmk.inputs.containers.file import File, Member
 from wmk.inputs.containers.unreadable import Unreadable, damaged
 from wmk.inputs.document import Document, Rendering
-from wmk.inputs.text_source import TextSource
+from wmk.inputs.formats.text_source import TextSource
 from wmk.text.restoring import lost_markup, wrapping
 from wmk.text.restoring.edits import edited, is_worth_a_reading
 

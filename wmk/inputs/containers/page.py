@@ -12,7 +12,7 @@ from wmk.inputs.containers.file import File, Member
 from wmk.inputs.containers.html_blocks import paragraphs
 from wmk.inputs.containers.unreadable import refusal_of_zero_bytes
 from wmk.inputs.document import Document, Rendering
-from wmk.inputs.text_source import TextSource
+from wmk.inputs.formats.text_source import TextSource
 
 _CHARSET = re.compile(rb"""<meta\s[^<>]*?charset\s*+=\s*+["']?([\w-]++)""", re.IGNORECASE)
 _SUFFIXES_OF_PAGES = ("", ".html", ".htm", ".xhtml")

@@ -8,12 +8,12 @@ from typing import Any
 
 from wmk.core.errors import WmkError
 from wmk.inputs import limits
-from wmk.inputs.expressions import names_in
+from wmk.inputs.formats.text_source import TextSource
 from wmk.inputs.options import ReadOptions
-from wmk.inputs.record import Record
-from wmk.inputs.shapes.calls import TEXT_FIELDS
-from wmk.inputs.shapes.found import no_text_error
-from wmk.inputs.text_source import TextSource
+from wmk.inputs.records.calls import TEXT_FIELDS
+from wmk.inputs.records.extracted import no_text_error
+from wmk.inputs.records.record import Record
+from wmk.inputs.select import names_in
 
 _DELIMITERS = ",\t;|"
 _LINES_ABOVE_HEADER = 20

@@ -9,10 +9,10 @@ import msgspec
 
 from wmk.core.errors import WmkError
 from wmk.inputs import limits
-from wmk.inputs.record import END_OF_STREAM, Record
-from wmk.inputs.repeated_keys import check_repeated_keys
-from wmk.inputs.shapes.found import is_prose
-from wmk.inputs.text_source import TextSource
+from wmk.inputs.formats.text_source import TextSource
+from wmk.inputs.records.extracted import is_prose
+from wmk.inputs.records.record import END_OF_STREAM, Record
+from wmk.inputs.records.repeated_keys import check_repeated_keys
 
 _decode_strictly = msgspec.json.Decoder().decode
 _DECODER = json.JSONDecoder()

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wmk.inputs import limits
-from wmk.inputs.json_formats import parse_line, read_json_lines
-from wmk.inputs.record import Record
-from wmk.inputs.repeated_keys import check_repeated_keys
-from wmk.inputs.text_source import TextSource
+from wmk.inputs.formats.json import parse_line, read_json_lines
+from wmk.inputs.formats.text_source import TextSource
+from wmk.inputs.records.record import Record
+from wmk.inputs.records.repeated_keys import check_repeated_keys
 
 _decode = msgspec.json.Decoder().decode
 _SPACE, _QUOTE = ord(" "), ord('"')  # JSON's other white space comes before both

@@ -7,13 +7,13 @@ from contextlib import suppress
 
 from wmk.core.errors import WmkError
 from wmk.inputs import limits
-from wmk.inputs.json_formats import stray_text
-from wmk.inputs.log_lines import Entry, entries
+from wmk.inputs.formats.json import stray_text
+from wmk.inputs.formats.log_lines import Entry, entries
+from wmk.inputs.formats.text_source import TextSource
 from wmk.inputs.options import ReadOptions
-from wmk.inputs.record import Record
-from wmk.inputs.repeated_keys import check_repeated_keys
-from wmk.inputs.shapes.pieces import pieces_among
-from wmk.inputs.text_source import TextSource
+from wmk.inputs.records.deltas import pieces_among
+from wmk.inputs.records.record import Record
+from wmk.inputs.records.repeated_keys import check_repeated_keys
 
 _EVENT_NAME = re.compile(r"\bevent: ?[\w.]++$")
 _SENTENCE = re.compile(r"(?<!\S)(?:[^\W\d_]++[,;.'\u2019-]?+[^\W\d_]*+ ){10}|[^\x00-\x7f\W]{10}")

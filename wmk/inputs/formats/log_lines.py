@@ -8,10 +8,10 @@ from typing import Any
 import msgspec
 
 from wmk.inputs import limits
-from wmk.inputs.record import END_OF_STREAM
-from wmk.inputs.shapes.found import first_object
-from wmk.inputs.shapes.logs import KNOWN_FIELDS, is_record
-from wmk.inputs.shapes.printed import python_literal
+from wmk.inputs.records.extracted import first_object
+from wmk.inputs.records.literals import python_literal
+from wmk.inputs.records.logs.registry import KNOWN_FIELDS, is_record
+from wmk.inputs.records.record import END_OF_STREAM
 
 _OBJECT_START = re.compile(r"""(?:\[\s*+)?\{\s*+["']""")
 # What is left of a record that was cut, quoted, or printed as an SDK's objects.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from wmk.inputs.log_lines import Entry, entries, may_hold_records
+from wmk.inputs.formats.log_lines import Entry, entries, may_hold_records
 from wmk.text.line_ends import normalised
 
 RECORDS_THAT_TELL = 3  # fewer may be a model's answer in JSON, after a line of its own

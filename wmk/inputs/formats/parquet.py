@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from wmk.core.errors import WmkError, first_line, require_extra
-from wmk.inputs.expressions import names_in
 from wmk.inputs.options import ReadOptions
-from wmk.inputs.record import Record
-from wmk.inputs.shapes.found import may_be_output, no_text_error
-from wmk.inputs.shapes.logs import KNOWN_FIELDS
+from wmk.inputs.records.extracted import may_be_output, no_text_error
+from wmk.inputs.records.logs.registry import KNOWN_FIELDS
+from wmk.inputs.records.record import Record
+from wmk.inputs.select import names_in
 
 _ROWS_AT_ONCE = 256
 

@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterator
 from pathlib import PurePath
 from typing import Any
 
-from wmk.inputs.json_formats import read_events, read_json, read_json_lines
-from wmk.inputs.log_survey import RECORDS_THAT_TELL, Survey, survey
-from wmk.inputs.mixed_logs import read_log
+from wmk.inputs.formats.csv import read_csv
+from wmk.inputs.formats.json import read_events, read_json, read_json_lines
+from wmk.inputs.formats.log import read_log
+from wmk.inputs.formats.log_survey import RECORDS_THAT_TELL, Survey, survey
+from wmk.inputs.formats.text_source import TextSource
 from wmk.inputs.options import ReadOptions
-from wmk.inputs.record import Record
-from wmk.inputs.shapes.calls import TEXT_FIELDS
-from wmk.inputs.shapes.logs import is_record
-from wmk.inputs.tables import read_csv
-from wmk.inputs.text_source import TextSource
+from wmk.inputs.records.calls import TEXT_FIELDS
+from wmk.inputs.records.logs.registry import is_record
+from wmk.inputs.records.record import Record
 
 FORMATS: dict[str, Callable[[TextSource, ReadOptions], Iterator[Record]]] = {
     "jsonl": lambda source, _: read_json_lines(source),

@@ -13,20 +13,20 @@ import msgspec
 
 from wmk.core.errors import WmkError
 from wmk.inputs.document import Document
-from wmk.inputs.expressions import at_field
-from wmk.inputs.log_lines import may_hold_records, object_ending
-from wmk.inputs.log_survey import has_stamp
-from wmk.inputs.mixed_logs import may_be_an_answer, read_log
+from wmk.inputs.formats.log import may_be_an_answer, read_log
+from wmk.inputs.formats.log_lines import may_hold_records, object_ending
+from wmk.inputs.formats.log_survey import has_stamp
+from wmk.inputs.formats.text_source import TextSource
 from wmk.inputs.options import ReadOptions
-from wmk.inputs.record import END_OF_STREAM, Record
-from wmk.inputs.shapes import makers
-from wmk.inputs.shapes.calls import is_logged_call
-from wmk.inputs.shapes.found import SHORTEST_PROSE, Fields, Found, first_object
-from wmk.inputs.shapes.logs import is_record
-from wmk.inputs.shapes.pieces import pieces_among, pieces_found
-from wmk.inputs.shapes.reply import Reply
-from wmk.inputs.shapes.requests import nested_chats
-from wmk.inputs.text_source import TextSource
+from wmk.inputs.records.apis import registry as apis
+from wmk.inputs.records.calls import is_logged_call
+from wmk.inputs.records.deltas import pieces_among, pieces_found
+from wmk.inputs.records.extracted import SHORTEST_PROSE, Fields, Found, first_object
+from wmk.inputs.records.logs.registry import is_record
+from wmk.inputs.records.record import END_OF_STREAM, Record
+from wmk.inputs.records.turns.reply import Reply
+from wmk.inputs.records.turns.requests import nested_chats
+from wmk.inputs.select import at_field
 
 # Fields that only Google Cloud and CloudWatch have.
 _LINE_FIELD = re.compile(r'"?(?:textPayload|@message)"?|logEvents\[.*\]\.message')
@@ -125,7 +125,7 @@ def _is_a_chunk(record: Fields) -> bool:
     if "model" not in record and "type" not in record:
         return False
     try:
-        return makers.chunk_of(record) is not None
+        return apis.chunk_of(record) is not None
     except msgspec.ValidationError:
         return False
 

@@ -1,5 +1,5 @@
-"""Finds what a model wrote in one record. Each maker's shapes are in a file of their own.
+"""One record to what a model wrote in it.
 
-A shape is a function that returns None for a record that is not its own. A new API is one line in
-`makers.py`, and a new kind of log one line in `logs.py`.
+A shape is a function that returns None for a record that is not its own. Whatever no shape reads
+is left to the rule in `leaves`.
 """

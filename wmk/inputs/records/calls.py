@@ -5,10 +5,10 @@ from typing import Any
 
 from wmk.core.batch import as_token_ids
 from wmk.inputs.document import Document
-from wmk.inputs.shapes import makers, openai
-from wmk.inputs.shapes.bodies import streamed_body
-from wmk.inputs.shapes.chats import Chat, role_of
-from wmk.inputs.shapes.found import (
+from wmk.inputs.records.apis import openai
+from wmk.inputs.records.apis import registry as apis
+from wmk.inputs.records.deltas import pieces_found, typed_pieces_found
+from wmk.inputs.records.extracted import (
     NO_REPLY,
     Fields,
     Found,
@@ -18,11 +18,12 @@ from wmk.inputs.shapes.found import (
     first_object,
     joined_pieces,
 )
-from wmk.inputs.shapes.messages import PART_FIELDS, REASONING_FIELDS, add_message
-from wmk.inputs.shapes.pieces import pieces_found, typed_pieces_found
-from wmk.inputs.shapes.reply import Reply, sampled_logprobs, saved_logprobs
-from wmk.inputs.shapes.requests import CHAT_FIELDS, REQUEST_FIELDS, chat_in
-from wmk.inputs.shapes.unknown_fields import with_unknown_fields
+from wmk.inputs.records.raw_streams import streamed_body
+from wmk.inputs.records.turns.chats import Chat, role_of
+from wmk.inputs.records.turns.messages import PART_FIELDS, REASONING_FIELDS, add_message
+from wmk.inputs.records.turns.reply import Reply, sampled_logprobs, saved_logprobs
+from wmk.inputs.records.turns.requests import CHAT_FIELDS, REQUEST_FIELDS, chat_in
+from wmk.inputs.records.unknown_fields import with_unknown_fields
 
 TEXT_FIELDS = ("text", "completion", "output", "response", "generated_text")
 # Too vague to be read in any record, but a request that awaits its reply gives them a meaning.
@@ -30,7 +31,7 @@ REPLY_FIELDS = ("reply", "answer", "result", "response_body", "output_text", "mo
 _TELLING_FIELDS = frozenset(
     {
         *(*TEXT_FIELDS, *CHAT_FIELDS, *REQUEST_FIELDS, *REPLY_FIELDS, *PART_FIELDS),
-        *(*makers.RESPONSE_FIELDS, "custom_id", "token_ids", "logprobs"),
+        *(*apis.RESPONSE_FIELDS, "custom_id", "token_ids", "logprobs"),
         *("error", "error_str", "status"),
     }
 )
@@ -147,7 +148,7 @@ def _reply_fields(record: Fields, chat: Chat | None, read: set[str]) -> list[str
 
 
 def _is_body(value: Any) -> bool:
-    return makers.is_response(value) or bool(streamed_body(value))
+    return apis.is_response(value) or bool(streamed_body(value))
 
 
 def _is_only_a_chat(record: Fields, chat: Chat, chat_field: str | None) -> bool:
@@ -166,7 +167,7 @@ def _failure(record: Fields, names: list[str]) -> Any:
 
 def _reply(record: Fields, names: list[str], read: set[str]) -> Found:
     """All that the record has of a reply, each text once. Adds the fields it reads to `read`."""
-    api_field, found = makers.whole_response(record)
+    api_field, found = apis.whole_response(record)
     if names and (
         found == ["other_records"] or (api_field == "role" and role_of(record) != "assistant")
     ):
@@ -277,7 +278,7 @@ def value_found(value: Any) -> Found | None:
     if chat := Chat.of(value):
         return chat.found() or None
     if first_object(value).get("type") in BLOCK_TYPES:
-        return typed_pieces_found(value) or makers.whole_response({"output": value})[1]
+        return typed_pieces_found(value) or apis.whole_response({"output": value})[1]
     if joined := streamed_body(value) or pieces_found(value):
         return joined
     each = [value_found(item) for item in value if item is not None]

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from wmk.inputs.shapes.bodies import leading_objects, streamed_body
-from wmk.inputs.shapes.found import (
+from wmk.inputs.records.extracted import (
     Fields,
     Found,
     OtherText,
@@ -17,8 +16,9 @@ from wmk.inputs.shapes.found import (
     other_text,
     strings,
 )
-from wmk.inputs.shapes.printed import LIST_STARTS, lists_among, printed_list, python_literal
-from wmk.inputs.shapes.reply import Reply
+from wmk.inputs.records.literals import LIST_STARTS, lists_among, printed_list, python_literal
+from wmk.inputs.records.raw_streams import leading_objects, streamed_body
+from wmk.inputs.records.turns.reply import Reply
 
 _DELTA_FIELDS = (
     *("text", "response", "content", "delta", "token", "output", "completion"),

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from wmk.inputs.shapes.found import decoded
+from wmk.inputs.records.extracted import decoded
 
 LIST_STARTS = ("[", "(", "array(")
 _LONGEST_REPR = 1 << 20  # Python's parser takes many times its input in memory

@@ -6,10 +6,16 @@ from typing import Any
 import msgspec
 
 from wmk.inputs.document import Document
-from wmk.inputs.record import Origin
-from wmk.inputs.shapes import makers
-from wmk.inputs.shapes.found import LENIENT_DECODER, Found, failed_request, is_prose, other_text
-from wmk.inputs.shapes.streams import Streams
+from wmk.inputs.records.apis import registry as apis
+from wmk.inputs.records.extracted import (
+    LENIENT_DECODER,
+    Found,
+    failed_request,
+    is_prose,
+    other_text,
+)
+from wmk.inputs.records.record import Origin
+from wmk.inputs.records.streams import Streams
 
 BODY_STARTS = ("{", "[", "data:", "event:", "id:", ":")
 # What stands between the chunks of events, JSON Lines or an array.
@@ -49,7 +55,7 @@ def _joined(values: list[Any], *, in_events: bool) -> Found | None:
         if not isinstance(value, dict):
             return None
         try:
-            chunk = makers.chunk_of(value, in_events=in_events)
+            chunk = apis.chunk_of(value, in_events=in_events)
         except msgspec.ValidationError:
             if not position:  # it only looks like a chunk
                 return None

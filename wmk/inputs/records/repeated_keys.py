@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from wmk.core.errors import WmkError
-from wmk.inputs.shapes.found import Fields, is_bookkeeping, is_prose, strings
+from wmk.inputs.records.extracted import Fields, is_bookkeeping, is_prose, strings
 
 _ID_FIELDS = ("token_ids", "output_ids", "tokens")
 _FEWEST_UNNAMED_IDS = 16  # a shorter list of numbers under another name is taken for a label

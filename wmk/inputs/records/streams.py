@@ -6,9 +6,9 @@ import msgspec
 
 from wmk.inputs import limits
 from wmk.inputs.document import Document
-from wmk.inputs.record import Origin
-from wmk.inputs.shapes.found import Found, documents_in
-from wmk.inputs.shapes.reply import Chunk, Reply, Response
+from wmk.inputs.records.extracted import Found, documents_in
+from wmk.inputs.records.record import Origin
+from wmk.inputs.records.turns.reply import Chunk, Reply, Response
 
 _MAX_OPEN = 4096
 _RECORDS_TO_WAIT_FOR_USAGE = 64

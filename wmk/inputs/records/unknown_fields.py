@@ -2,9 +2,7 @@
 
 from collections.abc import Collection
 
-from wmk.inputs.shapes.bodies import streamed_body
-from wmk.inputs.shapes.chats import as_history
-from wmk.inputs.shapes.found import (
+from wmk.inputs.records.extracted import (
     SHORTEST_PROSE,
     Fields,
     Found,
@@ -14,7 +12,9 @@ from wmk.inputs.shapes.found import (
     other_text,
     text_of,
 )
-from wmk.inputs.shapes.requests import nested_chats
+from wmk.inputs.records.raw_streams import streamed_body
+from wmk.inputs.records.turns.chats import as_history
+from wmk.inputs.records.turns.requests import nested_chats
 
 
 def with_unknown_fields(found: Found, record: Fields, read: Collection[str]) -> Found:

@@ -12,13 +12,13 @@ from typing import Self
 from wmk.core.errors import WmkError
 from wmk.inputs.assembly import Assembler, Pending
 from wmk.inputs.document import Document
-from wmk.inputs.formats import FORMATS
-from wmk.inputs.json_block import read_json_block
+from wmk.inputs.formats.json_block import read_json_block
+from wmk.inputs.formats.parquet import RowBatch, parquet_batches
+from wmk.inputs.formats.registry import FORMATS
+from wmk.inputs.formats.text_source import TextSource
 from wmk.inputs.options import ReadOptions
-from wmk.inputs.parquet import RowBatch, parquet_batches
 from wmk.inputs.reader import Reader, unreadable
-from wmk.inputs.record import Record
-from wmk.inputs.text_source import TextSource
+from wmk.inputs.records.record import Record
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,12 +14,12 @@ from wmk.inputs import limits
 from wmk.inputs.containers import container_of
 from wmk.inputs.containers.compression import decompressed
 from wmk.inputs.containers.file import Budget, File
-from wmk.inputs.formats import is_named_as_prose
+from wmk.inputs.formats.registry import is_named_as_prose
+from wmk.inputs.formats.text_source import TextSource
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.reader import unreadable
-from wmk.inputs.records import chosen_format
-from wmk.inputs.shards import DiskFile, Documents, Lines, Shard
-from wmk.inputs.text_source import TextSource
+from wmk.inputs.record_files import chosen_format
+from wmk.inputs.shards.kinds import DiskFile, Documents, Lines, Shard
 
 # A cut after one of these seldom leaves a stream open, which would make the next shard wait.
 _STREAM_ENDS = (

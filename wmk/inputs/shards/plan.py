@@ -5,12 +5,12 @@ import stat
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from wmk.inputs.batching import BYTES_PER_TOKEN, batches, prompt_batches, size_in_bytes
 from wmk.inputs.document import Document
-from wmk.inputs.line_shards import line_shards
 from wmk.inputs.reader import STDIN, Reader, unreadable
-from wmk.inputs.row_shards import row_shards
-from wmk.inputs.shards import DiskFile, Documents, Files, Shard
+from wmk.inputs.shards.batching import BYTES_PER_TOKEN, batches, prompt_batches, size_in_bytes
+from wmk.inputs.shards.kinds import DiskFile, Documents, Files, Shard
+from wmk.inputs.shards.lines import line_shards
+from wmk.inputs.shards.rows import row_shards
 
 SHARD_BYTES = 3 << 20  # one batch of prose
 _LARGEST_WHOLE = 2  # times a shard. A file up to this size goes to a worker as it is.

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from wmk.core.errors import WmkError
+from wmk.inputs.formats.parquet import parquet_batches, row_group_sizes
 from wmk.inputs.options import ReadOptions
-from wmk.inputs.parquet import parquet_batches, row_group_sizes
 from wmk.inputs.reader import unreadable
-from wmk.inputs.shards import DiskFile, Documents, Rows, Shard
+from wmk.inputs.shards.kinds import DiskFile, Documents, Rows, Shard
 
 _HUGE = 8  # times a shard: a worker holds all the results of one
 

@@ -2,9 +2,9 @@
 
 import msgspec
 
-from wmk.inputs.shapes.found import Fields
-from wmk.inputs.shapes.messages import add_block, add_message, add_other_fields
-from wmk.inputs.shapes.reply import Chunk, Reply, Response
+from wmk.inputs.records.extracted import Fields
+from wmk.inputs.records.turns.messages import add_block, add_message, add_other_fields
+from wmk.inputs.records.turns.reply import Chunk, Reply, Response
 
 _EVENTS = (
     *("message_start", "message_delta", "message_stop", "ping"),

@@ -4,9 +4,9 @@ from typing import Any
 
 import msgspec
 
-from wmk.inputs.shapes.found import Fields, Found, failed_request, first_object
-from wmk.inputs.shapes.messages import add_message, add_other_fields
-from wmk.inputs.shapes.reply import Chunk, Reply, Response
+from wmk.inputs.records.extracted import Fields, Found, failed_request, first_object
+from wmk.inputs.records.turns.messages import add_message, add_other_fields
+from wmk.inputs.records.turns.reply import Chunk, Reply, Response
 
 
 class Candidate(msgspec.Struct):

@@ -6,9 +6,9 @@ import msgspec
 
 from wmk.core.batch import as_token_ids
 from wmk.core.errors import WmkError
-from wmk.inputs.shapes.found import Fields, Found, first_object
-from wmk.inputs.shapes.messages import add_message, add_other_fields
-from wmk.inputs.shapes.reply import Chunk, Reply, Response
+from wmk.inputs.records.extracted import Fields, Found, first_object
+from wmk.inputs.records.turns.messages import add_message, add_other_fields
+from wmk.inputs.records.turns.reply import Chunk, Reply, Response
 
 _ID_PREFIX = "token_id:"
 

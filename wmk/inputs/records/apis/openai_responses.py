@@ -5,10 +5,10 @@ from typing import Any
 import msgspec
 
 from wmk.inputs.document import Document
-from wmk.inputs.shapes.found import Fields, Found, failed_request, first_object
-from wmk.inputs.shapes.messages import add_block, add_message
-from wmk.inputs.shapes.openai import TokenLogprob, add_token_logprobs
-from wmk.inputs.shapes.reply import Chunk, Reply, Response
+from wmk.inputs.records.apis.openai import TokenLogprob, add_token_logprobs
+from wmk.inputs.records.extracted import Fields, Found, failed_request, first_object
+from wmk.inputs.records.turns.messages import add_block, add_message
+from wmk.inputs.records.turns.reply import Chunk, Reply, Response
 
 _MAKER = "responses"
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed", "response.done")

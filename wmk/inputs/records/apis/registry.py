@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from wmk.inputs.shapes import anthropic, gemini, openai, openai_responses, servers
-from wmk.inputs.shapes.chats import is_by_the_model, role_of, turn_found
-from wmk.inputs.shapes.found import Fields, Found, may_be_output
-from wmk.inputs.shapes.reply import Chunk
+from wmk.inputs.records.apis import anthropic, gemini, openai, openai_responses, servers
+from wmk.inputs.records.extracted import Fields, Found, may_be_output
+from wmk.inputs.records.turns.chats import is_by_the_model, role_of, turn_found
+from wmk.inputs.records.turns.reply import Chunk
 
 _CONTENT_FIELDS = ("content", "parts", "tool_calls", "function_call", "refusal")
 _ENVELOPES = ("chunk", "data", "event", "response")  # in which a logger may put each chunk

@@ -9,9 +9,9 @@ import msgspec
 
 from wmk.core.batch import as_token_ids
 from wmk.inputs.document import Document
-from wmk.inputs.shapes.found import Fields, Found, first_object
-from wmk.inputs.shapes.messages import PART_FIELDS, add_message, add_other_fields
-from wmk.inputs.shapes.reply import Chunk, Reply, Response, sampled_logprobs
+from wmk.inputs.records.extracted import Fields, Found, first_object
+from wmk.inputs.records.turns.messages import PART_FIELDS, add_message, add_other_fields
+from wmk.inputs.records.turns.reply import Chunk, Reply, Response, sampled_logprobs
 
 
 class Ollama(msgspec.Struct):

@@ -4,9 +4,9 @@ from typing import Any
 
 import msgspec
 
-from wmk.inputs.shapes.found import Fields, Found, documents_in, first_object, joined_strings
-from wmk.inputs.shapes.messages import add_block
-from wmk.inputs.shapes.reply import Reply
+from wmk.inputs.records.extracted import Fields, Found, documents_in, first_object, joined_strings
+from wmk.inputs.records.turns.messages import add_block
+from wmk.inputs.records.turns.reply import Reply
 
 _NOT_COMPLETIONS = ("reasoning_recap", "model_editable_context")
 

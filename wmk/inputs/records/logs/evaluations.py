@@ -6,9 +6,8 @@ from typing import Any
 import msgspec
 
 from wmk.inputs.document import Document
-from wmk.inputs.shapes.calls import labelled, value_found
-from wmk.inputs.shapes.chats import Chat, as_history
-from wmk.inputs.shapes.found import (
+from wmk.inputs.records.calls import labelled, value_found
+from wmk.inputs.records.extracted import (
     Fields,
     Found,
     documents_in,
@@ -16,6 +15,7 @@ from wmk.inputs.shapes.found import (
     first_object,
     text_of,
 )
+from wmk.inputs.records.turns.chats import Chat, as_history
 
 _ATTACHMENT = "attachment://"
 

@@ -8,11 +8,10 @@ import msgspec
 from wmk.core.batch import as_token_ids
 from wmk.core.errors import WmkError
 from wmk.inputs.document import Document
-from wmk.inputs.shapes import calls, chatgpt, evaluations, makers, traces
-from wmk.inputs.shapes.bodies import BODY_STARTS
-from wmk.inputs.shapes.calls import TEXT_FIELDS
-from wmk.inputs.shapes.chats import Chat
-from wmk.inputs.shapes.found import (
+from wmk.inputs.records import calls
+from wmk.inputs.records.apis import registry as apis
+from wmk.inputs.records.calls import TEXT_FIELDS
+from wmk.inputs.records.extracted import (
     NO_REPLY,
     SHORTEST_PROSE,
     Fields,
@@ -21,10 +20,13 @@ from wmk.inputs.shapes.found import (
     may_be_output,
     no_text_error,
 )
-from wmk.inputs.shapes.messages import PART_FIELDS
-from wmk.inputs.shapes.printed import LIST_STARTS
-from wmk.inputs.shapes.requests import CHAT_FIELDS, REQUEST_FIELDS, nested_chats
-from wmk.inputs.shapes.thinking import may_hold_thinking
+from wmk.inputs.records.literals import LIST_STARTS
+from wmk.inputs.records.logs import chatgpt, evaluations, traces
+from wmk.inputs.records.raw_streams import BODY_STARTS
+from wmk.inputs.records.turns.chats import Chat
+from wmk.inputs.records.turns.messages import PART_FIELDS
+from wmk.inputs.records.turns.reasoning_tags import may_hold_thinking
+from wmk.inputs.records.turns.requests import CHAT_FIELDS, REQUEST_FIELDS, nested_chats
 
 # What one record can raise, which must spoil no other.
 RECORD_ERRORS = (
@@ -47,8 +49,8 @@ _BUNDLES = frozenset({"resourceSpans", "resourceLogs", "samples", "observations"
 # The fields that decide how a record is read, and then those that only describe it.
 _SHAPE_FIELDS = frozenset(
     {
-        *(*TEXT_FIELDS, *CHAT_FIELDS, *PART_FIELDS, *makers.RESPONSE_FIELDS),
-        *(*makers.CHUNK_FIELDS, *_LOGS, *_BUNDLES, "custom_id", "logprobs", "error"),
+        *(*TEXT_FIELDS, *CHAT_FIELDS, *PART_FIELDS, *apis.RESPONSE_FIELDS),
+        *(*apis.CHUNK_FIELDS, *_LOGS, *_BUNDLES, "custom_id", "logprobs", "error"),
     }
 )
 KNOWN_FIELDS = _SHAPE_FIELDS | {
@@ -119,7 +121,7 @@ def is_record(value: Any) -> bool:
     if not isinstance(value, dict):
         return False
     try:
-        if makers.chunk_of(value) or bundled_records(value):
+        if apis.chunk_of(value) or bundled_records(value):
             return True
         return any(item != "other_records" for item in record_found(value))
     except RECORD_ERRORS:

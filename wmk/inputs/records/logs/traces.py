@@ -8,10 +8,9 @@ import msgspec
 
 from wmk.core.errors import WmkError
 from wmk.inputs.document import Document
-from wmk.inputs.repeated_keys import checked_object
-from wmk.inputs.shapes.calls import BLOCK_TYPES, TEXT_FIELDS, labelled, value_found
-from wmk.inputs.shapes.chats import Chat
-from wmk.inputs.shapes.found import (
+from wmk.inputs.records.calls import BLOCK_TYPES, TEXT_FIELDS, labelled, value_found
+from wmk.inputs.records.deltas import pieces_found
+from wmk.inputs.records.extracted import (
     Fields,
     Found,
     decoded,
@@ -22,10 +21,11 @@ from wmk.inputs.shapes.found import (
     other_text,
     text_of,
 )
-from wmk.inputs.shapes.messages import add_message
-from wmk.inputs.shapes.pieces import pieces_found
-from wmk.inputs.shapes.reply import Reply
-from wmk.inputs.shapes.requests import CHAT_FIELDS, chat_in
+from wmk.inputs.records.repeated_keys import checked_object
+from wmk.inputs.records.turns.chats import Chat
+from wmk.inputs.records.turns.messages import add_message
+from wmk.inputs.records.turns.reply import Reply
+from wmk.inputs.records.turns.requests import CHAT_FIELDS, chat_in
 
 _OUTPUTS = ("gen_ai.output.messages", "gen_ai.completion")
 _INPUTS = ("gen_ai.input.messages", "gen_ai.prompt", "ai.prompt.messages")

@@ -5,9 +5,9 @@ from typing import Any
 import msgspec
 
 from wmk.inputs.document import Document
-from wmk.inputs.shapes.found import Fields, Found, decoded, documents_in, text_of
-from wmk.inputs.shapes.messages import add_block, add_message
-from wmk.inputs.shapes.reply import Reply
+from wmk.inputs.records.extracted import Fields, Found, decoded, documents_in, text_of
+from wmk.inputs.records.turns.messages import add_block, add_message
+from wmk.inputs.records.turns.reply import Reply
 
 _PROMPT_TURNS = 200  # keeps a very long chat's prompts linear in size
 _ROLES = {

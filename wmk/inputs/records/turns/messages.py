@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from wmk.inputs.shapes.found import Fields, is_bookkeeping, is_prose, joined_strings, strings
-from wmk.inputs.shapes.reply import Reply
+from wmk.inputs.records.extracted import Fields, is_bookkeeping, is_prose, joined_strings, strings
+from wmk.inputs.records.turns.reply import Reply
 
 REASONING_FIELDS = ("reasoning", "reasoning_content", "thinking", "thought", "thoughts")
 PART_FIELDS = (*REASONING_FIELDS, "tool_calls", "function_call")

@@ -6,8 +6,8 @@ import msgspec
 
 from wmk.core.batch import as_token_ids
 from wmk.inputs.document import Document, SavedLogprobs
-from wmk.inputs.shapes.found import Found, OtherText, decoded, is_prose, joined_strings
-from wmk.inputs.shapes.thinking import split_thinking
+from wmk.inputs.records.extracted import Found, OtherText, decoded, is_prose, joined_strings
+from wmk.inputs.records.turns.reasoning_tags import split_thinking
 
 
 def saved_logprobs(values: list[Any], pieces: list[bytes] | None = None) -> SavedLogprobs | None:

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from wmk.inputs.shapes.chats import Chat
-from wmk.inputs.shapes.found import Fields, decoded
+from wmk.inputs.records.extracted import Fields, decoded
+from wmk.inputs.records.turns.chats import Chat
 
 CHAT_FIELDS = ("messages", "conversations", "conversation", "contents")
 REQUEST_FIELDS = ("request", "request_body", "input", "prompt", "history")

@@ -1,0 +1,1 @@
+"""The text of a file, or a table, to its records."""
