@@ -10,12 +10,13 @@ import pytest
 from tests.support import COMPLETIONS, DATA, KEY, MARKED, write_lines
 from wmk.core import kernel_choice
 from wmk.detector.scan import in_order, processes
-from wmk.inputs import line_shards, sharding
+from wmk.inputs.shards import lines as line_shards
+from wmk.inputs.shards import plan
 
 
 @pytest.fixture
 def small_shards(monkeypatch):
-    monkeypatch.setattr(sharding, "SHARD_BYTES", 3000)
+    monkeypatch.setattr(plan, "SHARD_BYTES", 3000)
     monkeypatch.setattr(line_shards, "_HEAD_BYTES", 2000)
     monkeypatch.setattr(in_order, "_TOKENS_THAT_REPAY_WORKERS", 0)
 

@@ -43,8 +43,8 @@ MESSAGES = {
     "refusal block": ("answer", lambda t: assistant([{"type": "refusal", "refusal": t}])),
     "transcript": ("answer", lambda t: assistant(None, audio={"data": "AAAA", "transcript": t})),
     "unknown block": ("answer", lambda t: assistant([{"type": "poem", "verses": {"all": t}}])),
-    "unknown field": ("answer", lambda t: assistant(draft=t)),
-    "parsed": ("answer", lambda t: assistant(parsed={"question": t})),
+    "unknown field": ("other", lambda t: assistant(draft=t)),
+    "parsed": ("other", lambda t: assistant(parsed={"question": t})),
     "parts": ("answer", lambda t: {"role": "model", "parts": [{"text": t}]}),
     "typed parts": (
         "answer",
@@ -288,8 +288,8 @@ def chatgpt(content, **fields):
 RECORDS = {
     "second text field": ("answer", lambda t: {"text": FILLER, "response": t}),
     "nested beside empty": ("answer", lambda t: {"text": "", "response": {"text": t}}),
-    "unknown field": ("answer", lambda t: {"text": FILLER, "drafts": [{"body": t}]}),
-    "unknown beside a response": ("answer", lambda t: completion(assistant()) | {"summary": t}),
+    "unknown field": ("other", lambda t: {"text": FILLER, "drafts": [{"body": t}]}),
+    "unknown beside a response": ("other", lambda t: completion(assistant()) | {"summary": t}),
     "unknown role": ("answer", lambda t: {"conversations": [{"from": "Robin", "value": t}]}),
     "row's reasoning": ("reasoning", lambda t: {"text": FILLER, "reasoning": t}),
     "chat's reasoning": ("reasoning", lambda t: {"messages": [assistant()], "reasoning": t}),
@@ -309,7 +309,7 @@ RECORDS = {
     ),
     "vllm": ("answer", lambda t: {"request_id": "0", "outputs": [{"text": "a"}, {"text": t}]}),
     "vllm reasoning": ("reasoning", lambda t: {"outputs": [{"text": "a", "reasoning_content": t}]}),
-    "vllm unknown field": ("answer", lambda t: {"outputs": [{"text": "a", "draft": t}]}),
+    "vllm unknown field": ("other", lambda t: {"outputs": [{"text": "a", "draft": t}]}),
     "vercel": ("answer", lambda t: otlp({"gen_ai.request.model": "m", "ai.response.text": t})),
     "langfuse attribute": (
         "answer",
@@ -327,7 +327,7 @@ RECORDS = {
     ),
     "events in a string": ("answer", lambda t: {"response": events(*gemini_stream(t))}),
     "structured output": ("answer", lambda t: observation({"question": t})),
-    "langfuse span": ("answer", lambda t: observation({"story": t}, type="SPAN")),
+    "langfuse span": ("other", lambda t: observation({"story": t}, type="SPAN")),
     "openinference": ("answer", lambda t: otlp({"llm.output_messages.0.message.content": t})),
     "console span": ("answer", lambda t: {"attributes": {"gen_ai.completion": t}}),
     "choice event": (
@@ -361,7 +361,7 @@ def every_placement(text):
                 f"{field} in history of {shape}",
                 "a.jsonl",
                 lines(holder(message(text))),
-                "history",
+                "other" if part == "other" else "history",
             )
     for shape, (part, stream) in STREAMS.items():
         yield f"{shape} lines", "a.jsonl", lines(*stream(text)), part
@@ -376,9 +376,14 @@ def every_placement(text):
         }
         for form, body in bodies.items():
             for name, beside in HOLDERS_OF_BODIES.items():
-                yield f"{shape} {form} in {name}", "a.jsonl", lines(beside | {name: body}), part
+                yield (
+                    f"{shape} {form} in {name}",
+                    "a.jsonl",
+                    lines(beside | {name: body}),
+                    "other" if name == "raw" else part,
+                )
     for shape, (part, record) in RECORDS.items():
         yield shape, "a.jsonl", lines(record(text)), part
     finished = events(chunk({"content": FILLER}, finish_reason="stop")) + "data: [DONE]\n\n"
     yield "after a stream", "a.txt", finished + text, "answer"
-    yield "the model's own JSON", "a.txt", lines({"response": FILLER, "question": text}), "answer"
+    yield "the model's own JSON", "a.txt", lines({"response": FILLER, "question": text}), "other"

@@ -62,7 +62,7 @@ def text_of(name, content):
 
 
 def error_of(name, content):
-    return read(name, content)[-1].error
+    return str(read(name, content)[-1].error)
 
 
 def original(name):
@@ -182,7 +182,7 @@ def test_only_the_samples_of_an_inspect_log_are_read(method):
 
 
 def test_a_flag_for_records_is_not_ignored_in_silence():
-    assert "--field" in read("a.docx", SAMPLES["a.docx"], field="answer")[0].notes[0]
+    assert "--field" in str(read("a.docx", SAMPLES["a.docx"], field="answer")[0].notes[0])
 
 
 def test_a_locked_member_is_named():
@@ -202,7 +202,7 @@ def test_bombs_are_refused(monkeypatch):
     small = zipped({"a.jsonl": blank[: 2**20]})
     documents = read("a.zip", zipped({f"{n}.zip": small for n in range(10)}))
     assert len(documents) <= 3
-    assert (documents[-1].source, "decompresses" in documents[-1].error) == ("a.zip", True)
+    assert (documents[-1].source, "decompresses" in str(documents[-1].error)) == ("a.zip", True)
     assert "files" in error_of("a.zip", zipped({f"{n}.txt": "a" for n in range(21)}))
     assert "tags" in error_of("a.docx", docx("<w:p/>" * 1001))
     assert "paragraphs" in error_of("a.docx", docx("<w:p/>" * 101))
@@ -308,7 +308,7 @@ def test_every_part_of_a_mail_is_read():
         ("m.eml/message-1.eml/a.docx", PROSE),
         ("m.eml/note.txt", "caf\u00e9\n"),
     ]
-    assert "cut short" in read("m.eml", bytes(message)[:-80])[0].error
+    assert "cut short" in str(read("m.eml", bytes(message)[:-80])[0].error)
 
 
 def test_a_damaged_forwarded_message_is_an_error():
@@ -371,7 +371,7 @@ def test_scanned_and_locked_pdfs_say_what_to_do():
     (document,) = reader.read_bytes("a.pdf", partly)
     assert (document.text, "Page 2" in document.notes[0]) == (JOINED, True)
     assert reader.passed_over.files == {"unreadable_files": ["a.pdf/scanned-pages"]}
-    assert "page 2" in read("a.pdf", partly, unreadable_is_error=True)[1].error
+    assert "page 2" in str(read("a.pdf", partly, unreadable_is_error=True)[1].error)
     assert len(read("a.pdf", partly, unreadable_is_error=True, exclude=["scanned-pages"])) == 1
 
 

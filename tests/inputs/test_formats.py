@@ -143,8 +143,8 @@ def test_field_takes_a_path_and_leaves_other_ids_alone():
 def test_every_text_field_is_read_and_an_unused_flag_is_named():
     asked, answered = read(lines({"text": "asked", "response": "answered"}), "a.jsonl")
     assert (asked.text, answered.text) == ("asked", "answered")
-    assert "the field response" in answered.notes[0]
-    assert "not used" in read("Prose.", "a.txt", field="a")[0].notes[0]
+    assert "the field response" in str(answered.notes[0])
+    assert "not used" in str(read("Prose.", "a.txt", field="a")[0].notes[0])
 
 
 def test_wide_text_in_a_folder_is_not_taken_for_binary():
@@ -165,7 +165,7 @@ def test_json_that_a_model_wrote_stays_text():
     ("bad", "cause"),
     [
         (b'{"text": ', "not valid JSON"),
-        (b'{"body": "a", "n": 1}', "body, n. Name the text's field with --field"),
+        (b'{"body": "a", "tokens": [1]}', "body, tokens. Name the text's field with --field"),
         (b'{"token_ids": [1, -100]}', "negative"),
         (b'{"token_ids": [1.5]}', "whole numbers"),
         (b'{"text": "caf\xe9"}', "--encoding"),
@@ -180,7 +180,7 @@ def test_json_that_a_model_wrote_stays_text():
 def test_one_bad_record_spoils_no_other(bad, cause):
     first, failed, last = read(b'{"text": "a"}\n\n' + bad + b'\n{"text": "b"}', "a.jsonl")
     assert (first.text, failed.line, last.text, last.line) == ("a", 3, "b", 4)
-    assert cause in failed.error
+    assert cause in str(failed.error)
 
 
 @pytest.mark.parametrize(
@@ -201,7 +201,7 @@ def test_one_bad_record_spoils_no_other(bad, cause):
     ],
 )
 def test_bad_files_name_their_cause(name, content, cause):
-    assert cause in read(content, name)[-1].error
+    assert cause in str(read(content, name)[-1].error)
 
 
 def test_another_encoding():
@@ -212,10 +212,10 @@ def test_limits(monkeypatch):
     monkeypatch.setattr(limits, "MAX_CHARACTERS", 2**20)
     monkeypatch.setattr(limits, "UNPACKED_ALLOWANCE", 2**21)
     long = lines({"text": "a" * 2**22})
-    assert "limit" in read("a" * 2**22, "a.txt")[0].error
-    assert "limit" in read(f"[{long}]", "a.json")[0].error
+    assert "limit" in str(read("a" * 2**22, "a.txt")[0].error)
+    assert "limit" in str(read(f"[{long}]", "a.json")[0].error)
     assert [d.text for d in read(long + lines({"text": "b"}), "a.jsonl")] == [None, "b"]
-    assert "decompresses" in read(gzip.compress(b"\n" * 2**24), "a.jsonl.gz")[-1].error
+    assert "decompresses" in str(read(gzip.compress(b"\n" * 2**24), "a.jsonl.gz")[-1].error)
 
 
 def test_folders(tmp_path):

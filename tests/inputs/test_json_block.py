@@ -27,4 +27,4 @@ def test_it_gives_the_records_of_the_text_reader(lines, is_ended):
 def test_a_repeated_key_is_seen_whatever_precedes_its_colon(gap):
     line = f'{{"text"{gap}: "{"word " * 30}", "text": ""}}\n'
     (record,) = read_json_block(line.encode(), "utf-8", 1)
-    assert "is repeated" in record.error
+    assert "is repeated" in str(record.error)

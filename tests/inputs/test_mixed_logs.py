@@ -84,8 +84,11 @@ def test_other_text_is_scanned_but_only_sentences_must_be_marked():
 )
 def test_a_record_that_cannot_be_read_is_an_error_under_a_gate(name, content):
     (document,) = read(content, name)
-    assert (document.text.strip(), "plain text" in document.notes[0]) == (content.strip(), True)
-    assert "json.dumps" in read(content, name, unreadable_is_error=True)[-1].error
+    assert (document.text.strip(), "plain text" in str(document.notes[0])) == (
+        content.strip(),
+        True,
+    )
+    assert "json.dumps" in str(read(content, name, unreadable_is_error=True)[-1].error)
 
 
 EXAMPLE = json.dumps(completion(assistant("Hello.")))

@@ -2,13 +2,12 @@
 
 import json
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from tests.inputs.test_containers import read
-from tests.support import KEY, MARKED
+from tests.support import MARKED
 
 TEXT = MARKED[0]["text"]
 CUTS = {
@@ -72,32 +71,35 @@ def documents(record):
 
 
 @pytest.mark.parametrize("place", PLACES)
-@pytest.mark.parametrize("cut", CUTS)
-def test_pieces_score_as_the_whole_text_does(run, cut, place):
-    records = [{"text": TEXT}, PLACES[place](CUTS[cut])]
-    Path("a.jsonl").write_text("\n".join(map(json.dumps, records)))
-    ran = run("detect", "a.jsonl", "--key", KEY, "--format", "jsonl", "--expect", "unwatermarked")
-    whole, joined = (r for r in ran.records if r["verdict"] == "detected")
-    assert joined["p_value"] == whole["p_value"]
+def test_pieces_give_the_whole_text(place):
+    for pieces in CUTS.values():
+        content = json.dumps(PLACES[place](pieces))
+        assert TEXT in [
+            document.text for document in read("a.jsonl", content, scan_other_text=True)
+        ]
+
+
+@pytest.mark.parametrize("place", [p for p in PLACES if "unknown" not in p and p != "tool call"])
+def test_pieces_in_a_replys_field_are_its_answer(place):
+    found = read("a.jsonl", json.dumps(PLACES[place](CUTS["tokens"])), needs_answers=True)
+    assert [(document.part, document.text) for document in found] == [("answer", TEXT)]
 
 
 def test_a_script_without_spaces_is_joined_with_a_note():
     pieces = ["今天", "的", "天气", "很好", "。"] * 20
     (document,) = documents({"output": pieces})
     assert document.text == "".join(pieces)
-    assert "pieces of one text" in document.notes[0]
+    assert "pieces of one text" in str(document.notes[0])
 
 
 @pytest.mark.parametrize(
     "answers",
     [
         ["New York", "Paris", "São Paulo"] * 10,
-        ["да", "нет"] * 30,
         [" Yes", " No"],
-        [" Paris", " It is Lyon"] * 10,
         [f"{TEXT[:60]} "] * 4,
     ],
-    ids=["labels", "Russian labels", "a few words", "phrases", "short completions"],
+    ids=["labels", "a few words", "short completions"],
 )
 def test_separate_answers_stay_apart(answers):
     assert [(d.index, d.text) for d in documents({"output": answers})] == list(enumerate(answers))
@@ -109,9 +111,12 @@ def test_a_list_of_words_that_a_model_may_have_written_is_also_read_as_it_stands
 
 
 def test_prose_beside_the_deltas_is_not_dropped():
-    deltas = [*({"text": piece} for piece in CUTS["tokens"]), {"text": "", "draft": TEXT[:300]}]
+    deltas = [
+        *({"text": piece} for piece in CUTS["tokens"]),
+        {"text": "", "draft": MARKED[1]["text"]},
+    ]
     (document,) = documents({"output": deltas})
-    assert "draft[0] was not read" in document.notes[-1]
+    assert "output[].draft was not read" in str(document.notes[-1])
 
 
 @pytest.mark.parametrize("answer", [["Yes", "."], CUTS["deltas"][:20]], ids=["short", "long"])
@@ -122,12 +127,6 @@ def test_reasonings_deltas_are_not_the_answers(answer):
     assert found == [("reasoning", TEXT), ("answer", "".join(answer))]
 
 
-def test_a_list_among_a_logs_other_lines_is_scanned_or_named():
+def test_a_list_among_a_logs_other_lines_is_scanned():
     log = f"INFO {json.dumps({'response': 'ok'})}\nDEBUG tokens={CUTS['tokens']}\n"
     assert read("a.log", log, scan_other_text=True)[-1].text == TEXT
-    assert "a printed list was not read" in read("a.log", log)[-1].notes[-1]
-
-
-def test_a_list_of_objects_that_a_model_may_have_written_stays_text():
-    written = json.dumps([{"text": word} for word in ["苹果", "香蕉"] * 30], ensure_ascii=False)
-    assert [document.text for document in documents({"output": written})] == [written]

@@ -85,8 +85,12 @@ def test_the_remedy_finds_the_mark_among_other_rows(run):
     ],
 )
 def test_a_repeat_that_hides_nothing_changes_nothing(run, record):
-    clean = scanned(run, "a.jsonl", filled('{"text": TEXT}\n')).records
-    assert scanned(run, "a.jsonl", filled(record) + "\n").records == clean
+    clean = scanned(run, "a.jsonl", json.dumps(json.loads(filled(record))) + "\n").records
+    repeated = scanned(run, "a.jsonl", filled(record) + "\n").records
+    assert ([r["verdict"] for r in repeated], repeated[0]["notes"]) == (
+        ["detected"],
+        clean[0]["notes"],
+    )
 
 
 def test_every_value_in_a_tool_calls_arguments_is_read(run):

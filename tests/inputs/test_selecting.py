@@ -35,7 +35,7 @@ def test_where_passes_over_and_counts():
 
 def test_a_record_that_where_cannot_judge_is_an_error():
     (document,) = read(lines({"text": "secret", "tags": 5}), where="contains(tags, 'a')")
-    assert "--where" in document.error
+    assert "--where" in str(document.error)
 
 
 def test_one_record_selects_and_groups_its_whole_stream():
@@ -69,7 +69,7 @@ def test_field_takes_paths_and_expressions(field, texts):
 
 def test_the_path_that_an_error_shows_finds_the_text():
     content = lines({"kind": "a", "the-body": [{"words": "the longest text"}]})
-    path = read(content, field="body")[0].error.partition("is at: ")[2].split(", ")[0]
+    path = read(content, field="body")[0].error.remedy.partition("is at: ")[2].split(", ")[0]
     assert read(content, field=path)[0].text == "the longest text"
 
 
@@ -97,7 +97,7 @@ def test_groups_are_text_or_none():
     records = [{"text": "a", "pod-name": value} for value in ("p", 0, False, None)]
     found = read(lines(*records, {"text": "a"}), group_by="pod-name")
     assert [document.group for document in found] == ["p", "0", "false", None, None]
-    assert "not a time" in read(lines(records[0]), group_by="pod-name:day")[-1].error
+    assert "not a time" in str(read(lines(records[0]), group_by="pod-name:day")[-1].error)
 
 
 def test_expressions_reach_the_columns_of_tables():

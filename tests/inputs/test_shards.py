@@ -77,7 +77,7 @@ def test_parquet_is_cut_within_row_groups_too(monkeypatch, rows_in_group, loaded
 def test_a_large_file_that_breaks_off_ends_in_an_error(monkeypatch):
     Path("a.jsonl.gz").write_bytes(gzip.compress((LINES * 80).encode())[:-5000])
     _, documents = in_shards(monkeypatch, "a.jsonl.gz", 3000)
-    assert (len(documents) > 1000, "damaged" in documents[-1].error) == (True, True)
+    assert (len(documents) > 1000, "damaged" in str(documents[-1].error)) == (True, True)
 
 
 def test_a_line_past_the_limit_spoils_no_other(monkeypatch):
@@ -85,7 +85,7 @@ def test_a_line_past_the_limit_spoils_no_other(monkeypatch):
     monkeypatch.setattr(text_source, "_CHUNK", 500)
     Path("a.jsonl").write_text(LINES + json.dumps({"text": "a" * 50_000}) + "\n" + LINES)
     _, documents = in_shards(monkeypatch, "a.jsonl", 1000)
-    assert ["limit" in d.error for d in documents if d.error] == [True]
+    assert ["limit" in str(d.error) for d in documents if d.error] == [True]
     assert documents[-1].line == 2 * LINES.count("\n") + 1
 
 
@@ -94,7 +94,7 @@ def test_a_file_that_shrinks_is_an_error_and_no_gap(monkeypatch):
     shards, _ = in_shards(monkeypatch, "a.jsonl", 3000)
     Path("a.jsonl").write_text("")
     (document,) = shards[1].documents(Reader(ReadOptions()), Pending())
-    assert ("shrank" in document.error, shards[1].file.is_here()) == (True, False)
+    assert ("shrank" in str(document.error), shards[1].file.is_here()) == (True, False)
 
 
 def test_a_containers_limit_counts(tmp_path):

@@ -65,8 +65,8 @@ def test_a_call_of_no_known_shape_is_an_error_in_a_gate_and_otherwise_noted():
     wrapped = json.dumps({"sent": {"messages": TURNS}, "got": REPLY})
     (refused,) = documents(wrapped, unreadable_is_error=True)
     (noted,) = documents(wrapped)
-    assert "inside a string" in refused.error
-    assert (noted.text, "as plain text" in noted.notes[0]) == (wrapped, True)
+    assert "inside a string" in str(refused.error)
+    assert (noted.text, "as plain text" in str(noted.notes[0])) == (wrapped, True)
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ def test_json_that_a_model_may_have_written_stays_text(written):
 
 def test_a_repeated_key_hides_nothing_there_either():
     (document,) = documents(json.dumps(CALL).removesuffix("}") + ', "response": "ok"}')
-    assert "is repeated" in document.error
+    assert "is repeated" in str(document.error)
 
 
 @pytest.mark.parametrize("field", ["log", "body"])
@@ -137,7 +137,7 @@ def test_only_the_reply_is_an_answer(call):
 )
 def test_a_line_with_no_reply_to_read_is_an_error_in_a_gate(line, cause):
     (answer,) = (d for d in documents(line, **GATE) if d.part == "answer")
-    assert cause in answer.error
+    assert cause in str(answer.error)
 
 
 def test_a_programs_own_messages_are_no_answers_but_other_lines_may_be():

@@ -1,5 +1,6 @@
 """Turns one file's records into documents: selects, joins streams, and drops logged repeats."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from copy import copy
 from typing import Any
@@ -7,39 +8,38 @@ from typing import Any
 import msgspec
 
 from wmk.core.errors import WmkError
+from wmk.core.notes import caveat
 from wmk.inputs import limits
-from wmk.inputs.document import Document, Part
+from wmk.inputs.document import Document
 from wmk.inputs.formats.wrapped_lines import Unwrapped, unwrapped
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.passed_over import PassedOver
+from wmk.inputs.placing import Placer
 from wmk.inputs.records import calls
 from wmk.inputs.records.apis import registry as apis
-from wmk.inputs.records.deltas import pieces_among
-from wmk.inputs.records.extracted import (
-    NO_REPLY,
-    Found,
-    OtherText,
-    documents_in,
+from wmk.inputs.records.errors import (
     failed_request,
-    is_prose,
     no_reply_error,
     no_text_error,
-    strings,
+    record_error,
 )
+from wmk.inputs.records.extracted import NO_REPLY, NO_SHAPE, Consumed, Found, documents_in, strings
+from wmk.inputs.records.field_names import is_of_a_prompt
+from wmk.inputs.records.leaves import Leaves
 from wmk.inputs.records.logs import registry as logs
 from wmk.inputs.records.logs.evaluations import harness_sample_digest
 from wmk.inputs.records.logs.registry import RECORD_ERRORS
-from wmk.inputs.records.record import END_OF_STREAM, Origin, Record
+from wmk.inputs.records.record import END_OF_STREAM, Bundle, Origin, Record
 from wmk.inputs.records.streams import Closed, Streams
 from wmk.inputs.records.turns.chats import as_history
 from wmk.inputs.records.turns.echoes import mind_echo
 from wmk.inputs.records.turns.reply import Chunk
 from wmk.inputs.select import Selector, at_field
 
-_PART_ORDER: dict[Part, int] = {"history": 0, "reasoning": 1, "answer": 2, "tool_call": 3}
-_STRAY_NOTE = "This text stands outside the file's records; see --input-format."
-_OTHER_NOTE = "This is the text in {}, which a model may have written; see --field."
-_FIELDS_NAMED = 5
+_STRAY_NOTE = caveat(
+    "stray_text", "This text stands outside the file's records.", "see --input-format"
+)
+_NOT_AN_OBJECT = 'the record is not a JSON object; write it as {"text": "..."}'
 
 
 class Pending(msgspec.Struct):
@@ -67,25 +67,37 @@ class Assembler:
         pending: Pending | None = None,
     ) -> None:
         """`named_as_prose` says that a model may have written the JSON itself."""
-        self._source, self._field, self._passed_over = source, options.field, passed_over
+        self._source, self._field = source, options.field
         self._events, self._needs_answers = events, options.needs_answers
         self._options = options
         self._selector = Selector(options.where, options.group_by)
         self._selects = options.where is not None or options.group_by is not None
-        self._scans_other_text = options.scan_other_text or named_as_prose
-        self._scans_prompts = options.scan_other_text and named_as_prose and not options.field
+        self.placer = Placer(source, options, passed_over, named_as_prose=named_as_prose)
         self.pending = Pending() if pending is None else pending
 
     def documents(self, records: Iterable[Record]) -> Iterator[Document]:
+        found = False
         try:
-            yield from self.feed(records)
+            for document in self.feed(records):
+                found = True
+                yield document
         except Exception:  # a file that breaks off must not take its open streams with it
             yield from self.finish()
             raise
-        yield from self.finish()
+        last = list(self.finish())
+        yield from last
+        if not (found or last) and self.placer.first_short:
+            yield self.placer.first_short
+
+    def continue_after(self, earlier: Iterable[Record]) -> None:
+        """Given the records before a shard, it can join short strings across the shard's edge."""
+        scratch = Assembler(self._source, self._options, PassedOver(), events=self._events)
+        deque(scratch.feed(earlier), maxlen=0)
+        self.placer.neighbours = scratch.placer.neighbours
+        self.placer.neighbours.keep_overlap()
 
     def feed(self, records: Iterable[Record]) -> Iterator[Document]:
-        takes_short_cut = not (self._field or self._selects or self._scans_prompts)
+        takes_short_cut = not (self._field or self._selects)
         streams = self.pending.streams
         for record in records:
             value = record.value
@@ -93,21 +105,20 @@ class Assembler:
                 if takes_short_cut and type(value) is dict and not streams.waiting:
                     document = logs.plain_row(value)
                     if document and len(document.text or "") <= limits.MAX_CHARACTERS:
-                        document.source, document.line = self._source, record.line
-                        document.end, document.row = record.end, record.row
-                        if len(value) > 1 + ("id" in value):
-                            mind_echo(document, value, leave_out=self._needs_answers)
-                        yield document
+                        yield from self.placer.plain_row(record, document)
                         continue
                 closed = self._read(record)
             except RECORD_ERRORS as error:
                 closed = [([_failed(value, error)], Origin(record.line, record.end, record.row))]
             for found, origin in closed:
-                yield from self._placed(found, origin)
+                yield from self.placer.placed(found, origin)
+            if value is END_OF_STREAM:
+                yield from self.placer.join_neighbours()
 
     def finish(self) -> Iterator[Document]:
         for found, origin in self.pending.streams.close_all():
-            yield from self._placed(found, origin)
+            yield from self.placer.placed(found, origin)
+        yield from self.placer.join_neighbours()
 
     def _read(self, record: Record) -> Closed:
         value = record.value
@@ -117,18 +128,29 @@ class Assembler:
             return self.pending.streams.done()
         if record.passed_over:
             return [([record.passed_over], Origin())]
+        if record.is_aside:
+            return [([Leaves.of(value)], Origin(record.line, record.end))]
         if record.stray:
             return [(_stray_found(record), Origin(record.line, record.end))]
         if self._field and (lines := unwrapped(value, self._options)):
             return self._read_wrapped(record, lines)
-        bundled = logs.bundled_records(value) if type(value) is dict and not self._field else None
-        if bundled == []:
-            return [(["other_records"], Origin())]
         in_events = self._events or record.is_event
-        closed: Closed = []
-        for item in bundled or [value]:
-            origin = self._selector.origin(record, item)
-            closed += self._read_one(item, origin, self._field, in_events=in_events)
+        bundle = logs.bundle_of(value) if type(value) is dict and not self._field else None
+        if bundle is not None:
+            return self._read_bundle(record, bundle)
+        origin = self._selector.origin(record, value)
+        return self._read_one(value, origin, self._field, in_events=in_events)
+
+    def _read_bundle(self, record: Record, bundle: Bundle) -> Closed:
+        closed: Closed = [] if bundle.records else [(["other_records"], Origin())]
+        is_selected = not bundle.records
+        for item in bundle.records:
+            origin = self._selector.origin(record, item | bundle.shared)
+            is_selected |= origin.selected
+            closed += self._read_one(item, origin, None, in_events=False)
+        if is_selected and self.placer.others.are_scanned:
+            written = [Consumed(d.text) for found, _ in closed for d in documents_in(found)]
+            closed.append(([Leaves.of(bundle.rest), *written], Origin(record.line, record.end)))
         return closed
 
     def _read_wrapped(self, record: Record, lines: Unwrapped) -> Closed:
@@ -157,8 +179,6 @@ class Assembler:
         try:
             chunk = self._chunk(value, field, in_events=in_events)
             if chunk and (closed := streams.add(chunk, origin)) is not None:
-                if error := value.get("error"):
-                    closed.append(([_failed(value, failed_request(error))], origin))
                 return closed
             found = self._found(value, field) if origin.selected else []
         except RECORD_ERRORS as error:
@@ -178,71 +198,50 @@ class Assembler:
     def _found(self, value: Any, field: str | None) -> Found:
         if type(value) is dict and (digest := harness_sample_digest(value)):
             if digest in self.pending.logged_samples:
-                return []
+                # Its responses have been read, but its other strings may be new.
+                again = [Consumed(text) for _, text in strings(value["resps"])]
+                return [*again, Leaves.of(value)] if self._options.scan_other_text else []
             self.pending.logged_samples.add(digest)
-        found = _field_found(value, field) if field else logs.record_found(value)
+        found: Found | None
+        read = value
+        if field:
+            found, read = _field_found(value, field)
+        elif (found := logs.record_found(value)) is None:
+            return self._without_shape(value)
         if self._needs_answers and NO_REPLY in found:
             # Elsewhere it may as well be a chat log that ends on the user's thanks.
-            found = [*as_history([*documents_in(found)]), _failed(value, no_reply_error(value))]
+            found = [*as_history(found), _failed(value, no_reply_error(value))]
         for document in documents_in(found) if type(value) is dict else ():
             if document.part == "answer":
+                whole = document.text
                 mind_echo(document, value, leave_out=self._needs_answers)
-        if self._scans_prompts:
-            found += [OtherText(path, text) for path, text in strings(value) if is_prose(text)]
-        return found
+                found += [] if document.text is whole else [Consumed(whole)]
+        leaves = self.placer.others.leaves_of(read, found)
+        if field:  # which is how a gate is kept from reading prompts
+            leaves.columns = {p: s for p, s in leaves.columns.items() if not is_of_a_prompt(p)}
+        return [*found, leaves]
 
-    def _placed(self, found: Found, origin: Origin) -> list[Document]:
-        if not (origin.selected or origin.error):
-            self._passed_over.add("filtered_records")
-            return []
-        documents = documents_in(found) if origin.selected else []
-        if len(documents) < len(found) and origin.selected:
-            for reason in found:
-                if isinstance(reason, str) and reason != NO_REPLY:
-                    self._passed_over.add(reason)
-            documents += self._other_documents(found, documents)
-        if len(documents) > 1:
-            documents.sort(key=lambda document: _PART_ORDER[document.part])
-        if origin.error:
-            documents.append(Document(error=origin.error))
-        for position, document in enumerate(documents):
-            if len(document.text or "") > limits.MAX_CHARACTERS:
-                document = Document(id=document.id, index=document.index, error=limits.TOO_LONG)
-                documents[position] = document
-            document.source, document.group = self._source, origin.group
-            document.line, document.end, document.row = origin.line, origin.end, origin.row
-        return documents
-
-    def _other_documents(self, found: Found, read: list[Document]) -> list[Document]:
-        """Prose in unknown fields is scanned or, if it is not, named in a note."""
-        others = {item.text: item for item in found if isinstance(item, OtherText)}
-        for document in read:
-            others.pop(document.text or "", None)
-        if not others:
-            return []
-        if self._scans_other_text:
-            identifier = read[0].id if read else None
-            return [
-                Document(o.text, id=identifier, part=o.part, notes=(_OTHER_NOTE.format(o.path),))
-                for o in others.values()
-            ]
-        paths = ", ".join(other.path[:80] for other in list(others.values())[:_FIELDS_NAMED])
-        for document in [d for d in read if d.part == "answer"] or read:
-            document.notes += (f"The text in {paths} was not read; see --field.",)
-        return []
+    def _without_shape(self, value: Any) -> Found:
+        if not isinstance(value, dict | list):
+            raise WmkError(_NOT_AN_OBJECT)
+        if self._needs_answers:  # nothing tells an answer from a prompt
+            raise no_text_error(value, None)
+        return [NO_SHAPE, Consumed(value), Leaves.of(value)]
 
 
 def _stray_found(record: Record) -> Found:
     if record.error or record.passed_over:
         return [record.passed_over or Document(error=record.error)]
     notes = (record.note or _STRAY_NOTE,)
-    return [Document(record.value, notes=notes), *pieces_among(record.value)]
+    return [Document(record.value, notes=notes), Leaves.of_log_lines(record.value)]
 
 
-def _field_found(record: Any, field: str) -> Found:
+def _field_found(record: Any, field: str) -> tuple[Found, Any]:
+    """With the value that `field` selects."""
     if not isinstance(record, dict):
-        raise WmkError('the record is not a JSON object; write it as {"text": "..."}')
-    value, parent = at_field(record, field)
+        raise WmkError(_NOT_AN_OBJECT)
+    selected, parent = at_field(record, field)
+    value = selected
     # Ids beside a field of another name, such as the prompt, are not that text's.
     if isinstance(value, str) and parent and field.rpartition(".")[2] in calls.TEXT_FIELDS:
         value = {"text": value, "token_ids": parent.get("token_ids")}
@@ -250,17 +249,8 @@ def _field_found(record: Any, field: str) -> Found:
         raise (
             failed_request(record["error"]) if record.get("error") else no_text_error(record, field)
         )
-    return calls.labelled(found, record)
+    return calls.labelled(found, record), selected
 
 
 def _failed(record: Any, error: Exception) -> Document:
-    cause = str(error)
-    if isinstance(error, RecursionError):
-        cause = limits.TOO_DEEP
-    elif not isinstance(error, WmkError):
-        detail = f" ({cause[:200]})" if isinstance(error, msgspec.ValidationError) else ""
-        cause = (
-            f"a field of the record has an unexpected type{detail}; "
-            "name the text's field with --field"
-        )
-    return Document(id=calls.record_id(record), error=cause)
+    return record_error(calls.record_id(record), error)

@@ -8,7 +8,9 @@ from wmk.core.arrays import TokenIds
 from wmk.core.notes import Note
 
 Prompt: TypeAlias = str | list[dict[str, str]]  # text, or a chat's earlier turns
-Part: TypeAlias = Literal["answer", "reasoning", "tool_call", "history"]
+Part: TypeAlias = Literal["answer", "reasoning", "tool_call", "history", "prompt", "other"]
+# A record's strings that no shape reads. They are results only where they are detected.
+FURTHER_PARTS = ("prompt", "other")
 Outside: TypeAlias = Literal["deleted", "comment", "header", "hidden", "menu"]
 
 
@@ -57,6 +59,7 @@ class Document(msgspec.Struct, gc=False):
     notes: tuple[Note | str, ...] = ()
     error: Note | str | None = None
     part: Part = "answer"
+    sharing_alpha: int = 1  # how many strings of its record, with this one, share one alpha
     group: str | None = None
     container: Literal["docx", "pdf", "html", "eml"] | None = None  # what `text` was taken out of
     page_starts: tuple[int, ...] = ()

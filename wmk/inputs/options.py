@@ -21,7 +21,7 @@ class ReadOptions:
     exclude: Sequence[str] = ()
     own_files: Sequence[Path] = ()  # passed over in folders
     unreadable_is_error: bool = False  # under a gate, no file that may hold text is passed over
-    scan_other_text: bool = False  # prose in unknown fields is scanned, and not only named
+    scan_other_text: bool = False  # a record's other strings are scanned, and not only named
     needs_answers: bool = False  # a request must have its reply, and nothing may stand in for it
 
     def __post_init__(self) -> None:

@@ -16,6 +16,7 @@ Reason: TypeAlias = Literal[
     "tool_calls",  # turns that call a tool with no text in its arguments
     "filtered_records",  # by --where
     "other_records",  # of a known log, which hold no model output
+    "short_records",  # of no known shape, with no prose of their own
 ]
 NAMED_FOR_EACH_REASON = 50
 _MOST_CAUSES = 10_000

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, cast
 from msgspec.structs import replace
 
 from wmk.core.errors import WmkError
+from wmk.core.notes import Note
 from wmk.inputs import limits
 from wmk.inputs.containers import container_of
 from wmk.inputs.containers.compression import decompressed
@@ -154,7 +155,9 @@ class Reader:
             found.source = file.source
             if found.container:
                 flags = {"--field": self.options.field, "--where": self.options.where}
-                found.notes += tuple(_UNUSED.format(flag) for flag in flags if flags[flag])
+                found.notes += tuple(
+                    Note("unused_flag", _UNUSED.format(flag)) for flag in flags if flags[flag]
+                )
             if file.depth and is_whole:  # positions in it are not positions in a file on disk
                 found.whole_file = False
                 found.renderings = tuple(replace(r, whole_file=False) for r in found.renderings)
@@ -192,11 +195,11 @@ def unreadable(name: str, error: BaseException, line: int | None = None) -> Docu
     return Document(source=name, line=line, error=_why(error))
 
 
-def _why(error: BaseException) -> str:
+def _why(error: BaseException) -> Note:
     if isinstance(error, WmkError):
-        return str(error)
+        return error.note
     if isinstance(error, MemoryError):
-        return "there is not enough memory to read it; split it"
+        return Note("no_memory", "there is not enough memory to read it; split it")
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.strerror}; check the path"
-    return str(damaged(error))
+        return Note("no_file", f"{error.strerror}; check the path")
+    return damaged(error).note

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from wmk.core.errors import WmkError
+from wmk.core.notes import Note, caveat
 from wmk.inputs.assembly import Assembler
 from wmk.inputs.document import Document
 from wmk.inputs.formats.log import entry_records, read_log, unreadable_record
@@ -15,7 +16,7 @@ from wmk.inputs.formats.registry import FORMATS, format_of, is_named_as_prose, i
 from wmk.inputs.formats.text_source import TextSource
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.passed_over import PassedOver
-from wmk.inputs.records.extracted import is_prose
+from wmk.inputs.records.prose import is_prose
 
 
 def chosen_format(source: TextSource, name: str, options: ReadOptions) -> str:
@@ -31,7 +32,11 @@ def text_documents(
     kind = chosen_format(source, name, options)
     if kind == "parquet":
         raise WmkError(
-            "Parquet is read only from a file of its own; save it, or drop --input-format"
+            Note(
+                "bad_format",
+                "Parquet is read only from a file of its own",
+                "save it, or drop --input-format",
+            )
         )
     if kind == "text":
         yield from _plain_text_documents(source, name, options, passed_over)
@@ -60,14 +65,20 @@ def _plain_text_documents(
         return
     flags = {"--field": options.field, "--where": options.where}
     unused = "{} was not used: this file was read as plain text."
-    notes = tuple(unused.format(flag) for flag, given in flags.items() if given)
+    notes = tuple(
+        Note("unused_flag", unused.format(flag)) for flag, given in flags.items() if given
+    )
     records = [record for entry in survey.records for record in entry_records(source, entry)]
     unread = [entry for entry in survey.records if entry.is_unreadable and survey.is_log]
     if options.unreadable_is_error:
         records += [unreadable_record(source, entry, options) for entry in unread]
     elif unread:
-        notes += (f"Line {unread[0].line} holds a record that could only be read as plain text.",)
+        said = f"Line {unread[0].line} holds a record that could only be read as plain text."
+        notes += (caveat("unreadable_record", said),)
     yield Document(text, source=name, whole_file=True, notes=notes)
+    is_data = not is_named_as_prose(name) or text.lstrip().startswith(("{", "["))
+    if options.scan_other_text and is_data and not (options.input_format or records):
+        yield from assembler.placer.inside(text)
     if survey.is_log:
         yield from assembler.documents(records)
     elif records:  # perhaps examples, which need not be whole

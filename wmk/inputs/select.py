@@ -112,16 +112,18 @@ class Selector:
         origin = Origin(record.line, record.end, record.row)
         try:
             if self._where is not None:
-                origin.selected = False
                 outcome = _search("--where", self._where, value)
                 # As in JMESPath, zero is true.
                 origin.selected = bool(outcome) or type(outcome) in (int, float)
+        except WmkError as error:
+            origin.selected, origin.error = False, error.note
+            return origin
+        try:
             if self._group_by is not None:
                 origin.group = self._group(self._group_by, value)
         except WmkError as error:
             # A record that --where passes over needs no group.
-            in_where = str(error).startswith("--where")
-            origin.error = str(error) if in_where or origin.selected else None
+            origin.error = error.note if origin.selected else None
         return origin
 
     def _group(self, expression: str, record: Any) -> str | None:

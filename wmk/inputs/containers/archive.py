@@ -44,7 +44,8 @@ def read(file: File) -> Iterator[Document | Member]:
     if not is_word and (names & _OFFICE_PARTS or names >= _OPEN_DOCUMENT_PARTS):
         raise Unreadable(OFFICE)
     if "_journal/start.json" in names or (file.suffix == ".eval" and "header.json" in names):
-        entries = [entry for entry in entries if _INSPECT_SAMPLE.fullmatch(entry.filename)]
+        # A sample that was run again is added again, and the last entry of a name counts.
+        entries = [archive.getinfo(n) for n in sorted(names) if _INSPECT_SAMPLE.fullmatch(n)]
     file.budget.add_members(len(entries))
     file.budget.check_room(sum(entry.file_size for entry in entries))
     members = [

@@ -2,22 +2,26 @@
 
 import csv
 import json
+import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from wmk.core.errors import WmkError
+from wmk.core.notes import Note
 from wmk.inputs import limits
 from wmk.inputs.formats.text_source import TextSource
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.records.calls import TEXT_FIELDS
-from wmk.inputs.records.extracted import no_text_error
+from wmk.inputs.records.errors import no_text_error
+from wmk.inputs.records.prose import is_prose
 from wmk.inputs.records.record import Record
 from wmk.inputs.select import names_in
 
 _DELIMITERS = ",\t;|"
 _LINES_ABOVE_HEADER = 20
 _CHARACTERS_ABOVE_HEADER = 400
+_LONGEST_NAME = 40
 
 
 def _column(name: str) -> str:
@@ -32,11 +36,15 @@ def _is_title(lines: list[str], delimiter: str, width: int) -> bool:
     return width < 2 or len(rows) < 2 or any(len(row) != width or not all(row) for row in rows)
 
 
+def _first_lines(head: str) -> list[str]:
+    return re.split(r"\r\n?|\n", head, maxsplit=_LINES_ABOVE_HEADER)[:_LINES_ABOVE_HEADER]
+
+
 def _find_header(head: str, wanted: set[str]) -> tuple[int, str] | None:
     """The header's line number and delimiter. A title may stand above it."""
     alone = None
-    lines = head.replace("\r\n", "\n").replace("\r", "\n").split("\n", _LINES_ABOVE_HEADER)
-    for number, line in enumerate(lines[:_LINES_ABOVE_HEADER], 1):
+    lines = _first_lines(head)
+    for number, line in enumerate(lines, 1):
         for delimiter in _DELIMITERS:
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             if wanted & set(map(_column, cells)):
@@ -48,6 +56,22 @@ def _find_header(head: str, wanted: set[str]) -> tuple[int, str] | None:
     return alone
 
 
+def _may_be_a_header(line: str, delimiter: str) -> bool:
+    is_whole = line.count('"') % 2 == 0
+    return is_whole and max(map(len, line.split(delimiter))) <= _LONGEST_NAME and ". " not in line
+
+
+def _likeliest_header(head: str, usual_delimiter: str) -> tuple[int, str]:
+    """Of a table with no known column: the first line of several names, or else the first line."""
+    for number, line in enumerate(_first_lines(head), 1):
+        delimiter = max(_DELIMITERS, key=line.count)
+        if sum(map(bool, line.split(delimiter))) > 1 and _may_be_a_header(line, delimiter):
+            return number, delimiter
+        if is_prose(line) or '"' in line:
+            break
+    return 1, usual_delimiter
+
+
 def read_csv(source: TextSource, options: ReadOptions, *, tabs: bool = False) -> Iterator[Record]:
     field = options.field
     csv.field_size_limit(limits.MAX_CHARACTERS)
@@ -57,6 +81,9 @@ def read_csv(source: TextSource, options: ReadOptions, *, tabs: bool = False) ->
         header = _find_header(source.head, set(map(_column, names_in(field))))
     if not source.head:
         return
+    is_guess = header is None and not (field or options.needs_answers)
+    if is_guess:
+        header = _likeliest_header(source.head, "\t" if tabs else ",")
     if header is None:
         first = source.check(source.head.lstrip().partition("\n")[0].strip())
         raise no_text_error(dict.fromkeys(first.split(max(_DELIMITERS, key=first.count))), field)
@@ -73,18 +100,21 @@ def read_csv(source: TextSource, options: ReadOptions, *, tabs: bool = False) ->
 
     text = lines()
     heading = next(text)
+    has_header = not is_guess or _may_be_a_header(heading, delimiter)
+    if not has_header:
+        text, heading, at = chain([heading], text), "\n", at - 1
+    title = "\n".join([*_first_lines(source.head)[: header_line - 1], heading])
+    if options.scan_other_text and not field and is_prose(title):
+        yield Record(title, 1, is_aside=True)
     if tabs and delimiter not in heading:
         delimiter = "\t"
     rows = csv.reader(
         text, delimiter=delimiter, skipinitialspace=f"{delimiter} " in heading, strict=True
     )
-    names = next(csv.reader([heading], delimiter=delimiter, skipinitialspace=True))
-    names = [field if field and _column(n) in wanted else _column(n) for n in names]
+    names = _column_names(heading, delimiter, field, wanted)
     # Expressions find a column in any letter case too.
     spelled = names_in(field, options.where, options.group_by)
     aliases = {name: _column(name) for name in spelled if name not in names}
-    if any(names.count(name) > 1 for name in {field, *wanted} if name):
-        raise WmkError("two columns have the text's name; rename one")
     while True:
         line = at + 1
         try:
@@ -92,18 +122,36 @@ def read_csv(source: TextSource, options: ReadOptions, *, tabs: bool = False) ->
             if cells is None:
                 return
             if any(cell.strip() for cell in cells):
+                if not has_header:
+                    names += [f"column_{n + 1}" for n in range(len(names), len(cells))]
                 row = _row(names, list(map(source.check, cells)))
                 row |= {alias: row[name] for alias, name in aliases.items() if name in row}
                 yield Record(row, line, (at, width + 1))
         except csv.Error as error:
-            yield Record(None, line, error=f"not valid CSV ({error}); check its quotes")
+            yield Record(
+                None, line, error=Note("bad_csv", f"not valid CSV ({error}); check its quotes")
+            )
         except WmkError as error:
-            yield Record(None, line, error=str(error))
+            yield Record(None, line, error=error.note)
+
+
+def _column_names(heading: str, delimiter: str, field: str | None, wanted: set[str]) -> list[str]:
+    """Each is unique, so that no cell hides another. The header ends at its last name."""
+    cells = next(csv.reader([heading], delimiter=delimiter, skipinitialspace=True))
+    while cells and not cells[-1].strip():
+        cells.pop()
+    names: list[str] = []
+    for number, name in enumerate(map(_column, cells), 1):
+        is_text = name in wanted
+        name = field if field and is_text else name
+        if is_text and name in names:
+            raise WmkError("two columns have the text's name; rename one")
+        names.append(name if name and name not in names else f"column_{number}")
+    return names
 
 
 def _row(names: list[str], cells: list[str]) -> dict[str, Any]:
-    named = {at for at, name in enumerate(names) if name}
-    if any(cell.strip() for cell in cells[max(named) + 1 :]):
+    if any(cell.strip() for cell in cells[len(names) :]):
         raise WmkError("the row has more cells than the header; quote text that holds a separator")
     row: dict[str, Any] = dict(zip(names, cells, strict=False))
     if ids := row.pop("token_ids", "").strip():

@@ -8,16 +8,18 @@ from typing import Any
 import msgspec
 
 from wmk.core.errors import WmkError
+from wmk.core.notes import Note
 from wmk.inputs import limits
 from wmk.inputs.formats.text_source import TextSource
-from wmk.inputs.records.extracted import is_prose
+from wmk.inputs.records.errors import TOO_DEEP, TOO_LONG
+from wmk.inputs.records.prose import is_prose
 from wmk.inputs.records.record import END_OF_STREAM, Record
 from wmk.inputs.records.repeated_keys import check_repeated_keys
 
 _decode_strictly = msgspec.json.Decoder().decode
 _DECODER = json.JSONDecoder()
 _NOT_SPACE = re.compile(r"[^ \t\r\n]")
-_EVENT_FIELD = re.compile(r":|(?:event|id|retry): ?\S*$")
+_EVENT_FIELD = re.compile(r":.{0,99}$|(?:event|id|retry): ?\S*$")
 # A logger may put a time or an indent before an event.
 _DATA = re.compile(r'\s*+\{|.{0,64}data: ?(?:\{"|\[DONE\])')
 _CURL_TRACE = re.compile(r"[*<>](?: |$)")
@@ -26,10 +28,13 @@ _HTTP_HEADER = re.compile(r"HTTP/|\w++-[\w-]++:|\w++:.{0,80}$")
 _PARSED_AT_ONCE = 1 << 16
 
 
-def _why(error: Exception) -> str:
+def _why(error: Exception) -> Note:
+    if isinstance(error, WmkError):
+        return error.note
     if isinstance(error, json.JSONDecodeError):
-        return f"not valid JSON ({error.msg.removesuffix(' at')}); mend or remove the record"
-    return limits.TOO_DEEP if isinstance(error, RecursionError) else str(error)
+        cause = error.msg.removesuffix(" at")
+        return Note("bad_json", f"not valid JSON ({cause}); mend or remove the record")
+    return TOO_DEEP if isinstance(error, RecursionError) else Note("bad_json", str(error))
 
 
 def _decode(source: TextSource, text: str) -> Any:
@@ -41,7 +46,7 @@ def _decode(source: TextSource, text: str) -> Any:
 
 def parse_line(source: TextSource, number: int, line: str | None, skip: int = 0) -> Record:
     if line is None:
-        return Record(None, number, error=limits.TOO_LONG)
+        return Record(None, number, error=TOO_LONG)
     end = (number, len(line) + 1)
     text = line[skip:].removeprefix("\ufeff")  # files joined with cat keep their BOMs
     try:
@@ -93,7 +98,7 @@ def stray_text(source: TextSource, lines: list[str], start: int) -> Iterator[Rec
         try:
             yield Record(source.check(text), start, end, stray=True)
         except WmkError as error:
-            yield Record(None, start, end, error=str(error))
+            yield Record(None, start, end, error=error.note)
 
 
 class _Window:
@@ -148,7 +153,7 @@ class _Window:
             limits.check_nesting(value, self._source.check(raw))
             check_repeated_keys(value, raw)
         except WmkError as error:
-            return Record(None, line, error=str(error))
+            return Record(None, line, error=error.note)
         return Record(value, line, (self.line, self.column))
 
 
@@ -169,4 +174,5 @@ def read_json(source: TextSource) -> Iterator[Record]:
                     raise json.JSONDecodeError("Expecting ',' or ']'", "", 0)
             window.skip(1)
     except (ValueError, RecursionError) as error:
-        yield Record(None, window.line, error=f"{_why(error)}; the rest of the file was not read")
+        cause = Note("bad_json", f"{_why(error)}; the rest of the file was not read")
+        yield Record(None, window.line, error=cause)

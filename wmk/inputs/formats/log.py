@@ -6,12 +6,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from wmk.core.errors import WmkError
+from wmk.core.notes import Note, caveat
 from wmk.inputs import limits
 from wmk.inputs.formats.json import stray_text
 from wmk.inputs.formats.log_lines import Entry, entries
 from wmk.inputs.formats.text_source import TextSource
 from wmk.inputs.options import ReadOptions
-from wmk.inputs.records.deltas import pieces_among
+from wmk.inputs.records.errors import TOO_LONG
+from wmk.inputs.records.leaves import Leaves
+from wmk.inputs.records.literals import holds_literal
+from wmk.inputs.records.prose import bring_spaces, is_prose, joined_pieces
 from wmk.inputs.records.record import Record
 from wmk.inputs.records.repeated_keys import check_repeated_keys
 
@@ -36,18 +40,25 @@ def read_log(source: TextSource, options: ReadOptions) -> Iterator[Record]:
         yield from _other_text(source, stray, start, options)
         stray, size = [], 0
         if isinstance(entry, int):
-            yield Record(None, entry, error=limits.TOO_LONG)
+            yield Record(None, entry, error=TOO_LONG)
             continue
         yield from entry_records(source, entry)
         if entry.is_unreadable:
             yield unreadable_record(source, entry, options)
         elif len(entry.rest) > _LONGEST_PREFIX or may_be_an_answer(entry.rest):
             yield from _other_text(source, [entry.rest], entry.line, options)
+        elif options.scan_other_text and is_prose(entry.rest):
+            yield Record(entry.rest, entry.line, entry.end, is_aside=True)
     yield from _other_text(source, stray, start, options)
 
 
 def may_be_an_answer(text: str) -> bool:
-    return bool(_SENTENCE.search(text) or pieces_among(text))
+    if _SENTENCE.search(text):
+        return True
+    leaves = Leaves()
+    if holds_literal(text):
+        leaves.add_contents(text)
+    return any(bring_spaces(each) and joined_pieces(each) for each in leaves.columns.values())
 
 
 def entry_records(source: TextSource, entry: Entry) -> Iterator[Record]:
@@ -58,7 +69,7 @@ def entry_records(source: TextSource, entry: Entry) -> Iterator[Record]:
             with suppress(json.JSONDecodeError):  # Python's own dicts cannot repeat a key
                 check_repeated_keys(value, text)
     except WmkError as error:
-        yield Record(None, entry.line, end, error=str(error))
+        yield Record(None, entry.line, end, error=error.note)
         return
     for value in entry.values:
         yield Record(value, entry.line, end, is_event=is_event)
@@ -68,11 +79,13 @@ def unreadable_record(source: TextSource, entry: Entry, options: ReadOptions) ->
     """Escapes and field names can hide a mark, so a gate cannot rely on a scan of the line."""
     try:
         if options.unreadable_is_error:
-            raise WmkError(f"this line holds {_CANNOT_READ}; log it with json.dumps, or remove it")
-        note = f"This line holds {_CANNOT_READ}. It was read as plain text."
+            cause = f"this line holds {_CANNOT_READ}; log it with json.dumps, or remove it"
+            raise WmkError(Note("unreadable_record", cause))
+        said = f"This line holds {_CANNOT_READ}. It was read as plain text."
+        note = caveat("unreadable_record", said)
         return Record(source.check(entry.rest), entry.line, entry.end, stray=True, note=note)
     except WmkError as error:
-        return Record(None, entry.line, entry.end, error=str(error))
+        return Record(None, entry.line, entry.end, error=error.note)
 
 
 def _other_text(

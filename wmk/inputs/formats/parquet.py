@@ -7,9 +7,12 @@ from typing import Any, BinaryIO, NamedTuple
 
 from wmk.core.errors import WmkError, first_line, require_extra
 from wmk.inputs.options import ReadOptions
-from wmk.inputs.records.extracted import may_be_output, no_text_error
+from wmk.inputs.records.calls import TEXT_FIELDS
+from wmk.inputs.records.errors import no_text_error
+from wmk.inputs.records.field_names import may_be_output
 from wmk.inputs.records.logs.registry import KNOWN_FIELDS
 from wmk.inputs.records.record import Record
+from wmk.inputs.records.turns.chats import CHAT_FIELDS
 from wmk.inputs.select import names_in
 
 _ROWS_AT_ONCE = 256
@@ -82,10 +85,15 @@ def _needed_columns(schema: Any, options: ReadOptions) -> list[str]:
     named = {name.lower() for name in names_in(options.field, options.where, options.group_by)}
     wanted = KNOWN_FIELDS | named | {field, field.split(".")[0]}
 
+    lowered = {name.lower() for name in schema.names}
+    is_known = not lowered.isdisjoint((*TEXT_FIELDS, *CHAT_FIELDS, "choices", "token_ids"))
+
     def may_hold_prose(column: Any) -> bool:
-        nested = pyarrow.types.is_nested(column.type)
-        # Nested columns are slow to read, and may hold images.
-        is_text = "string" in str(column.type) and (options.scan_other_text or not nested)
-        return is_text and not field and may_be_output(column.name)
+        if field or "string" not in str(column.type):
+            return False
+        if options.scan_other_text or not is_known:
+            return True
+        # It would only be named in a note. Nested columns are slow to read, and may hold images.
+        return not pyarrow.types.is_nested(column.type) and may_be_output(column.name)
 
     return [c.name for c in schema if c.name.lower() in wanted or may_hold_prose(c)]

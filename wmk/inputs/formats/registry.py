@@ -39,7 +39,7 @@ _EVENT_STREAM = re.compile(
 )
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 _CSV_HEADER = re.compile(
-    rf'(?=.*[,\t;])(?:"?+\w*"?[,\t;])*"?(?:{"|".join(TEXT_FIELDS)})"?(?:[,\t;]"?+\w*"?)*\r?\n',
+    rf'(?=.*[,\t;])(?:"?+\w*"?[,\t;])*"?(?:{"|".join(TEXT_FIELDS)}|content)"?(?:[,\t;]"?+\w*"?)*\r?\n',
     re.IGNORECASE,
 )
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
 from wmk.core.errors import WmkError
+from wmk.core.notes import Note
 from wmk.inputs import limits
 
 _CHUNK = 1 << 20
@@ -65,7 +66,8 @@ class TextSource:
         return chunk
 
     def _undecodable(self, hint: str = "") -> WmkError:
-        return WmkError(f"it is not {self._encoding} text; give --encoding its own{hint}")
+        cause, remedy = f"it is not {self._encoding} text", f"give --encoding its own{hint}"
+        return WmkError(Note("encoding", cause, remedy, f"{cause}; save it as UTF-8"))
 
     def check(self, text: str, hint: str = "") -> str:
         if not text.isascii():

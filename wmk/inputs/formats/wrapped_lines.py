@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from wmk.core.errors import WmkError
+from wmk.core.notes import Note
 from wmk.inputs.document import Document
 from wmk.inputs.formats.log import may_be_an_answer, read_log
 from wmk.inputs.formats.log_lines import may_hold_records, object_ending
@@ -20,12 +21,14 @@ from wmk.inputs.formats.text_source import TextSource
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.records.apis import registry as apis
 from wmk.inputs.records.calls import is_logged_call
-from wmk.inputs.records.deltas import pieces_among, pieces_found
-from wmk.inputs.records.extracted import SHORTEST_PROSE, Fields, Found, first_object
+from wmk.inputs.records.deltas import deltas_found
+from wmk.inputs.records.extracted import Fields, Found, first_object
+from wmk.inputs.records.leaves import Leaves
 from wmk.inputs.records.logs.registry import is_record
+from wmk.inputs.records.prose import SHORTEST_PROSE
 from wmk.inputs.records.record import END_OF_STREAM, Record
+from wmk.inputs.records.turns.chats import nested_requests
 from wmk.inputs.records.turns.reply import Reply
-from wmk.inputs.records.turns.requests import nested_chats
 from wmk.inputs.select import at_field
 
 # Fields that only Google Cloud and CloudWatch have.
@@ -76,14 +79,16 @@ def unwrapped(wrapper: Any, options: ReadOptions) -> Unwrapped | None:
             lines.other.append("other_records")
         else:
             as_text = Reply([text]).found(position if texts is selected else None)
-            lines.other.extend(pieces_found(text) or as_text + pieces_among(text))
+            lines.other.extend(deltas_found(text) or [*as_text, Leaves.of_log_lines(text)])
     return lines
 
 
 def _unreadable(text: str, cause: str, options: ReadOptions) -> Document:
     if options.unreadable_is_error:
-        return Document(error=cause)
-    return Document(text, notes=(f"It was scanned as plain text: {cause}.",))
+        return Document(error=Note("unreadable_record", cause))
+    return Document(
+        text, notes=(Note("unreadable_record", f"It was scanned as plain text: {cause}."),)
+    )
 
 
 def _is_a_log_services(wrapper: Fields, field: str) -> bool:
@@ -116,7 +121,7 @@ def _is_a_call(text: str) -> bool:
     record, prefix = object_ending(line)
     if not isinstance(record, dict) or len(prefix) >= SHORTEST_PROSE:
         return False
-    has_request = len(record) > 1 and any(chat.awaits_reply for chat in nested_chats(record))
+    has_request = len(record) > 1 and bool(nested_requests(record))
     return has_request or is_logged_call(line[len(prefix) :]) or _is_a_chunk(record)
 
 

@@ -1,29 +1,38 @@
 """A logged call: a reply under one of the usual names, perhaps beside its request."""
 
 import re
+from collections.abc import Collection
 from typing import Any
 
 from wmk.core.batch import as_token_ids
+from wmk.core.notes import caveat
 from wmk.inputs.document import Document
 from wmk.inputs.records.apis import openai
 from wmk.inputs.records.apis import registry as apis
-from wmk.inputs.records.deltas import pieces_found, typed_pieces_found
+from wmk.inputs.records.deltas import deltas_found
+from wmk.inputs.records.errors import failed_request
 from wmk.inputs.records.extracted import (
     NO_REPLY,
     Fields,
     Found,
-    decoded,
     documents_in,
-    failed_request,
     first_object,
-    joined_pieces,
+    text_of,
 )
+from wmk.inputs.records.literals import decoded
+from wmk.inputs.records.prose import joined_pieces
 from wmk.inputs.records.raw_streams import streamed_body
-from wmk.inputs.records.turns.chats import Chat, role_of
+from wmk.inputs.records.turns.chats import (
+    CHAT_FIELDS,
+    REQUEST_FIELDS,
+    Chat,
+    as_history,
+    chat_in,
+    nested_requests,
+    role_of,
+)
 from wmk.inputs.records.turns.messages import PART_FIELDS, REASONING_FIELDS, add_message
 from wmk.inputs.records.turns.reply import Reply, sampled_logprobs, saved_logprobs
-from wmk.inputs.records.turns.requests import CHAT_FIELDS, REQUEST_FIELDS, chat_in
-from wmk.inputs.records.unknown_fields import with_unknown_fields
 
 TEXT_FIELDS = ("text", "completion", "output", "response", "generated_text")
 # Too vague to be read in any record, but a request that awaits its reply gives them a meaning.
@@ -69,7 +78,7 @@ def call_found(record: Fields) -> Found | None:
     if len(telling := _TELLING_FIELDS.intersection(record)) == 1:
         (field,) = telling
         if found := _found_in_one_field(record, field):
-            return labelled(with_unknown_fields(found, record, telling), record)
+            return labelled(_with_nested_history(found, record, telling), record)
     return _found_in_several_fields(record)
 
 
@@ -99,13 +108,38 @@ def _found_in_several_fields(record: Fields) -> Found | None:
     elif chat and not reply:
         error = _failure(record, names)
         unknown_reply = not error and (chat_field not in CHAT_FIELDS or any(map(record.get, names)))
-        found = [] if unknown_reply else chat.before([Document(error=str(failed_request(error)))])
+        found = [] if unknown_reply else chat.before([Document(error=failed_request(error).note)])
     else:
         found = chat.before(reply) if chat else reply
     if found:
-        return labelled(with_unknown_fields(found, record, read), record)
+        return labelled(_with_nested_history(found, record, read), record)
     lowered = {name.strip().lower(): value for name, value in record.items()}
     return call_found(lowered) if lowered.keys() != record.keys() else None
+
+
+def _with_nested_history(found: Found, record: Fields, read: Collection[str]) -> Found:
+    """A gateway may keep its request under any name, and may keep it twice."""
+    chats = []
+    for name, value in record.items():
+        if type(value) is dict:
+            if name not in read and name != "usage":  # which is in nearly every response
+                chats += nested_requests(value)
+        elif type(value) is str and value[:1] == "{" and name not in read:
+            chats += nested_requests(decoded(value))
+    if not chats:
+        return found
+    seen = {text_of(item).strip() for item in found}
+    turns = [turn for chat in chats for turn in as_history(chat.found())]
+    return found + [turn for turn in turns if text_of(turn).strip() not in seen]
+
+
+def _typed_deltas_found(blocks: Any) -> Found | None:
+    """Deltas may be typed as a message's blocks are. A tool call or a message has more inside."""
+    is_flat = isinstance(blocks, list) and all(
+        isinstance(block, dict) and {dict, list}.isdisjoint(map(type, block.values()))
+        for block in blocks
+    )
+    return deltas_found(blocks) if is_flat else None
 
 
 def _batch_row(record: Fields) -> Found | None:
@@ -173,7 +207,7 @@ def _reply(record: Fields, names: list[str], read: set[str]) -> Found:
     ):
         api_field, found = None, []
     if api_field == "output":
-        found = typed_pieces_found(record["output"]) or found
+        found = _typed_deltas_found(record["output"]) or found
     if api_field:
         read.update([api_field], record if api_field == "role" else [])
     if api_field in ("choices", "output"):  # beside these, `text` is a prompt or a setting
@@ -189,7 +223,9 @@ def _reply(record: Fields, names: list[str], read: set[str]) -> Found:
 
 
 def _has_content(item: Any) -> bool:
-    return not isinstance(item, Document) or bool(item.text) or item.token_ids is not None
+    if isinstance(item, Document):
+        return bool(item.text) or item.token_ids is not None
+    return isinstance(item, str)
 
 
 def _with_new(found: Found, more: Found, name: str) -> Found:
@@ -198,7 +234,8 @@ def _with_new(found: Found, more: Found, name: str) -> Found:
     seen = {(document.text or "").strip() for document in documents_in(found)} | {""}
     new = [m for m in more if not isinstance(m, Document) or (m.text or "").strip() not in seen]
     for document in documents_in(new):
-        document.notes += (f"This is the field {name}, one of several with text; see --field.",)
+        said = f"This is the field {name}, one of several with text."
+        document.notes += (caveat("several_fields", said, "see --field"),)
     return found + new
 
 
@@ -264,12 +301,12 @@ def is_logged_call(saved: str) -> bool:
 def value_found(value: Any) -> Found | None:
     """A value that is known to be the model's: text, ids, a response, or a list of those."""
     if isinstance(value, str):
-        return streamed_body(value) or pieces_found(value) or Reply([value]).found()
+        return streamed_body(value) or deltas_found(value) or Reply([value]).found()
     if isinstance(value, dict):
         return call_found(value)
     if not isinstance(value, list) or not value:
         return None
-    if not first_object(value) and (joined := streamed_body(value) or pieces_found(value)):
+    if not first_object(value) and (joined := streamed_body(value) or deltas_found(value)):
         return joined
     if all(isinstance(item, str) for item in value):
         return [item for index, text in enumerate(value) for item in Reply([text]).found(index)]
@@ -278,8 +315,8 @@ def value_found(value: Any) -> Found | None:
     if chat := Chat.of(value):
         return chat.found() or None
     if first_object(value).get("type") in BLOCK_TYPES:
-        return typed_pieces_found(value) or apis.whole_response({"output": value})[1]
-    if joined := streamed_body(value) or pieces_found(value):
+        return _typed_deltas_found(value) or apis.whole_response({"output": value})[1]
+    if joined := streamed_body(value) or deltas_found(value):
         return joined
     each = [value_found(item) for item in value if item is not None]
     return None if None in each else [item for found in each for item in found or []] or None

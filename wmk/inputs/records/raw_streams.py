@@ -5,25 +5,32 @@ from typing import Any
 
 import msgspec
 
+from wmk.core.notes import caveat
 from wmk.inputs.document import Document
 from wmk.inputs.records.apis import registry as apis
-from wmk.inputs.records.extracted import (
-    LENIENT_DECODER,
-    Found,
-    failed_request,
-    is_prose,
-    other_text,
-)
+from wmk.inputs.records.errors import failed_request
+from wmk.inputs.records.extracted import Consumed, Found
+from wmk.inputs.records.leaves import Leaves
+from wmk.inputs.records.literals import LENIENT_DECODER
+from wmk.inputs.records.prose import is_prose
 from wmk.inputs.records.record import Origin
 from wmk.inputs.records.streams import Streams
 
-BODY_STARTS = ("{", "[", "data:", "event:", "id:", ":")
+EVENT_STARTS = ("data:", "event:", "id:", ":")
+BODY_STARTS = ("{", "[", *EVENT_STARTS)
 # What stands between the chunks of events, JSON Lines or an array.
 _BETWEEN = re.compile(r"(?:\s++|\[DONE\]|[\[\],]|data:|(?:event|id|retry|):.*+)*+")
+_AFTER_CHUNKS = caveat("stray_text", "This text follows the chunks of a stream.")
+_COMMENT = re.compile(r"\n:(.+)")
 
 
 def streamed_body(value: Any) -> Found | None:
     """None unless it opens with a chunk."""
+    found = _streamed(value)
+    return found and [*found, Consumed(value)]
+
+
+def _streamed(value: Any) -> Found | None:
     if isinstance(value, list):
         if set(map(type, value)) != {str}:
             return _joined(value, in_events=False)
@@ -33,7 +40,9 @@ def streamed_body(value: Any) -> Found | None:
     chunks, rest = leading_objects(value)
     found = _joined(chunks, in_events=not value.startswith(("{", "[")))
     if found and is_prose(rest):
-        found.append(Document(rest, notes=("This text follows the chunks of a stream.",)))
+        found.append(Document(rest, notes=(_AFTER_CHUNKS,)))
+    if found and (comments := _COMMENT.findall(value)):
+        found.append(Leaves.of(comments, "comments"))
     return found
 
 
@@ -51,6 +60,7 @@ def leading_objects(body: str) -> tuple[list[Any], str]:
 def _joined(values: list[Any], *, in_events: bool) -> Found | None:
     streams, closed = Streams(), []
     others: Found = []
+    rest = Leaves()
     for position, value in enumerate(values):
         if not isinstance(value, dict):
             return None
@@ -62,11 +72,12 @@ def _joined(values: list[Any], *, in_events: bool) -> Found | None:
             raise
         if chunk is None and position:
             error = value.get("error")
-            others += [Document(error=str(failed_request(error)))] if error else []
-            others += other_text(value, ())
+            others += [Document(error=failed_request(error).note)] if error else []
+            rest.add(value)
         elif chunk is None or (ended := streams.add(chunk, Origin())) is None:
             return None
         else:
             closed += ended
     joined = [item for found, _ in closed + streams.close_all() for item in found]
-    return joined + others if joined else None
+    has_reply = any(not isinstance(item, Leaves) for item in joined)
+    return [*joined, *others, rest] if has_reply else None

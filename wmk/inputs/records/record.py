@@ -1,9 +1,10 @@
-"""What a container format (JSON Lines, CSV and so on) hands on: a value, and where it stood."""
+"""What a format (JSON Lines, CSV and so on) hands on: a value, and where it stood."""
 
 from typing import Any
 
 import msgspec
 
+from wmk.core.notes import Note
 from wmk.inputs.passed_over import Reason
 
 
@@ -12,11 +13,20 @@ class Record(msgspec.Struct, gc=False):
     line: int | None = None
     end: tuple[int, int] | None = None
     row: int | None = None
-    error: str | None = None
+    error: Note | None = None
     stray: bool = False  # `value` is text that stood between the records
-    note: str | None = None  # on stray text, in place of the usual one
+    note: Note | None = None  # on stray text, in place of the usual one
     is_event: bool = False  # it came as a server-sent event
     passed_over: Reason | None = None
+    is_aside: bool = False  # it is no record, but holds strings that a gate must see
+
+
+class Bundle(msgspec.Struct):
+    """A record that holds many, each a record of its own."""
+
+    records: list[dict[str, Any]]
+    rest: Any  # all else that it holds
+    shared: dict[str, Any] = {}  # what expressions see beside each record's own fields
 
 
 class Origin(msgspec.Struct, gc=False):
@@ -27,7 +37,7 @@ class Origin(msgspec.Struct, gc=False):
     row: int | None = None
     selected: bool = True
     group: str | None = None
-    error: str | None = None  # from one of the two expressions
+    error: Note | None = None  # from one of the two expressions
 
     def extend(self, later: "Origin") -> None:
         self.end = later.end

@@ -7,7 +7,10 @@ from typing import Any
 import msgspec
 
 from wmk.core.errors import WmkError
-from wmk.inputs.records.extracted import Fields, is_bookkeeping, is_prose, strings
+from wmk.core.notes import Note
+from wmk.inputs.records.extracted import Fields, strings
+from wmk.inputs.records.field_names import is_bookkeeping
+from wmk.inputs.records.prose import is_prose
 
 _ID_FIELDS = ("token_ids", "output_ids", "tokens")
 _FEWEST_UNNAMED_IDS = 16  # a shorter list of numbers under another name is taken for a label
@@ -31,10 +34,9 @@ def checked_object(members: list[tuple[str, Any]]) -> Fields:
     kept = dict(members)
     for name, value in members if len(kept) < len(members) else ():
         if value != kept[name] and (remedy := _remedy(name, value, kept[name])):
-            raise WmkError(
-                f"the key {json.dumps(name[:40])} is repeated with another value, which hides the "
-                f"earlier one; {remedy}"
-            )
+            key = json.dumps(name[:40])
+            cause = f"the key {key} is repeated with another value, which hides the earlier one"
+            raise WmkError(Note("repeated_key", cause, remedy))
     return kept
 
 
@@ -47,18 +49,18 @@ def _remedy(name: str, hidden: Any, kept: Any) -> str | None:
     if any(is_prose(text) for _, text in lost):
         return "keep one of them, or scan both with --input-format text --locate"
     is_piece = not any(map(is_prose, kept_texts)) and any(_is_of_a_message(p) for p, _ in lost)
-    return "keep one of them" if is_piece or _holds_ids(name, hidden) else None
+    return "keep one of them" if is_piece or holds_ids(name, hidden) else None
 
 
 def _is_of_a_message(path: str) -> bool:
     return path.rpartition(".")[2].partition("[")[0] in _MESSAGE_FIELDS
 
 
-def _holds_ids(name: str, value: Any) -> bool:
+def holds_ids(name: str, value: Any) -> bool:
     if isinstance(value, dict):
-        return any(_holds_ids(*member) for member in value.items())
+        return any(holds_ids(*member) for member in value.items())
     if not isinstance(value, list):
         return False
     if set(map(type, value)) == {int}:
         return name in _ID_FIELDS or len(value) >= _FEWEST_UNNAMED_IDS
-    return any(_holds_ids(name, item) for item in value)
+    return any(holds_ids(name, item) for item in value)

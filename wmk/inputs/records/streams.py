@@ -1,18 +1,26 @@
 """Joins chunks into responses, and lets go of each as soon as it has finished."""
 
+from itertools import takewhile
+from operator import attrgetter
 from typing import Any, TypeAlias
 
 import msgspec
 
+from wmk.core.notes import caveat
 from wmk.inputs import limits
 from wmk.inputs.document import Document
-from wmk.inputs.records.extracted import Found, documents_in
+from wmk.inputs.records.errors import TOO_LONG, failed_request
+from wmk.inputs.records.extracted import Consumed, Found, documents_in, text_of
+from wmk.inputs.records.leaves import Leaves
+from wmk.inputs.records.prose import is_prose
 from wmk.inputs.records.record import Origin
 from wmk.inputs.records.turns.reply import Chunk, Reply, Response
 
 _MAX_OPEN = 4096
 _RECORDS_TO_WAIT_FOR_USAGE = 64
-_CUT_NOTE = "The stream ends without [DONE], so it may be cut short."
+_IS_FINISHED = attrgetter("finished")
+_FEWEST_FRAGMENTS = 8  # so many streams of one chunk each are one stream, whose id drifts
+_CUT_NOTE = caveat("cut_stream", "The stream ends without [DONE], so it may be cut short.")
 
 Closed: TypeAlias = list[tuple[Found, Origin]]
 
@@ -20,12 +28,19 @@ Closed: TypeAlias = list[tuple[Found, Origin]]
 class _Stream(msgspec.Struct):
     origin: Origin
     response: Response
+    leaves: Leaves = msgspec.field(default_factory=Leaves)  # the chunks' other strings
+    chunks: int = 0
+    lingers: bool = False
     characters: int = 0
     # For each choice whose chunks have all begun with the one before: their lengths.
     growing: dict[int, list[int]] = {}
     without_role: set[int] = set()  # the choices that have had text in a chunk that named no role
 
     def add(self, chunk: Chunk) -> None:
+        self.chunks += 1
+        self.lingers = chunk.lingers
+        if self.characters <= limits.MAX_CHARACTERS:
+            _add_other_strings(self.leaves, chunk)
         own, later = self.response, chunk.response
         own.id = later.id if own.id is None else own.id
         own.model = own.model or later.model
@@ -46,7 +61,7 @@ class _Stream(msgspec.Struct):
                 _move_other_parts(piece, reply)
             if not (index in self.growing and self._grow(index, piece, chunk.ends)):
                 reply.extend(piece)
-                self.characters += piece.characters
+                self.characters += sum(map(len, piece.pieces))
         for reply in own.replies.values() if chunk.ends else ():
             reply.finished = True
 
@@ -69,11 +84,13 @@ class _Stream(msgspec.Struct):
     @property
     def finished(self) -> bool:
         replies = self.response.replies
-        return bool(replies) and all(reply.finished for reply in replies.values())
+        return bool(replies) and all(map(_IS_FINISHED, replies.values()))
 
     def is_followed_by(self, chunk: Chunk) -> bool:
         """Whether the chunk is of a new stream under the same name."""
         own = self.response.replies
+        if chunk.repeats and self.lingers:
+            return False
         for index, piece in chunk.response.replies.items():
             if index in own and own[index].finished and not piece.is_empty:
                 return not chunk.may_be_cumulative
@@ -89,18 +106,27 @@ class _Stream(msgspec.Struct):
 
     def found(self, *, cut: bool) -> Found:
         if self.characters > limits.MAX_CHARACTERS:
-            return [Document(id=self.response.id, error=limits.TOO_LONG)]
+            return [Document(id=self.response.id, error=TOO_LONG)]
         replies = self.response.replies = dict(sorted(self.response.replies.items()))
         found = self.response.found()
         for document in documents_in(found):
             if cut and not replies[document.index or 0].finished:
                 document.notes += (_CUT_NOTE,)
-        return found
+        if not any(is_prose(text_of(item)) for item in found):  # the next stream may continue it
+            self.leaves.add(["".join(reply.answer) for reply in replies.values()], "streams")
+        return [*found, self.leaves]
+
+    def absorb(self, later: "_Stream") -> None:
+        for index, reply in later.response.replies.items():
+            self.response.replies.setdefault(index, Reply()).extend(reply)
+        self.leaves.extend(later.leaves)
+        self.origin.extend(later.origin)
+        self.chunks += later.chunks
 
 
 class Streams(msgspec.Struct):
     open: dict[str, _Stream] = {}
-    # Finished streams that have token ids, which the usage chunk may show to have gaps.
+    # Finished streams that linger, or whose usage chunk may show gaps in their token ids.
     waiting: dict[str, int] = {}
     owed_done: int = 0  # how many streams have finished while others stayed open
 
@@ -109,6 +135,9 @@ class Streams(msgspec.Struct):
         key = _key(chunk, chunk.name)
         if not chunk.partial and (key not in self.open or key in self.waiting):
             return None
+        if chunk.echo_of and (echoed := self._latest_of(chunk.echo_of)):
+            _add_other_strings(echoed.leaves, chunk)
+            return []
         closed = self._count_down()
         if key in self.open and self.open[key].is_followed_by(chunk):
             closed.append(self._close(key))
@@ -120,16 +149,36 @@ class Streams(msgspec.Struct):
             stream.add(chunk)
             stream.origin.extend(origin)
             finished = stream.finished
+            if finished and stream.chunks == 1 and not stream.characters:
+                key = self._join_fragments() or key
             self.owed_done += finished and key not in self.waiting
             if not finished:
                 self.waiting.pop(key, None)
-            elif self._awaits_usage(stream, chunk):
+            elif chunk.lingers or self._awaits_usage(stream, chunk):
                 self.waiting[key] = _RECORDS_TO_WAIT_FOR_USAGE
             else:
                 closed.append(self._close(key))
         if chunk.whole is not None:
             closed += self._replace(chunk, chunk.whole, origin)
+        elif not stream:
+            closed.append(([_add_other_strings(Leaves(), chunk)], origin))
+        if chunk.error:
+            failure = Document(id=chunk.saved.get("id"), error=failed_request(chunk.error).note)
+            closed.append(([failure], origin))
         return closed
+
+    def _latest_of(self, maker: str) -> _Stream | None:
+        keys = (key for key in reversed(self.open) if key.startswith(f"{maker} "))
+        return self.open.get(next(keys, ""))
+
+    def _join_fragments(self) -> str | None:
+        """Groq's compound models give each chunk a new id. Returns the key of what was joined."""
+        keys = list(takewhile(lambda key: self.open[key].chunks == 1, reversed(self.open)))[::-1]
+        if len(keys) < _FEWEST_FRAGMENTS or not self.waiting.keys().isdisjoint(keys):
+            return None
+        for key in keys[1:]:
+            self.open[keys[0]].absorb(self.open.pop(key))
+        return keys[0]
 
     @staticmethod
     def _opens(chunk: Chunk) -> bool:
@@ -151,6 +200,7 @@ class Streams(msgspec.Struct):
         """The whole response stands for its streams, but not for text of theirs that it lacks."""
         written = _without_spaces("".join(document.text or "" for document in documents_in(whole)))
         closed: Closed = []
+        others: Found = [Leaves.of(chunk.saved)]
         for key in [_key(chunk, name) for name in chunk.closes]:
             if key in self.open:
                 found, start = self._close(key)
@@ -158,7 +208,9 @@ class Streams(msgspec.Struct):
                 documents = documents_in(found)
                 lacking = [d for d in documents if _without_spaces(d.text or "") not in written]
                 closed.append(([*lacking], start))
-        return [*closed, (whole, origin)]
+                others += [item for item in found if isinstance(item, Leaves | Consumed)]
+                others += [Consumed(document.text) for document in documents]
+        return [*closed, ([*whole, *others], origin)]
 
     def _close(self, key: str, *, cut: bool = True) -> tuple[Found, Origin]:
         self.waiting.pop(key, None)
@@ -175,10 +227,26 @@ class Streams(msgspec.Struct):
         if self.owed_done and self.open:
             self.owed_done -= 1
             return self.close_waiting()
+        self._join_fragments()
         return [self._close(key, cut=False) for key in list(self.open)]
 
     def close_all(self) -> Closed:
+        self._join_fragments()
         return [self._close(key) for key in list(self.open)]
+
+
+def _add_other_strings(leaves: Leaves, chunk: Chunk) -> Leaves:
+    skip: set[Any] = set()
+    if chunk.repeated_fields:
+        skip.update(id(chunk.saved.get(name)) for name in chunk.repeated_fields)
+        skip.update(chunk.repeated_fields)
+    for reply in chunk.response.replies.values():
+        if reply.logprobs:
+            skip.add("logprobs")
+        if not chunk.repeats:  # such a chunk's text may be left out of the reply
+            skip.update(map(id, reply.pieces))
+    leaves.add(chunk.saved, "", skip)
+    return leaves
 
 
 def _move_other_parts(piece: Reply, reply: Reply) -> None:
@@ -188,8 +256,7 @@ def _move_other_parts(piece: Reply, reply: Reply) -> None:
         reply.reasoning = [] if is_cumulative else reply.reasoning
         reply.reasoning.append(text)
     reply.calls = piece.calls or reply.calls
-    reply.other_fields |= piece.other_fields
-    piece.reasoning, piece.calls, piece.other_fields = [], [], {}
+    piece.reasoning, piece.calls = [], []
 
 
 def _key(chunk: Chunk, name: Any) -> str:

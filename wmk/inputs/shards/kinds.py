@@ -114,6 +114,7 @@ class Lines(Shard):
     is_last: bool
     start: int = 0
     data: bytes | None = None
+    lines_before: bytes = b""  # the last few, whose short strings its own may continue
 
     def documents(self, reader: Reader, pending: Pending) -> Iterator[Document]:
         options = reader.options
@@ -126,18 +127,21 @@ class Lines(Shard):
             pending=pending,
         )
         try:
-            yield from assembler.feed(self._records(options))
+            if self.lines_before:
+                first = self.first_line - len(self.lines_before.splitlines())
+                assembler.continue_after(self._records(self.lines_before, first, options))
+            yield from assembler.feed(self._records(self._read(), self.first_line, options))
         except (WmkError, OSError) as error:
             yield unreadable(self.file.name, error, self.first_line)
+        yield from assembler.placer.join_neighbours()
         if self.is_last:
             yield from assembler.finish()
             pending.logged_samples.clear()
 
-    def _records(self, options: ReadOptions) -> Iterator[Record]:
-        data = self._read()
+    def _records(self, data: bytes, first_line: int, options: ReadOptions) -> Iterator[Record]:
         if self.kind == "jsonl":
-            return read_json_block(data, options.encoding, self.first_line)
-        source = TextSource(io.BytesIO(data), options.encoding, first_line=self.first_line)
+            return read_json_block(data, options.encoding, first_line)
+        source = TextSource(io.BytesIO(data), options.encoding, first_line=first_line)
         return FORMATS[self.kind](source, options)
 
     def _read(self) -> bytes:
@@ -174,6 +178,7 @@ class Rows(Shard):
                 yield from assembler.feed(batch.records())
         except (WmkError, OSError) as error:
             yield unreadable(self.file.name, error)
+        yield from assembler.placer.join_neighbours()
         if self.is_last:
             yield from assembler.finish()
             pending.logged_samples.clear()

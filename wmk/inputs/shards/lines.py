@@ -27,6 +27,7 @@ _STREAM_ENDS = (
     *(b'"finish_reason":"', b'"finish_reason": "', b'"finishReason"'),
 )
 _HEAD_BYTES = 1 << 20
+_TAIL_BYTES = 1 << 14
 _LONGEST_CHARACTER = 4  # in bytes
 
 _Cut = Callable[[bytes], int]
@@ -38,6 +39,7 @@ class _Block(NamedTuple):
     data: bytes | None  # None if a worker can read it from the file
     size: int  # in the file's text
     lines: int
+    tail: bytes  # its last few lines
 
 
 def line_shards(
@@ -85,10 +87,11 @@ def _shards(shard: Lines, blocks: Iterator[_Block], packed: BinaryIO | None) -> 
     """`packed` is the file, if it is compressed, so that a worker cannot seek in its text."""
     position = 0
     try:
-        for data, size, lines in blocks:
+        for data, size, lines, tail in blocks:
             end = packed.tell() if packed else position + size
             yield replace(shard, start=position, size=end - position, data=data)
-            shard, position = replace(shard, first_line=shard.first_line + lines), end
+            shard = replace(shard, first_line=shard.first_line + lines, lines_before=tail)
+            position = end
         failure = []
     except (WmkError, OSError) as error:
         failure = [unreadable(shard.file.name, error)]
@@ -102,7 +105,7 @@ def _blocks_in_place(file: BinaryIO, size: int, cut_of: _Cut) -> Iterator[_Block
     file.seek(start := 0)
     while data := file.read(size):
         if cut := cut_of(data):
-            block = _Block(None, cut, _lines_in(data, cut))
+            block = _Block(None, cut, _lines_in(data, cut), _tail(data, cut))
         else:
             block = next(_blocks(data, file, size, cut_of))
         yield block
@@ -121,10 +124,16 @@ def _blocks(held: bytes, text: BinaryIO, size: int, cut_of: _Cut) -> Iterator[_B
                 kept += len(more)
             more = text.read(size)
         data = b"".join([*parts, memoryview(more)[:cut]])
-        yield _Block(data, len(data) + skipped, _lines_in(data))
+        yield _Block(data, len(data) + skipped, _lines_in(data), _tail(data, len(data)))
         held = more[cut:]
     if held:
-        yield _Block(held, len(held), _lines_in(held))
+        yield _Block(held, len(held), _lines_in(held), b"")
+
+
+def _tail(data: bytes, end: int) -> bytes:
+    if end <= _TAIL_BYTES:
+        return data[:end]
+    return data[end - _TAIL_BYTES : end].partition(b"\n")[2]
 
 
 def _cut(data: bytes, stream_ends: list[bytes], *, events: bool) -> int:

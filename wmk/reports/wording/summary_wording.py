@@ -18,6 +18,7 @@ PASSED_OVER: dict[Reason, str] = {
     "tool_calls": "tool calls with no text",
     "filtered_records": "records that --where left out",
     "other_records": "records with no model output",
+    "short_records": "records of no known shape, too short to score alone",
 }
 
 
@@ -44,6 +45,7 @@ def count_lines(summary: Summary) -> list[str]:
         "With repetition": counts["repetition"],
         "With possible tampering": counts["tampering"],
         "With ordinary reformatting": counts["reformatting"],
+        "Prompts and other strings also scanned, with nothing found": summary.also_scanned.total(),
         "Breaches that the baseline accepts": counts["accepted"],
     }
     lines += [f"{label}: {count:,}." for label, count in asides.items() if count]

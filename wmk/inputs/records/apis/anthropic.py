@@ -1,9 +1,9 @@
-"""Anthropic's event streams. A whole message has the common form, which `makers.py` reads."""
+"""Anthropic's event streams. A whole message has the common form, which `registry` reads."""
 
 import msgspec
 
 from wmk.inputs.records.extracted import Fields
-from wmk.inputs.records.turns.messages import add_block, add_message, add_other_fields
+from wmk.inputs.records.turns.messages import add_block, add_message
 from wmk.inputs.records.turns.reply import Chunk, Reply, Response
 
 _EVENTS = (
@@ -27,9 +27,6 @@ class Event(msgspec.Struct):
     delta: Delta = msgspec.field(default_factory=Delta)
 
 
-_DELTA_FIELDS = frozenset({"type", *Delta.__struct_fields__})
-
-
 def chunk(record: Fields, in_events: bool) -> Chunk | None:
     """Only the first event names its message, so one stream is open at a time."""
     if record["type"] not in _EVENTS or "text" in record:
@@ -42,7 +39,6 @@ def chunk(record: Fields, in_events: bool) -> Chunk | None:
         add_block(reply, event.content_block)
     if event.delta.partial_json is not None:
         reply.add_call_fragment(event.index, event.delta.partial_json)
-    add_other_fields(reply, record.get("delta", {}), _DELTA_FIELDS)
     begins = event.type == "message_start"
     return Chunk(
         "anthropic",
@@ -50,4 +46,6 @@ def chunk(record: Fields, in_events: bool) -> Chunk | None:
         begins=begins,
         trails=not begins,
         ends=event.type == "message_stop" or bool(event.delta.stop_reason),
+        lingers=event.type == "message_delta",
+        repeats=event.type.endswith("_stop"),  # the SDK's helper adds all that it has gathered
     )

@@ -4,8 +4,9 @@ from typing import Any
 
 import msgspec
 
-from wmk.inputs.records.extracted import Fields, Found, failed_request, first_object
-from wmk.inputs.records.turns.messages import add_message, add_other_fields
+from wmk.inputs.records.errors import failed_request
+from wmk.inputs.records.extracted import Fields, Found, first_object
+from wmk.inputs.records.turns.messages import add_message
 from wmk.inputs.records.turns.reply import Chunk, Reply, Response
 
 
@@ -14,9 +15,6 @@ class Candidate(msgspec.Struct):
     index: int | None = None
     finishReason: Any = None
     finish_reason: Any = None
-
-
-_CANDIDATE_FIELDS = frozenset({*Candidate.__struct_fields__, "safetyRatings", "safety_ratings"})
 
 
 class Body(msgspec.Struct):
@@ -37,7 +35,6 @@ def _response(record: Fields) -> Response | None:
     for position, candidate in enumerate(body.candidates):
         reply = Reply(finished=bool(candidate.finishReason or candidate.finish_reason))
         add_message(reply, candidate.content or {})
-        add_other_fields(reply, record["candidates"][position], _CANDIDATE_FIELDS)
         index = position if candidate.index is None else candidate.index
         replies.setdefault(index, Reply()).extend(reply)
     identifier, model = body.responseId or body.response_id, body.modelVersion or body.model_version

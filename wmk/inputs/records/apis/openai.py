@@ -6,8 +6,9 @@ import msgspec
 
 from wmk.core.batch import as_token_ids
 from wmk.core.errors import WmkError
+from wmk.core.notes import Note
 from wmk.inputs.records.extracted import Fields, Found, first_object
-from wmk.inputs.records.turns.messages import add_message, add_other_fields
+from wmk.inputs.records.turns.messages import add_message
 from wmk.inputs.records.turns.reply import Chunk, Reply, Response
 
 _ID_PREFIX = "token_id:"
@@ -42,9 +43,6 @@ class Completion(msgspec.Struct):
     usage: Any = None
 
 
-_CHOICE_FIELDS = frozenset({*Choice.__struct_fields__, "prompt", "prompt_text"})
-
-
 def add_token_logprobs(reply: Reply, entries: list[TokenLogprob]) -> None:
     for entry in entries:
         spelled = isinstance(entry.bytes, list)
@@ -53,7 +51,7 @@ def add_token_logprobs(reply: Reply, entries: list[TokenLogprob]) -> None:
         reply.logprobs.append(entry.logprob)
 
 
-def _reply(choice: Choice, saved: Fields) -> Reply:
+def _reply(choice: Choice) -> Reply:
     reply = Reply(finished=bool(choice.finish_reason))
     # Some servers put the message so far beside each delta.
     streamed = not choice.message or bool((choice.delta or {}).get("content"))
@@ -71,7 +69,6 @@ def _reply(choice: Choice, saved: Fields) -> Reply:
         reply.token_ids = as_token_ids(choice.token_ids).tolist()
     elif tokens and all(token.startswith(_ID_PREFIX) for token in tokens):
         reply.token_ids = as_token_ids([int(t.removeprefix(_ID_PREFIX)) for t in tokens]).tolist()
-    add_other_fields(reply, saved, _CHOICE_FIELDS)
     return reply
 
 
@@ -100,9 +97,15 @@ def whole(record: Fields) -> Found | None:
     numbered = None not in indexes and len(set(indexes)) == len(indexes)
     for position, saved in enumerate(record["choices"]):
         if saved.keys().isdisjoint(("message", "delta", "text", "token_ids", "finish_reason")):
-            raise WmkError("a choice has no message, delta or text; name the text with --field")
+            raise WmkError(
+                Note(
+                    "no_text",
+                    "a choice has no message, delta or text",
+                    "name the text with --field",
+                )
+            )
         choice = completion.choices[position]
-        response.replies[choice.index or 0 if numbered else position] = _reply(choice, saved)
+        response.replies[choice.index or 0 if numbered else position] = _reply(choice)
     return response.found()
 
 
@@ -110,6 +113,8 @@ def chunk(record: Fields, in_events: bool) -> Chunk | None:
     listed, kind = record["choices"], str(record.get("object"))
     first = first_object(listed)
     partial = "delta" in first or kind.endswith(".chunk") or (in_events and "message" not in first)
+    partial |= kind == "" and record.get("id") == ""  # the verdicts of Azure's filters
+    partial |= listed == [] and "prompt_filter_results" in record and not record.get("usage")
     if not partial:
         if not (listed == [] and record.get("usage")) and kind != "text_completion":
             return None
@@ -119,8 +124,8 @@ def chunk(record: Fields, in_events: bool) -> Chunk | None:
         record if listed else record | {"choices": []}, Completion, strict=False
     )
     response = _response(completion)
-    for choice, saved in zip(completion.choices, listed or [], strict=True):
-        reply = _reply(choice, saved)
+    for choice in completion.choices:
+        reply = _reply(choice)
         if (earlier := response.replies.setdefault(choice.index or 0, reply)) is not reply:
             earlier.extend(reply)
     # Filters' verdicts and usage counts can come after the finish reason.

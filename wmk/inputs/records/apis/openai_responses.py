@@ -6,11 +6,12 @@ import msgspec
 
 from wmk.inputs.document import Document
 from wmk.inputs.records.apis.openai import TokenLogprob, add_token_logprobs
-from wmk.inputs.records.extracted import Fields, Found, failed_request, first_object
+from wmk.inputs.records.errors import failed_request
+from wmk.inputs.records.extracted import Fields, Found, first_object
 from wmk.inputs.records.turns.messages import add_block, add_message
 from wmk.inputs.records.turns.reply import Chunk, Reply, Response
 
-_MAKER = "responses"
+MAKER = "responses"
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed", "response.done")
 
 
@@ -47,7 +48,7 @@ def _found(body: Body) -> Found:
     replies = dict(enumerate(map(_item, body.output or [])))
     found = Response(replies, body.id, body.model).found()
     if body.error:
-        return [*found, Document(id=body.id, error=str(failed_request(body.error)))]
+        return [*found, Document(id=body.id, error=failed_request(body.error).note)]
     if all(isinstance(item, Document) and item.part == "reasoning" for item in found):
         found.append(Document("", id=body.id))  # it stopped before its answer
     return found
@@ -67,10 +68,10 @@ def chunk(record: Fields, in_events: bool) -> Chunk | None:
     if event.type in _LAST_EVENTS:
         body = event.response or Body(error="no response")
         items = (item.get("id") for item in body.output or [])
-        return Chunk(_MAKER, Response(), whole=_found(body), closes=(None, *items))
+        return Chunk(MAKER, Response(), whole=_found(body), closes=(None, *items))
     if event.type == "response.output_item.done" and event.item:
         response = Response({event.output_index: _item(event.item)})
-        return Chunk(_MAKER, response, event.item.get("id"), trails=True, repeats=True)
+        return Chunk(MAKER, response, event.item.get("id"), trails=True, repeats=True)
     reply = Reply(may_lack_answer=True)
     repeats = event.type.endswith("_text.done")
     text = event.text if repeats else event.delta
@@ -83,4 +84,4 @@ def chunk(record: Fields, in_events: bool) -> Chunk | None:
             reply.answer.append(text)
     response = Response({event.output_index: reply})
     begins = event.type == "response.created"
-    return Chunk(_MAKER, response, event.item_id, begins=begins, trails=True, repeats=repeats)
+    return Chunk(MAKER, response, event.item_id, begins=begins, trails=True, repeats=repeats)

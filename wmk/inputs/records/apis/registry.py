@@ -3,8 +3,19 @@
 from collections.abc import Callable
 from typing import Any
 
-from wmk.inputs.records.apis import anthropic, gemini, openai, openai_responses, servers
-from wmk.inputs.records.extracted import Fields, Found, may_be_output
+from wmk.inputs.records.apis import (
+    anthropic,
+    bedrock,
+    cohere,
+    gemini,
+    gemini_interactions,
+    openai,
+    openai_responses,
+    servers,
+    stream_helpers,
+)
+from wmk.inputs.records.extracted import Fields, Found
+from wmk.inputs.records.field_names import may_be_output
 from wmk.inputs.records.turns.chats import is_by_the_model, role_of, turn_found
 from wmk.inputs.records.turns.reply import Chunk
 
@@ -35,6 +46,7 @@ _RESPONSES: dict[str, Callable[[Fields], Found | None]] = {
     "choices": openai.whole,
     "output": openai_responses.whole,
     "candidates": gemini.whole,
+    "steps": gemini_interactions.whole,
     "promptFeedback": gemini.blocked,
     "message": _wrapped_message,
     "stop": servers.llama_cpp,
@@ -43,17 +55,18 @@ _RESPONSES: dict[str, Callable[[Fields], Found | None]] = {
     "outputs": servers.vllm,
     "role": _bare_message,
 }
-_CHUNKS: dict[str, Callable[[Fields, bool], Chunk | None]] = {
-    "choices": openai.chunk,
-    "type": lambda record, in_events: (
-        anthropic.chunk(record, in_events) or openai_responses.chunk(record, in_events)
-    ),
-    "candidates": gemini.chunk,
-    "done": servers.ollama_chunk,
-    "stop": servers.llama_cpp_chunk,
-    "token": servers.tgi_chunk,
-    "meta_info": servers.sglang_chunk,
-    "outputs": servers.vllm_chunk,
+_CHUNKS: dict[str, tuple[Callable[[Fields, bool], Chunk | None], ...]] = {
+    "choices": (openai.chunk,),
+    "type": (stream_helpers.echo, anthropic.chunk, openai_responses.chunk, cohere.chunk),
+    "event_type": (gemini_interactions.chunk, cohere.version_1_chunk),
+    "candidates": (gemini.chunk,),
+    "done": (servers.ollama_chunk,),
+    "stop": (servers.llama_cpp_chunk,),
+    "token": (servers.tgi_chunk,),
+    "meta_info": (servers.sglang_chunk,),
+    "outputs": (servers.vllm_chunk,),
+    **dict.fromkeys(bedrock.EVENTS, (bedrock.chunk,)),
+    "metadata": (bedrock.usage_chunk,),
 }
 RESPONSE_FIELDS = frozenset(_RESPONSES)
 CHUNK_FIELDS = frozenset({*_CHUNKS, *_ENVELOPES})
@@ -79,11 +92,22 @@ def chunk_of(record: Fields, *, in_events: bool = False) -> Chunk | None:
     if "prompt" not in record and not record.keys().isdisjoint(_ENVELOPES):
         bodies += [record[name] for name in _ENVELOPES if isinstance(record.get(name), dict)]
     for body in bodies:
-        for field, shape in _CHUNKS.items():
-            if field in body and (chunk := shape(body, in_events)):
-                # Streams that have no name of their own can be told apart by the logger's.
-                chunk.call = None if chunk.name and field != "type" else record.get("request_id")
-                if chunk.response.id is None:
-                    chunk.response.id = record.get("id", chunk.call)
+        if chunk := _chunk(body, in_events):
+            # Streams that have no name of their own can be told apart by the logger's.
+            if not chunk.name or chunk.maker == openai_responses.MAKER:
+                chunk.call = record.get("request_id")
+            if chunk.response.id is None:
+                chunk.response.id = record.get("id", chunk.call)
+            chunk.saved, chunk.error = record, chunk.error or record.get("error")
+            if "snapshot" in record:
+                stream_helpers.mind_snapshot(chunk, record)
+            return chunk
+    return None
+
+
+def _chunk(body: Fields, in_events: bool) -> Chunk | None:
+    for field, shapes in _CHUNKS.items():
+        for shape in shapes if field in body else ():
+            if chunk := shape(body, in_events):
                 return chunk
     return None

@@ -10,7 +10,7 @@ import msgspec
 from wmk.core.batch import as_token_ids
 from wmk.inputs.document import Document
 from wmk.inputs.records.extracted import Fields, Found, first_object
-from wmk.inputs.records.turns.messages import PART_FIELDS, add_message, add_other_fields
+from wmk.inputs.records.turns.messages import PART_FIELDS, add_message
 from wmk.inputs.records.turns.reply import Chunk, Reply, Response, sampled_logprobs
 
 
@@ -125,9 +125,6 @@ class VllmOutput(msgspec.Struct):
     finish_reason: Any = None
 
 
-_VLLM_FIELDS = frozenset({*VllmOutput.__struct_fields__, *PART_FIELDS, "prompt"})
-
-
 class VllmRequest(msgspec.Struct):
     outputs: list[VllmOutput]
     request_id: Any = None
@@ -148,7 +145,6 @@ def _vllm_response(record: Fields) -> Response | None:
         saved = record["outputs"][position]
         if parts := {name: saved[name] for name in PART_FIELDS if saved.get(name)}:
             add_message(reply, parts)
-        add_other_fields(reply, saved, _VLLM_FIELDS)
         response.replies.setdefault(index, Reply()).extend(reply)
     return response
 

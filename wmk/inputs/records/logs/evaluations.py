@@ -7,14 +7,9 @@ import msgspec
 
 from wmk.inputs.document import Document
 from wmk.inputs.records.calls import labelled, value_found
-from wmk.inputs.records.extracted import (
-    Fields,
-    Found,
-    documents_in,
-    failed_request,
-    first_object,
-    text_of,
-)
+from wmk.inputs.records.errors import failed_request
+from wmk.inputs.records.extracted import Fields, Found, documents_in, first_object, text_of
+from wmk.inputs.records.record import Bundle
 from wmk.inputs.records.turns.chats import Chat, as_history
 
 _ATTACHMENT = "attachment://"
@@ -46,11 +41,11 @@ class InspectSample(msgspec.Struct):
     error: Any = None
 
 
-def inspect_samples(record: Fields) -> list[Fields] | None:
+def inspect_log(record: Fields) -> Bundle | None:
     if not (isinstance(record.get("eval"), dict) and first_object(record.get("samples"))):
         return None
     samples = msgspec.convert(record["samples"], list[Fields])
-    return [sample | {"eval": record["eval"]} for sample in samples]
+    return Bundle(samples, record | {"samples": None}, {"eval": record["eval"]})
 
 
 def _resolved(value: Any, attachments: dict[str, str]) -> Any:
@@ -88,7 +83,7 @@ def inspect_sample(record: Fields) -> Found | None:
         if event.get("event") == "model":
             found += as_history(new_documents(event.get("output")))
     if sample.error or not found:
-        found.append(Document(error=str(failed_request(sample.error))))
+        found.append(Document(error=failed_request(sample.error).note))
     for document in documents_in(found):
         document.id = record.get("id")
         document.model = document.model or str(sample.output.get("model") or "") or None

@@ -4,11 +4,15 @@ from typing import Any
 
 import msgspec
 
+from wmk.core.notes import caveat
 from wmk.inputs.document import Document
-from wmk.inputs.records.extracted import Fields, Found, decoded, documents_in, text_of
+from wmk.inputs.records.extracted import Fields, Found, documents_in, text_of
+from wmk.inputs.records.literals import decoded
 from wmk.inputs.records.turns.messages import add_block, add_message
 from wmk.inputs.records.turns.reply import Reply
 
+CHAT_FIELDS = ("messages", "conversations", "conversation", "contents")
+REQUEST_FIELDS = ("request", "request_body", "input", "prompt", "history")
 _PROMPT_TURNS = 200  # keeps a very long chat's prompts linear in size
 _ROLES = {
     **dict.fromkeys(("gpt", "model", "ai", "bot", "chatbot"), "assistant"),
@@ -53,7 +57,7 @@ def turn_found(turn: Fields, index: int | None) -> Found:
     if role not in ("assistant", *_CALLER_ROLES) and not reply.may_lack_answer:
         note = f"wmk does not know the role {str(role)[:40]!r}, and took the turn for the model's."
         for document in documents_in(found):
-            document.notes += (note,)
+            document.notes += (caveat("unknown_role", note),)
     return found
 
 
@@ -116,5 +120,30 @@ class Chat(msgspec.Struct):
 
 
 def as_history(found: Found) -> Found:
-    written = [item for item in found if not isinstance(item, str) and text_of(item).strip()]
-    return [msgspec.structs.replace(item, part="history") for item in written]
+    written = [document for document in documents_in(found) if text_of(document).strip()]
+    return [msgspec.structs.replace(document, part="history") for document in written]
+
+
+def chat_in(record: Fields) -> tuple[str | None, Chat | None]:
+    """The request that a record keeps beside its reply, and the field that holds it."""
+    for name in (*CHAT_FIELDS, *REQUEST_FIELDS):
+        if value := record.get(name):
+            value = decoded(value)
+            if isinstance(value, dict):
+                chat = chat_in(value)[1] or chat_in({"request": value.get("body")})[1]
+            else:
+                chat = Chat.of(value)
+            if chat:
+                return name, chat
+    return None, None
+
+
+def nested_requests(value: Any) -> list[Chat]:
+    """The chats that await a reply, at any depth of an object and whatever it is called."""
+    chats = []
+    for name, saved in value.items() if type(value) is dict else ():
+        if name in CHAT_FIELDS and (chat := Chat.of(saved)):
+            chats += [chat] if chat.awaits_reply else []
+        elif type(saved) is dict or (type(saved) is str and saved[:1] == "{"):
+            chats += nested_requests(decoded(saved))
+    return chats

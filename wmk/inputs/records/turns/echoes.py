@@ -4,13 +4,16 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from wmk.core.notes import caveat
 from wmk.inputs.document import Document
 
 SHORTEST_ECHO = 40  # characters; fewer cannot carry a mark
 _LEAD = 32  # characters that may come first, such as a BOS token's name
 _PROMPT_NAME = re.compile("prompt|input|instruction|question|query|request", re.IGNORECASE)
-_KEPT = "The text starts with the record's own prompt, so a mark may be the prompt's."
-_LEFT_OUT = "The text starts with the record's own prompt, which was left out."
+_KEPT = caveat(
+    "echo", "The text starts with the record's own prompt, so a mark may be the prompt's."
+)
+_LEFT_OUT = caveat("echo", "The text starts with the record's own prompt, which was left out.")
 
 
 @lru_cache(maxsize=1024)

@@ -1,25 +1,27 @@
 """One message and its content blocks. Makers' forms differ little, and gateways mix them."""
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
-from wmk.inputs.records.extracted import Fields, is_bookkeeping, is_prose, joined_strings, strings
+from wmk.inputs.records.extracted import Fields, joined_strings, strings
+from wmk.inputs.records.field_names import is_bookkeeping
+from wmk.inputs.records.prose import is_prose
 from wmk.inputs.records.turns.reply import Reply
 
 REASONING_FIELDS = ("reasoning", "reasoning_content", "thinking", "thought", "thoughts")
 PART_FIELDS = (*REASONING_FIELDS, "tool_calls", "function_call")
-_REASONING_LISTS = ("reasoning_details", "thinking_blocks", "reasoning_items")
-_CALL_TYPE = re.compile(r"tool_use$|call$|^program$|approval_request$")
+_MESSAGE_REASONING = ("reasoning_details", "thinking_blocks", "reasoning_items", "tool_plan")
+_REASONING_TYPE = re.compile("think|thought|reason")
+_CALL_TYPE = re.compile(r"tool_use$|call$|^program$|^function$|approval_request$")
 _NOT_WRITTEN_TYPE = re.compile(
     r"result|output$|response$|error$|tools$|image|file|blob|uri|document|reminder"
 )
 # Where each kind of call keeps its arguments.
 _ARGUMENTS = (
     *("arguments", "input", "args", "action", "actions", "code", "operation", "queries"),
-    *("revised_prompt", "server_tool_call", "partialArgs", "partial_args"),
+    *("parameters", "revised_prompt", "server_tool_call", "partialArgs", "partial_args"),
 )
 # Gemini's and Bedrock's blocks have no type, and are told by their one field.
 _CALL_FIELDS = (
@@ -38,11 +40,6 @@ class Message(msgspec.Struct):
     audio: Fields | None = None
     tool_calls: list[Fields] | None = None
     function_call: Fields | None = None
-
-
-_KNOWN = frozenset(
-    {*Message.__struct_fields__, *REASONING_FIELDS, *_REASONING_LISTS, "role", "from", "type"}
-)
 
 
 def bare_text(message: Fields) -> str | None:
@@ -79,23 +76,11 @@ def add_message(reply: Reply, saved: Fields, *, streamed: bool = False) -> None:
             reply.add_call_fragment(number if isinstance(number, int) else position, arguments)
         else:
             reply.add_call(arguments)
-    add_other_fields(reply, saved, _KNOWN)
-
-
-def add_other_fields(reply: Reply, saved: Fields, known: frozenset[str]) -> None:
-    if rest := {name: value for name, value in saved.items() if value and name not in known}:
-        for path, text in _written(rest):
-            reply.other_fields.setdefault(path, []).append(text)
-
-
-def _written(fields: Fields) -> Iterator[tuple[str, str]]:
-    """Inside the model's own turn, a field such as `question` is the model's too."""
-    return strings({name: value for name, value in fields.items() if not is_bookkeeping(name)})
 
 
 def _add_reasoning_fields(reply: Reply, saved: Fields) -> None:
     """Gateways give the same reasoning under several names, so each text is taken once."""
-    names = [name for name in (*REASONING_FIELDS, *_REASONING_LISTS) if saved.get(name)]
+    names = [name for name in (*REASONING_FIELDS, *_MESSAGE_REASONING) if saved.get(name)]
     texts = list(dict.fromkeys(_reasoning_text(saved[name]) for name in names))
     reply.reasoning += [t for t in texts if not any(t in other for other in texts if other != t)]
 
@@ -121,7 +106,13 @@ def call_arguments(call: Any) -> Any:
 
 
 def _prose(block: Fields) -> str:
-    return "\n".join(text for _, text in _written(block) if is_prose(text))
+    written = {name: value for name, value in block.items() if not is_bookkeeping(name)}
+    return "\n".join(text for _, text in strings(written) if is_prose(text))
+
+
+def is_call(block: Fields) -> bool:
+    is_typed = bool(_CALL_TYPE.search(str(block.get("type") or "")))
+    return is_typed or "toolCallId" in block or any(map(block.get, _CALL_FIELDS))
 
 
 def add_block(reply: Reply, block: str | Fields) -> None:
@@ -130,15 +121,14 @@ def add_block(reply: Reply, block: str | Fields) -> None:
         reply.answer.append(block)
         return
     kind = str(block.get("type") or "")
-    calls = [block[name] for name in _CALL_FIELDS if block.get(name)]
     texts = [block.get(name) for name in ("text", "refusal", "transcript")]
     text = "".join(text for text in texts if isinstance(text, str))
-    if "think" in kind or "reason" in kind or block.get("thought") or "reasoningContent" in block:
+    if _REASONING_TYPE.search(kind) or block.get("thought") or "reasoningContent" in block:
         inner = block.get("reasoningContent") or block
         reply.reasoning.append(_reasoning_text(inner) or _prose(block))
-    elif calls or _CALL_TYPE.search(kind):
+    elif is_call(block):
         reply.answer.append(text)
-        for call in calls or [block]:
+        for call in [block[name] for name in _CALL_FIELDS if block.get(name)] or [block]:
             reply.add_call(call_arguments(call))
     elif text:
         reply.answer.append(text)

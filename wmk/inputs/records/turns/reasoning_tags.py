@@ -2,12 +2,29 @@
 
 import re
 
-_OPENING = r"<(?:seed:)?think(?:ing)?>|\[THINK\]|◁think▷"
-_CLOSING = r"</(?:seed:)?think(?:ing)?>|\[/THINK\]|◁/think▷"
+# The tags of vLLM's reasoning parsers, as patterns for the opening and the closing one.
+_THINK = r"(?:\w++[:|])?think(?:ing|_fast|_faster)?+(?::\w++)?+"  # Seed, MiniMax, K2, Hunyuan
+_TAGS = (
+    (rf"<{_THINK}>", rf"</{_THINK}>"),
+    (r"<\|channel>(?:thought\n)?", r"<channel\|>"),  # Gemma 4
+    (r"<\|START_THINKING\|>", r"<\|END_THINKING\|>"),  # Command
+    (r"<\|plamo:begin_think:plamo\|>", r"<\|plamo:end_think:plamo\|>"),
+    (r"<\|open\|> ?think ?<\|sep\|>", r"<\|close\|> ?think ?<\|sep\|>"),  # Kimi K3
+)
+# These close nothing unless the text has opened them, or do not start with "<".
+_OTHER_TAGS = (
+    (r"\[THINK\]", r"\[/THINK\]"),  # Mistral
+    ("◁think▷", "◁/think▷"),  # Kimi VL
+    (r"(?:<\|message_model\|>)?<\|content_thinking\|>", r"<\|end_message\|>"),  # Inkling
+    (r"(?:<\|start\|>assistant\s*+)?to=self<\|message\|>", r"<\|eom\|>"),  # Muse
+    (r"Here(?:'s| is) my thought process:", r"Here(?:'s| is) my response:"),  # Granite
+)
+_OPENING, _CLOSING = map("|".join, zip(*_TAGS, *_OTHER_TAGS, strict=True))
+_ANGLED_CLOSING_TAG = re.compile("|".join(closing for _, closing in _TAGS))
 _OPENING_TAG = re.compile(_OPENING)
 _THOUGHT = re.compile(rf"(?:{_OPENING})(.*?)(?:{_CLOSING}|\Z)", re.DOTALL)
 # Not one that a sentence mentions.
-_LONE_CLOSING_TAG = re.compile(r"(?:</think>|\[/THINK\])(?![ `'\",.)])")
+_LONE_CLOSING_TAG = re.compile(rf"(?:{_ANGLED_CLOSING_TAG.pattern}|\[/THINK\])(?![ `'\",.)])")
 # gpt-oss writes messages on channels, of which only `final` is the answer.
 _CHANNEL_START = re.compile(r"\s*+(?:<\|start\|>[^<]*+)?<\|channel\|>")
 _CHANNEL = re.compile(r"<\|channel\|>(\w*+).{0,200}?<\|message\|>")
@@ -16,16 +33,16 @@ _BARE_ANALYSIS, _BARE_FINAL = "analysis", "assistantfinal"  # with its special t
 _ANY_START = re.compile(rf"\s*+(?:{_OPENING})|{_CHANNEL_START.pattern}|{_BARE_ANALYSIS}")
 
 
-def may_hold_thinking(text: str) -> bool:
-    """Quick, since a search for one character is, and most texts lack one of these."""
-    return bool(_ANY_START.match(text)) or (
-        "/" in text and ((">" in text and "</think>" in text) or ("]" in text and "THINK]" in text))
-    )
+def may_hold_reasoning(text: str) -> bool:
+    """Quick, since a search for one character is, and most texts have no bracket."""
+    if _ANY_START.match(text) or ("]" in text and "THINK]" in text):
+        return True
+    return "<" in text and bool(_ANGLED_CLOSING_TAG.search(text))
 
 
-def split_thinking(text: str) -> tuple[str, str]:
+def split_reasoning(text: str) -> tuple[str, str]:
     """The reasoning, and the answer."""
-    if not may_hold_thinking(text):
+    if not may_hold_reasoning(text):
         return "", text
     thoughts, answers = _in_channels(text) or _in_tags(text)
     reasoning = _paragraphs(thoughts)

@@ -5,9 +5,11 @@ from typing import Any
 import msgspec
 
 from wmk.core.batch import as_token_ids
+from wmk.core.notes import Note
 from wmk.inputs.document import Document, SavedLogprobs
-from wmk.inputs.records.extracted import Found, OtherText, decoded, is_prose, joined_strings
-from wmk.inputs.records.turns.reasoning_tags import split_thinking
+from wmk.inputs.records.extracted import Consumed, Found, joined_strings
+from wmk.inputs.records.literals import decoded
+from wmk.inputs.records.turns.reasoning_tags import split_reasoning
 
 
 def saved_logprobs(values: list[Any], pieces: list[bytes] | None = None) -> SavedLogprobs | None:
@@ -29,7 +31,6 @@ class Reply(msgspec.Struct):
     reasoning: list[str] = []
     calls: list[str] = []  # the text of tool calls that came whole
     call_fragments: dict[int, list[str]] = {}  # the JSON of others, by the call's number
-    other_fields: dict[str, list[str]] = {}
     token_ids: list[int] = []
     logprobs: list[Any] = []
     token_bytes: list[bytes] = []
@@ -37,15 +38,16 @@ class Reply(msgspec.Struct):
     may_lack_answer: bool = False  # it is one item of a turn, such as the reasoning alone
 
     @property
-    def characters(self) -> int:
+    def pieces(self) -> list[str]:
         pieces = self.answer + self.reasoning + self.calls
         for fragments in self.call_fragments.values():
             pieces += fragments
-        return sum(map(len, pieces))
+        return pieces
 
     @property
     def is_empty(self) -> bool:
-        return not (self.characters or self.token_ids or self.calls or self.call_fragments)
+        has_text = any(self.answer) or any(self.reasoning)
+        return not (has_text or self.token_ids or self.calls or self.call_fragments)
 
     def add_call(self, arguments: Any) -> None:
         self.calls.append(joined_strings(decoded(arguments)))
@@ -59,8 +61,6 @@ class Reply(msgspec.Struct):
         self.calls += later.calls
         for number, fragments in later.call_fragments.items():
             self.call_fragments.setdefault(number, []).extend(fragments)
-        for path, pieces in later.other_fields.items():
-            self.other_fields.setdefault(path, []).extend(pieces)
         self.token_ids += later.token_ids
         self.logprobs += later.logprobs
         self.token_bytes += later.token_bytes
@@ -72,8 +72,8 @@ class Reply(msgspec.Struct):
         return Document(answer, ids, index=index, logprobs=logprobs)
 
     def found(self, index: int | None = None) -> Found:
-        tagged, answer = split_thinking("".join(self.answer))
-        more = tagged or self.reasoning or self.calls or self.call_fragments or self.other_fields
+        tagged, answer = split_reasoning(written := "".join(self.answer))
+        more = tagged or self.reasoning or self.calls or self.call_fragments
         if not (more or self.may_lack_answer):
             return [self._whole_turn(answer, index)]
         thoughts = dict.fromkeys(text for text in ("".join(self.reasoning), tagged) if text.strip())
@@ -91,8 +91,7 @@ class Reply(msgspec.Struct):
         elif calls and not call_texts:
             found.append("tool_calls")
         found += [Document(text, index=index, part="tool_call") for text in call_texts]
-        others = ((path, "".join(pieces)) for path, pieces in self.other_fields.items())
-        return found + [OtherText(path, text) for path, text in others if is_prose(text)]
+        return [*found, Consumed(written)] if tagged else found
 
 
 class Response(msgspec.Struct):
@@ -127,7 +126,8 @@ class Response(msgspec.Struct):
         else:
             return
         document.token_ids = None
-        document.notes += (f"The response {cause}, so the ids were ignored and its text was used.",)
+        said = f"The response {cause}, so the ids were ignored and its text was used."
+        document.notes += (Note("ids_ignored", said),)
 
 
 class Chunk(msgspec.Struct):
@@ -147,3 +147,8 @@ class Chunk(msgspec.Struct):
     whole: Found | None = None  # the last event of some streams has the whole response
     closes: tuple[Any, ...] = ()  # the names of the streams that `whole` stands for
     call: Any = None  # the request's id, where a logger has added it
+    lingers: bool = False  # more of its stream's events may follow the finish reason
+    echo_of: str | None = None  # the maker whose chunk an SDK says again in this event
+    saved: Any = None  # the record itself, for the rule
+    repeated_fields: tuple[str, ...] = ()  # of `saved`, which hold the whole text so far
+    error: Any = None
