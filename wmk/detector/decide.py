@@ -4,6 +4,7 @@ Each test of a document gets a share of alpha, which depends on what was tested 
 a test came out. The document's p-value is the least p / share. As the shares add up to 1 at most,
 that is valid however the tests depend on each other (Bonferroni's rule, with weights).
 
+    strings         those that the rule finds in one record have equal shares of one alpha
     hypotheses      equal shares
       readings      the first has half, if there are others; they share the rest equally
         windows     if the reading was searched, half where that was asked for, and else a tenth:
@@ -44,6 +45,7 @@ class Trials(NamedTuple):
     watermark: str
     trials: Sequence[Trial]
     owners: Ints  # each reading's document
+    sharing: Ints | int = 1  # for each reading, how many strings share its document's alpha
 
 
 @dataclass(frozen=True)
@@ -146,8 +148,8 @@ def paid_p_values(
     shape = (len(tested), documents)
     log_p, reading, reading_share = np.empty(shape), np.empty(shape, np.int64), np.empty(shape)
     spent, failed = np.zeros(documents), np.zeros(documents, np.bool_)
-    for hypothesis, (_, own, owner) in enumerate(tested):
-        by_reading = _reading_shares(owner, documents) / len(tested)
+    for hypothesis, (_, own, owner, sharing) in enumerate(tested):
+        by_reading = _reading_shares(owner, documents) / (len(tested) * sharing)
         least = np.full(len(owner), np.inf)
         for trial, by_method in zip(own, _method_shares(own, len(owner), locate), strict=True):
             share = by_reading[trial.readings] * by_method
@@ -166,7 +168,7 @@ def paid_p_values(
 
 def alpha_for_wholes(own: Trials, hypotheses: int, documents: int, settings: Settings) -> Floats:
     """For each reading under one hypothesis, what its whole sums have between them."""
-    alpha = settings.alpha / hypotheses * _reading_shares(own.owners, documents)
+    alpha = settings.alpha / hypotheses * _reading_shares(own.owners, documents) / own.sharing
     for trial in own.trials:
         if trial.method == "windows":
             alpha[np.unique(trial.readings)] *= 1 - _windows_share(settings.locate)

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
+import numpy as np
+
 from wmk.core.compute import map_ahead
 from wmk.core.kernel_choice import repeated
 from wmk.core.secrets import concealed
@@ -82,8 +84,9 @@ def examine_readings(setup: Setup, prepared: Sequence[Readings], notes: Notes) -
         trials += run_trials(group, readings, setup.settings, notes, reader)
         read_by += [readings] * len(group)
     documents = prepared[0].documents
+    sharing = np.array([document.sharing_alpha for document in prepared[0].documents], np.int64)
     tested = [
-        Trials(hypothesis.tried.name, own, readings.owners)
+        Trials(hypothesis.tried.name, own, readings.owners, sharing[readings.owners])
         for hypothesis, own, readings in zip(setup.hypotheses, trials, read_by, strict=True)
     ]
     predictable = too_predictable(tested, len(documents), setup.settings)

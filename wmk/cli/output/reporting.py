@@ -39,7 +39,7 @@ def write_report(
 def conclude(summary: Summary, *, shown: bool) -> None:
     """`shown` says that stdout has the summary in words."""
     lines = [] if shown else summary_wording.passed_over_lines(summary.passed_over)
-    if not summary.documents:
+    if summary.is_empty:
         left_out = "".join(
             f" {line}" for line in summary_wording.passed_over_lines(summary.passed_over)
         )

@@ -8,6 +8,7 @@ from wmk.core.errors import WmkError
 from wmk.detector.gate.baseline import Breach, Known, accepts, read_baseline
 from wmk.detector.result import Finding, Result
 from wmk.detector.settings import Settings
+from wmk.inputs.document import FURTHER_PARTS
 from wmk.inputs.options import ReadOptions
 
 Expectation: TypeAlias = Literal["watermarked", "unwatermarked"]
@@ -127,7 +128,8 @@ class Gate:
                 found.append("watermark-found")
             elif result.verdict != "detected" and self.expect == "watermarked":
                 found.append("watermark-missing")
-        if self.fail_on_repetition and result.repetition.hit and result.part != "history":
+        is_generated = result.part not in ("history", *FURTHER_PARTS)
+        if self.fail_on_repetition and result.repetition.hit and is_generated:
             found.append("repetition")
         return found
 

@@ -1,5 +1,6 @@
 """What a run, or one shard of it, adds up to; and whether that passes the gate."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from wmk.detector.notes import STOPPED_EARLY, mostly_background, other_models
 from wmk.detector.power import has_low_power
 from wmk.detector.readings.overlap import Overlap
 from wmk.detector.result import Finding
+from wmk.inputs.document import FURTHER_PARTS
 from wmk.inputs.passed_over import PassedOver
 from wmk.scoring.intervals import share_interval
 from wmk.text.tokenizer import Tokenizer
@@ -47,6 +49,8 @@ class Summary:
     watermarks: Counter[str] = field(default_factory=Counter)
     parts: Counter[str] = field(default_factory=Counter)
     counts: Counter[str] = field(default_factory=Counter)  # of the other things that `add` counts
+    also_scanned: Counter[str] = field(default_factory=Counter)  # by part; they are no results
+    tested: Counter[int] = field(default_factory=Counter)  # by how many documents share one alpha
     groups: dict[str | None, Tally] = field(default_factory=dict)
     runs: Runs = field(default_factory=Runs)
     group_runs: dict[str | None, Runs] = field(default_factory=dict)  # only for --max-run
@@ -63,7 +67,6 @@ class Summary:
             repetition=sum([result.repetition.hit for result in results]),
             tampering=sum([1 for result in results if result.tampering]),
             reformatting=sum([1 for result in results if result.reformatting]),
-            testable=sum([1 for result in results if result.scored_tokens]),
             too_predictable=[result.reason for result in results].count("too_predictable"),
             low_power=sum([1 for result in results if has_low_power(result)]),
             mostly_background=sum(
@@ -71,6 +74,7 @@ class Summary:
             ),
             background_tokens=sum([result.background_tokens for result in results]),
         )
+        self._count_chances(findings)
         self.overlap.add([finding.excerpt for finding in findings if finding.excerpt])
         if self.gate.is_set:
             for finding in findings:
@@ -81,6 +85,17 @@ class Summary:
         self._remember_models(
             {m for f in findings if (m := f.document.model) and f.result.verdict != "detected"}
         )
+
+    def add_unreported(self, findings: Sequence[Finding]) -> None:
+        """Prompts and other strings in which nothing was found."""
+        self.also_scanned.update([finding.result.part for finding in findings])
+        self.counts["other_long_enough"] += sum(
+            [finding.long_enough and finding.result.part == "other" for finding in findings]
+        )
+        self._count_chances(findings)
+
+    def _count_chances(self, findings: Sequence[Finding]) -> None:
+        self.tested.update([f.document.sharing_alpha for f in findings if f.result.scored_tokens])
 
     def _tally_without_gate(self, findings: Sequence[Finding]) -> None:
         """Nothing can be a breach, so documents that are alike are counted together."""
@@ -99,7 +114,9 @@ class Summary:
             self.counts.update(accepted=len(rules) - len(breaches), loops="repetition" in breaches)
             if gate.new_baseline:
                 self.known.update((rule, scored_digest(finding)) for rule in rules)
-        if not gate.covers(result.part):
+        # A record's other strings can break a gate, but never help to meet it.
+        if not gate.covers(result.part) or (result.part in FURTHER_PARTS and not breaches):
+            self.counts["other_long_enough"] += result.part == "other"
             return
         tally = self.groups.get(result.group) or self.groups.setdefault(result.group, Tally())
         tally.documents += 1
@@ -124,6 +141,8 @@ class Summary:
         self.watermarks.update(later.watermarks)
         self.parts.update(later.parts)
         self.counts.update(later.counts)
+        self.also_scanned.update(later.also_scanned)
+        self.tested.update(later.tested)
         for group, tally in later.groups.items():
             self.groups.setdefault(group, Tally()).merge(tally)
         self.runs.merge(later.runs)
@@ -140,6 +159,10 @@ class Summary:
     @property
     def documents(self) -> int:
         return self.verdicts.total()
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.documents or self._has_only_other_text)
 
     @property
     def total(self) -> Tally:
@@ -170,7 +193,9 @@ class Summary:
     @property
     def expected_false_alarms(self) -> float:
         """How many documents chance alone would flag, on average, if none were marked."""
-        return self.gate.alpha * self.counts["testable"]
+        return self.gate.alpha * math.fsum(
+            count / sharing for sharing, count in self.tested.items()
+        )
 
     def assumptions(self) -> list[Note]:
         """Only where there is a negative, since a wrong guess looks exactly like no mark."""
@@ -206,6 +231,8 @@ class Summary:
         reasons = [NO_GROUPS] if self.lacks_groups else []
         if gate.expect and self.stopped_early:
             reasons += self._shortfalls(_if_all(gate.required_rate), _if_all(gate.min_judged))
+        elif self._has_only_other_text:
+            reasons += self._shortfalls(1, gate.min_judged or 0)
         elif gate.expect and not self.total.judged and self.counts["excused"]:
             reasons.append("every document was too predictable or too short to be judged")
         elif gate.expect and not self.total.judged:
@@ -219,6 +246,12 @@ class Summary:
         if loops := self.counts["loops"]:
             reasons.append(f"repetition in {loops:,} of {self.documents:,} documents")
         return reasons
+
+    @property
+    def _has_only_other_text(self) -> bool:
+        """As in a trace with no model call. That text was scanned, so the gate can pass."""
+        is_plain = self.gate.expect == "unwatermarked" and self.gate.min_rate is None
+        return is_plain and not self.total.judged and bool(self.counts["other_long_enough"])
 
     def _missed_shares(self, group: str | None, min_rate: float, min_judged: float) -> list[str]:
         tally, where, reasons = self.groups[group], self._where(group), []
@@ -251,7 +284,7 @@ class Summary:
 
     @property
     def exit_status(self) -> int:
-        if self.verdicts["error"] or not self.documents or self.lacks_groups:
+        if self.verdicts["error"] or self.is_empty or self.lacks_groups:
             return 2
         return 1 if self.failures() else 0
 
@@ -301,6 +334,7 @@ class Summary:
             **{name: self.counts[name] for name in _LISTED_COUNTS},
             "watermarks": dict(self.watermarks),
             "parts": dict(self.parts),
+            "also_scanned": dict(sorted(self.also_scanned.items())),
             "groups": self.group_rates(),
             "passed_over": dict(sorted(self.passed_over.counts.items())),
             "passed_over_files": dict(sorted(self.passed_over.files.items())),

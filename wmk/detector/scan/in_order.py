@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from itertools import chain, islice
 from typing import Any, Generic, Protocol
 
@@ -48,6 +48,16 @@ class ShardRunner(Generic[Piece]):
         self.size = self._plan.size
 
     def run(self) -> Generator[Scanned[Piece]]:
+        """A prompt that recurs is reported once, though each shard finds it anew."""
+        prompts: set[bytes] = set()
+        with closing(self._scanned()) as in_order:
+            for scanned in in_order:
+                if scanned.prompt not in prompts:
+                    yield scanned
+                if scanned.prompt:
+                    prompts.add(scanned.prompt)
+
+    def _scanned(self) -> Generator[Scanned[Piece]]:
         shards, streamed = self._plan.shards(), 0
         opening = list(islice(shards, 2 if self.size else 0))
         is_one_shard = len(opening) == 1  # which threads serve better

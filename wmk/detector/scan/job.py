@@ -1,7 +1,8 @@
 """A scan's work on one shard: read it, judge it, count it and encode it, wherever that runs."""
 
+import hashlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
 from wmk.detector.gate.rules import Gate
@@ -11,6 +12,7 @@ from wmk.detector.pipeline import batch_tokens, examine
 from wmk.detector.result import Finding, Kind, Result, count_kinds
 from wmk.detector.scan.concealing import conceal_labels
 from wmk.inputs.assembly import Pending
+from wmk.inputs.document import FURTHER_PARTS, Document
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.reader import Reader
 from wmk.inputs.shards.batching import batches
@@ -31,6 +33,7 @@ class Scanned(Generic[Piece]):
     kinds: dict[Kind, int] = field(default_factory=dict)  # for metrics
     size: int = 0  # the bytes of input that are now done
     stalled: bool = False  # the input is a pipe that has nothing more for now
+    prompt: bytes | None = None  # a digest, if this is a prompt that another shard may report too
 
 
 @dataclass(frozen=True)
@@ -49,10 +52,28 @@ class Job(Generic[Piece]):
         reader = self.reader()
         for batch in batches(shard.documents(reader, pending), batch_tokens(self.setup)):
             conceal_labels(batch, self.setup.keys)
-            yield self.scanned(examine(self.setup, batch, expected_tokens))
+            yield from self.reported(examine(self.setup, batch, expected_tokens))
         last = self.read_by(reader)
         last.size = shard.size
         last.stalled = isinstance(shard, Documents) and not shard.read
+        yield last
+
+    def reported(self, findings: Sequence[Finding]) -> Iterator[Scanned[Piece]]:
+        """A record's other strings are results only where they are detected."""
+        results: list[Finding] = []
+        counted: list[Finding] = []
+        for finding in findings:
+            part, verdict = finding.result.part, finding.result.verdict
+            if part in FURTHER_PARTS and verdict not in ("detected", "error"):
+                counted.append(finding)
+            elif part == "prompt":
+                yield self.scanned(results)
+                yield replace(self.scanned([finding]), prompt=_digest(finding.document))
+                results = []
+            else:
+                results.append(finding)
+        last = self.scanned(results)
+        last.summary.add_unreported(counted)
         yield last
 
     def scanned(self, findings: Sequence[Finding]) -> Scanned[Piece]:
@@ -67,3 +88,8 @@ class Job(Generic[Piece]):
         """What a reader has seen besides documents."""
         summary = Summary(self.gate, passed_over=reader.passed_over, digests=reader.digests or {})
         return Scanned(None, summary)
+
+
+def _digest(prompt: Document) -> bytes:
+    """Its note names its field."""
+    return hashlib.sha256(ascii((prompt.source, prompt.notes, prompt.text)).encode()).digest()

@@ -7,7 +7,7 @@ from wmk.detector.pipeline import batch_tokens, examine
 from wmk.detector.pool import Pool, refuse_oversized
 from wmk.detector.scan.concealing import conceal_labels
 from wmk.detector.scan.job import Job, Piece, Scanned
-from wmk.inputs.document import Document
+from wmk.inputs.document import FURTHER_PARTS, Document
 from wmk.inputs.shards.batching import batches, size_in_bytes
 
 
@@ -22,6 +22,10 @@ def scan_pooled(job: Job[Piece], paths: Sequence[str]) -> Generator[Scanned[Piec
     covered = (d for d in reader.read(paths) if d.error or gate.covers(d.part))
     for batch in batches(covered, batch_tokens(setup)):
         conceal_labels(batch, setup.keys)
+        # A prompt's mark is its own, and would be drowned among the answers.
+        if further := [document for document in batch if document.part in FURTHER_PARTS]:
+            yield from job.reported(examine(setup, further))
+            batch = [document for document in batch if document.part not in FURTHER_PARTS]
         by_group: dict[str | None, list[Document]] = {}
         for document in batch:
             by_group.setdefault(document.group, []).append(document)
@@ -30,7 +34,7 @@ def scan_pooled(job: Job[Piece], paths: Sequence[str]) -> Generator[Scanned[Piec
             if errors := pool.add(documents):
                 yield job.scanned(errors)
         refuse_oversized(sum(pool.size for pool in pools.values()))
-        if alone:
+        if alone and batch:
             alone.add(examine(setup, batch))
         yield Scanned(None, Summary(gate), size=size_in_bytes(batch))
     yield job.scanned([finding for pool in pools.values() if (finding := pool.finding())])
