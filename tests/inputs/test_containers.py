@@ -202,7 +202,7 @@ def test_bombs_are_refused(monkeypatch):
     small = zipped({"a.jsonl": blank[: 2**20]})
     documents = read("a.zip", zipped({f"{n}.zip": small for n in range(10)}))
     assert len(documents) <= 3
-    assert (documents[-1].source, "decompresses" in documents[-1].error) == ("a.zip", True)
+    assert (documents[-1].source, "decompresses" in str(documents[-1].error)) == ("a.zip", True)
     assert "files" in error_of("a.zip", zipped({f"{n}.txt": "a" for n in range(21)}))
     assert "tags" in error_of("a.docx", docx("<w:p/>" * 1001))
     assert "paragraphs" in error_of("a.docx", docx("<w:p/>" * 101))

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wmk.inputs.json_block import read_json_block
-from wmk.inputs.json_formats import read_json_lines
-from wmk.inputs.text_source import TextSource
+from wmk.inputs.formats.json import read_json_lines
+from wmk.inputs.formats.json_block import read_json_block
+from wmk.inputs.formats.text_source import TextSource
 
 LINES = [
     *('{"text": "é€😀"}'.encode(), b'{"text": "plain"} ', b'{"p": -Infinity}', b'"\\ud83d"'),
@@ -27,4 +27,4 @@ def test_it_gives_the_records_of_the_text_reader(lines, is_ended):
 def test_a_repeated_key_is_seen_whatever_precedes_its_colon(gap):
     line = f'{{"text"{gap}: "{"word " * 30}", "text": ""}}\n'
     (record,) = read_json_block(line.encode(), "utf-8", 1)
-    assert "is repeated" in record.error
+    assert "is repeated" in str(record.error)

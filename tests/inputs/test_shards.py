@@ -9,12 +9,15 @@ import pytest
 
 from tests.support import COMPLETIONS, DATA
 from wmk.core.cores import container_quota
-from wmk.inputs import limits, line_shards, sharding, text_source
+from wmk.inputs import limits
 from wmk.inputs.assembly import Pending
+from wmk.inputs.formats import text_source
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.reader import Reader
-from wmk.inputs.sharding import Plan
-from wmk.inputs.shards import Documents
+from wmk.inputs.shards import lines as line_shards
+from wmk.inputs.shards import plan
+from wmk.inputs.shards.kinds import Documents
+from wmk.inputs.shards.plan import Plan
 
 ROWS = [{"id": number, "text": row["text"]} for number, row in enumerate(COMPLETIONS)]
 LINES = "".join(json.dumps(row, ensure_ascii=False) + "\n" * (1 + row["id"] % 2) for row in ROWS)
@@ -41,7 +44,7 @@ def small_heads(monkeypatch):
 
 
 def in_shards(monkeypatch, name, size, *, loaded=False):
-    monkeypatch.setattr(sharding, "SHARD_BYTES", size)
+    monkeypatch.setattr(plan, "SHARD_BYTES", size)
     reader, pending = Reader(), Pending()
     shards = list(Plan([name], reader, 1000).shards())
     sent = [shard.loaded(reader) if loaded else shard for shard in shards]
@@ -74,7 +77,7 @@ def test_parquet_is_cut_within_row_groups_too(monkeypatch, rows_in_group, loaded
 def test_a_large_file_that_breaks_off_ends_in_an_error(monkeypatch):
     Path("a.jsonl.gz").write_bytes(gzip.compress((LINES * 80).encode())[:-5000])
     _, documents = in_shards(monkeypatch, "a.jsonl.gz", 3000)
-    assert (len(documents) > 1000, "damaged" in documents[-1].error) == (True, True)
+    assert (len(documents) > 1000, "damaged" in str(documents[-1].error)) == (True, True)
 
 
 def test_a_line_past_the_limit_spoils_no_other(monkeypatch):
@@ -82,7 +85,7 @@ def test_a_line_past_the_limit_spoils_no_other(monkeypatch):
     monkeypatch.setattr(text_source, "_CHUNK", 500)
     Path("a.jsonl").write_text(LINES + json.dumps({"text": "a" * 50_000}) + "\n" + LINES)
     _, documents = in_shards(monkeypatch, "a.jsonl", 1000)
-    assert ["limit" in d.error for d in documents if d.error] == [True]
+    assert ["limit" in str(d.error) for d in documents if d.error] == [True]
     assert documents[-1].line == 2 * LINES.count("\n") + 1
 
 
@@ -91,7 +94,7 @@ def test_a_file_that_shrinks_is_an_error_and_no_gap(monkeypatch):
     shards, _ = in_shards(monkeypatch, "a.jsonl", 3000)
     Path("a.jsonl").write_text("")
     (document,) = shards[1].documents(Reader(ReadOptions()), Pending())
-    assert ("shrank" in document.error, shards[1].file.is_here()) == (True, False)
+    assert ("shrank" in str(document.error), shards[1].file.is_here()) == (True, False)
 
 
 def test_a_containers_limit_counts(tmp_path):

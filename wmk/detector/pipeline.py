@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
+import numpy as np
+
 from wmk.core.compute import map_ahead
 from wmk.core.kernel_choice import repeated
 from wmk.core.secrets import concealed
@@ -17,8 +19,8 @@ from wmk.detector.result import Finding
 from wmk.detector.trials.outcomes import Trial
 from wmk.detector.trials.run import run_trials
 from wmk.detector.trials.sums import sum_trials
-from wmk.inputs.batching import BATCH_TOKENS, batches
 from wmk.inputs.document import Document
+from wmk.inputs.shards.batching import BATCH_TOKENS, batches
 
 _MODEL_BATCH_TOKENS = 4096  # small, so that progress shows
 
@@ -82,8 +84,9 @@ def examine_readings(setup: Setup, prepared: Sequence[Readings], notes: Notes) -
         trials += run_trials(group, readings, setup.settings, notes, reader)
         read_by += [readings] * len(group)
     documents = prepared[0].documents
+    sharing = np.array([document.sharing_alpha for document in prepared[0].documents], np.int64)
     tested = [
-        Trials(hypothesis.tried.name, own, readings.owners)
+        Trials(hypothesis.tried.name, own, readings.owners, sharing[readings.owners])
         for hypothesis, own, readings in zip(setup.hypotheses, trials, read_by, strict=True)
     ]
     predictable = too_predictable(tested, len(documents), setup.settings)

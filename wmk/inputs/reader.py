@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, cast
 from msgspec.structs import replace
 
 from wmk.core.errors import WmkError
+from wmk.core.notes import Note
 from wmk.inputs import limits
 from wmk.inputs.containers import container_of
 from wmk.inputs.containers.compression import decompressed
@@ -26,11 +27,11 @@ from wmk.inputs.containers.unreadable import (
     refuse_known_formats,
 )
 from wmk.inputs.document import Document
-from wmk.inputs.formats import format_of
+from wmk.inputs.formats.registry import format_of
+from wmk.inputs.formats.text_source import TextSource
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.passed_over import PassedOver, Reason
-from wmk.inputs.records import parquet_documents, text_documents
-from wmk.inputs.text_source import TextSource
+from wmk.inputs.record_files import parquet_documents, text_documents
 
 if TYPE_CHECKING:
     from wmk.inputs.walk import Walker
@@ -154,7 +155,9 @@ class Reader:
             found.source = file.source
             if found.container:
                 flags = {"--field": self.options.field, "--where": self.options.where}
-                found.notes += tuple(_UNUSED.format(flag) for flag in flags if flags[flag])
+                found.notes += tuple(
+                    Note("unused_flag", _UNUSED.format(flag)) for flag in flags if flags[flag]
+                )
             if file.depth and is_whole:  # positions in it are not positions in a file on disk
                 found.whole_file = False
                 found.renderings = tuple(replace(r, whole_file=False) for r in found.renderings)
@@ -192,11 +195,11 @@ def unreadable(name: str, error: BaseException, line: int | None = None) -> Docu
     return Document(source=name, line=line, error=_why(error))
 
 
-def _why(error: BaseException) -> str:
+def _why(error: BaseException) -> Note:
     if isinstance(error, WmkError):
-        return str(error)
+        return error.note
     if isinstance(error, MemoryError):
-        return "there is not enough memory to read it; split it"
+        return Note("no_memory", "there is not enough memory to read it; split it")
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.strerror}; check the path"
-    return str(damaged(error))
+        return Note("no_file", f"{error.strerror}; check the path")
+    return damaged(error).note

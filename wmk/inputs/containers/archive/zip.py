@@ -54,7 +54,8 @@ def read(file: File, options: ReadOptions) -> Iterator[Extracted | Member]:
         raise NotText
     entries = [entry for entry in entries if entry.filename not in weights]
     if "_journal/start.json" in names or (file.suffix == ".eval" and "header.json" in names):
-        entries = [entry for entry in entries if _INSPECT_SAMPLE.fullmatch(entry.filename)]
+        # A sample that was run again is added again, and the last entry of a name counts.
+        entries = [archive.getinfo(n) for n in sorted(names) if _INSPECT_SAMPLE.fullmatch(n)]
     file.budget.add_members(len(entries))
     file.budget.check_room(sum(entry.file_size for entry in entries))
     members = [

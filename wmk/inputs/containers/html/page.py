@@ -13,8 +13,8 @@ from wmk.inputs.containers.html.blocks import paragraphs
 from wmk.inputs.containers.plain import Extracted, Piece
 from wmk.inputs.containers.unreadable import refusal_of_zero_bytes
 from wmk.inputs.document import Rendering
+from wmk.inputs.formats.text_source import TextSource
 from wmk.inputs.options import ReadOptions
-from wmk.inputs.text_source import TextSource
 
 _CHARSET = re.compile(rb"""<meta\s[^<>]*?charset\s*+=\s*+["']?\s*+([\w:.-]++)""", re.IGNORECASE)
 _SUFFIXES_OF_PAGES = ("", ".html", ".htm", ".xhtml")

@@ -22,8 +22,8 @@ from wmk.inputs.containers.html import charsets, embedded, page
 from wmk.inputs.containers.plain import Extracted, Piece, paragraphs_of, prose_in
 from wmk.inputs.containers.unreadable import CUT_SHORT, Unreadable, damaged
 from wmk.inputs.document import Document, Rendering
+from wmk.inputs.formats.text_source import TextSource
 from wmk.inputs.options import ReadOptions
-from wmk.inputs.text_source import TextSource
 from wmk.text.line_ends import normalised
 from wmk.text.restoring import lost_markup, wrapping
 from wmk.text.restoring.edits import edited, is_worth_a_reading

@@ -9,8 +9,8 @@ from wmk.inputs.containers import markdown, plain
 from wmk.inputs.containers.file import File
 from wmk.inputs.containers.html.blocks import paragraphs
 from wmk.inputs.containers.plain import Extracted
+from wmk.inputs.formats.text_source import TextSource
 from wmk.inputs.options import ReadOptions
-from wmk.inputs.text_source import TextSource
 from wmk.text.line_ends import normalised
 
 _SUFFIXES = (".tex", ".ltx", ".latex")

@@ -8,8 +8,8 @@ from itertools import groupby, pairwise
 from wmk.inputs.containers import markdown, plain
 from wmk.inputs.containers.file import File
 from wmk.inputs.containers.plain import Extracted
+from wmk.inputs.formats.text_source import TextSource
 from wmk.inputs.options import ReadOptions
-from wmk.inputs.text_source import TextSource
 from wmk.text.line_ends import normalised
 from wmk.text.restoring.hyphenation import Hyphenation
 

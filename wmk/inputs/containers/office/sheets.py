@@ -11,9 +11,9 @@ from wmk.inputs.containers import markdown
 from wmk.inputs.containers.file import Member
 from wmk.inputs.containers.markdown import Block
 from wmk.inputs.document import Document
-from wmk.inputs.expressions import names_in
 from wmk.inputs.options import ReadOptions
-from wmk.inputs.shapes.calls import TEXT_FIELDS
+from wmk.inputs.records.calls import TEXT_FIELDS
+from wmk.inputs.select import names_in
 
 _Rows = list[list[str]]
 _LONGEST_HEADING = 100  # characters
