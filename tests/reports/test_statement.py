@@ -86,6 +86,20 @@ def test_a_warning_about_a_template_is_on_each_page_and_is_signed(run):
     assert "share much wording" in sealed["warnings"][0]
 
 
+def test_a_member_of_a_zip_has_its_own_hash_which_verifies(run):
+    write_keys(1)
+    members = {"ann.docx": files.docx(HUMAN), "bo.txt": YES.encode()}
+    Path("class.zip").write_bytes(files.zipped(members))
+    run("detect", "class.zip", "--key", KEY, *STATEMENT, "--sign=private.pem", "-o", VERIFY[1])
+    articles = Path("statement.html").read_text().split("<article>")[1:]
+    for article, (name, data) in zip(articles, members.items(), strict=True):
+        Path(name).write_bytes(data)
+        assert hashlib.sha256(data).hexdigest() in article
+    assert run(*VERIFY, "class.zip", *members).status == 0
+    Path("bo.txt").write_text(FILLER[0])
+    assert run(*VERIFY, "bo.txt").status == 1
+
+
 def test_a_batch_opens_on_its_table_and_names_what_was_not_read(run):
     members = {"ann.txt": FILLER[0], "bo.txt": YES, "cy.pdf": files.pdf(files.PICTURE)}
     Path("class.zip").write_bytes(files.zipped(members))

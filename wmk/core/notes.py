@@ -1,6 +1,5 @@
 """What wmk has to say besides its numbers. Code goes by a note's fields, never by its English."""
 
-import re
 from collections.abc import Callable
 
 import msgspec
@@ -36,13 +35,3 @@ class Note(msgspec.Struct, frozen=True, gc=False):
 def caveat(code: str, sentence: str, remedy: str = "") -> Note:
     """A note that limits a result, and is plain enough for a statement as it is."""
     return Note(code, sentence, remedy, for_layperson=sentence)
-
-
-def as_note(said: Note | str) -> Note:
-    """For the readers that still give plain strings. It goes when the last of them gives a Note."""
-    if isinstance(said, Note):
-        return said
-    if re.search(r"^--|\bids were ignored", said):
-        return Note("reader", said)
-    found = re.fullmatch(r"(.*); ([^;]*--[a-z][^;]*?)(\.?)", said)
-    return caveat("reader", found[1] + found[3], found[2]) if found else caveat("reader", said)

@@ -41,6 +41,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 TextOrIds: TypeAlias = str | Sequence[int] | Array
 
 _CALLS_FORETOLD = 64  # by each call after the first
+_NOT_A_TEXT = Note("bad_input", "a text must be a str or a list of token ids; decode bytes first")
 
 
 class Scan(Iterator[Result]):
@@ -334,13 +335,17 @@ def _checked(result: Result) -> Result:
 def _document(text: TextOrIds, prompt: Prompt | None = None) -> Document:
     if isinstance(text, str):
         fits = len(text) <= limits.MAX_CHARACTERS
-        return Document(text, None, prompt) if fits else Document(error=limits.TOO_LONG)
+        return (
+            Document(text, None, prompt)
+            if fits
+            else Document(error=Note("too_long", limits.TOO_LONG))
+        )
     if text is None or type(text) is bytes:
-        return Document(error="a text must be a str or a list of token ids; decode bytes first")
+        return Document(error=_NOT_A_TEXT)
     try:
         return Document(None, as_token_ids(text), prompt)
     except WmkError as error:
-        return Document(error=str(error))
+        return Document(error=error.note)
 
 
 def as_documents(

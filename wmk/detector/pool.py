@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from wmk.core.arrays import TokenIds
 from wmk.core.batch import TokenBatch
 from wmk.core.errors import WmkError
-from wmk.core.notes import Note, as_note
+from wmk.core.notes import Note
 from wmk.detector.hypotheses import Setup
 from wmk.detector.notes import Notes
 from wmk.detector.pipeline import examine_readings, read
@@ -57,7 +57,7 @@ class Pool:
             self._sources.add(document.source)
             self._models.add(document.model)
             self._prompts.append(document.prompt if self._setup.settings.model else None)
-            for note in (*map(as_note, document.notes), *notes.by_document.get(number, ())):
+            for note in (*document.notes, *notes.by_document.get(number, ())):
                 if note in self._notes or len(self._notes) < _LISTED_NOTES:
                     self._notes[note] = self._notes.get(note, 0) + 1
         self.size += len(documents) + max(

@@ -18,7 +18,7 @@ from wmk.core.notes import Note
 from wmk.inputs import limits
 from wmk.inputs.containers import container_of
 from wmk.inputs.containers.compression import decompressed
-from wmk.inputs.containers.file import CHUNK, Budget, File, Member, PastLimit
+from wmk.inputs.containers.file import CHUNK, Budget, File, Member, PastLimit, Read
 from wmk.inputs.containers.unreadable import (
     NotText,
     Unreadable,
@@ -41,11 +41,29 @@ _UNUSED = "{} was not used: this file holds no records."
 _Opener = Callable[[], AbstractContextManager[Any]]
 
 
+class _Hashed:
+    """A member's bytes, hashed as they are read."""
+
+    def __init__(self, read: Read) -> None:
+        self._read, self._sha256 = read, hashlib.sha256()
+
+    def __call__(self, size: int) -> bytes:
+        data = self._read(size)
+        self._sha256.update(data)
+        return data
+
+    def digest_of_all(self) -> str:
+        while self(CHUNK):
+            pass
+        return self._sha256.hexdigest()
+
+
 @dataclass
 class Reader:
     options: ReadOptions = field(default_factory=ReadOptions)
     passed_over: PassedOver = field(default_factory=PassedOver)
     digests: dict[str, str] | None = None  # if set, it is given each file's SHA-256
+    hashes_members: bool = False  # and that of each file inside a zip or a mail
 
     def read(self, paths: Sequence[str]) -> Iterator[Document]:
         for name, named, error in self.files(paths):
@@ -185,8 +203,12 @@ class Reader:
 
         def documents() -> Iterator[Document]:
             name, encoding = source + member.suffix, member.encoding or file.encoding
-            inner = File(source, name, member.open(), encoding, file.budget, file.depth + 1)
+            read = member.open()
+            hashed = _Hashed(read) if self.hashes_members else None
+            inner = File(source, name, hashed or read, encoding, file.budget, file.depth + 1)
             yield from self._documents(inner, named=False)
+            if hashed and self.digests is not None:
+                self.digests[source] = hashed.digest_of_all()
 
         yield from self._accounted(source, documents(), named=False, is_member=True)
 

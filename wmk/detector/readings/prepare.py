@@ -8,7 +8,7 @@ from wmk.core.arrays import TokenIds
 from wmk.core.batch import TokenBatch
 from wmk.core.errors import WmkError
 from wmk.core.hub import DEFAULT_MODEL
-from wmk.core.notes import Note, as_note
+from wmk.core.notes import Note
 from wmk.detector.notes import (
     AMBIGUOUS_IDS,
     IDS_CUT_SHORT,
@@ -46,7 +46,7 @@ def prepare(
     documents: Sequence[Document], tokenizers: Sequence[Tokenizer], *, restore: bool = True
 ) -> tuple[list[Readings], Notes]:
     """The readings under each tokenizer."""
-    notes = Notes({number: as_note(d.error) for number, d in enumerate(documents) if d.error})
+    notes = Notes({number: d.error for number, d in enumerate(documents) if d.error})
     texts = [document.text or "" for document in documents]
     for number in (suspects := prefiltered(texts)):
         texts[number] = normalised(texts[number])

@@ -5,7 +5,6 @@ Only for a scan of one's own files: in the service, it would confirm a guess at 
 
 from collections.abc import Sequence
 
-from wmk.core.notes import as_note
 from wmk.core.secrets import LabelKeys
 from wmk.inputs.document import Document
 
@@ -26,5 +25,5 @@ def conceal_labels(documents: Sequence[Document], keys: frozenset[int]) -> None:
         document.group = document.group and spelled.concealed(document.group)
         document.model = document.model and spelled.concealed(document.model)
         if document.error:
-            document.error = as_note(document.error).censored(spelled.concealed)
-        document.notes = tuple(as_note(n).censored(spelled.concealed) for n in document.notes)
+            document.error = document.error.censored(spelled.concealed)
+        document.notes = tuple(n.censored(spelled.concealed) for n in document.notes)

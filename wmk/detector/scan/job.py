@@ -45,7 +45,9 @@ class Job(Generic[Piece]):
     needs_digests: bool = False
 
     def reader(self) -> Reader:
-        return Reader(self.read_options, digests={} if self.needs_digests else None)
+        if self.needs_digests:
+            return Reader(self.read_options, digests={}, hashes_members=True)
+        return Reader(self.read_options)
 
     def run(self, shard: Shard, pending: Pending, expected_tokens: int) -> Iterator[Scanned[Piece]]:
         """`pending` is as `Shard.documents` takes it."""

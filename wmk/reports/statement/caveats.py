@@ -1,12 +1,11 @@
 """The notes that change how a result must be understood, in a statement's plain words."""
 
-from wmk.core.notes import as_note
 from wmk.detector import Finding, Summary
 
 
 def caveats(finding: Finding) -> list[str]:
     document, result = finding.document, finding.result
-    notes = (*map(as_note, document.notes), *finding.notes)
+    notes = (*document.notes, *finding.notes)
     told = list(dict.fromkeys(note.for_layperson for note in notes if note.for_layperson))
     if 0 < result.background_tokens <= result.scored_tokens or (
         result.background_tokens and result.watermark

@@ -3,7 +3,6 @@
 from rich.table import Table
 from rich.text import Text
 
-from wmk.core.notes import as_note
 from wmk.detector import Finding
 from wmk.reports.base import RunDescription
 from wmk.reports.escaping import inert_line, inert_text
@@ -94,7 +93,7 @@ def other_notes(finding: Finding) -> list[str]:
     """Repairs have a place of their own."""
     if finding.error:
         return []
-    notes = (*map(as_note, finding.document.notes), *finding.notes)
+    notes = (*finding.document.notes, *finding.notes)
     return [str(note) for note in notes if note.code != "repair"]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from wmk.core.notes import Note, as_note
+from wmk.core.notes import Note
 from wmk.detector import Finding, Reason, Result, Verdict, has_low_power
 from wmk.inputs.document import Document, Part
 from wmk.reports.wording.result_wording import LOW_POWER, strength
@@ -29,9 +29,8 @@ class BandedResult(msgspec.Struct, frozen=True):
     error: str | None
 
 
-def _for_a_client(error: Note | str) -> str:
+def _for_a_client(error: Note) -> str:
     """A client has no command line, so it is told no remedy that names a flag."""
-    error = as_note(error)
     return error.for_layperson or error.sentence
 
 
@@ -39,7 +38,7 @@ def in_full(finding: Finding) -> Finding:
     if finding.error:
         result = replace(finding.result, error=_for_a_client(finding.error))
     elif finding.result.notes:
-        notes = (*map(as_note, finding.document.notes), *finding.notes)
+        notes = (*finding.document.notes, *finding.notes)
         result = replace(finding.result, notes=tuple(note.sentence for note in notes))
     else:
         return finding
@@ -56,7 +55,7 @@ def verdict_only(submitted: Document, finding: Finding) -> Finding:
     if result.error:
         error = _for_a_client(submitted.error) if submitted.error else _NOT_SCORED
     caveats = tuple(note for note in finding.notes if note.for_layperson)
-    of_reader = [as_note(note).sentence for note in submitted.notes]
+    of_reader = [note.sentence for note in submitted.notes]
     allowed = Result(
         source=submitted.source,
         line=submitted.line,

@@ -104,7 +104,7 @@ def _why_nothing(name: str, passed_over: PassedOver) -> str:
 
 def _file(name: str, data: bytes, most: int, options: ReadOptions) -> Submission:
     digests: dict[str, str] = {}
-    reader = Reader(options, digests=digests)
+    reader = Reader(options, digests=digests, hashes_members=True)
     documents = list(islice(reader.read_bytes(name, data), most + 1))
     if len(documents) > most:
         raise Refusal(413, f"{name} holds more than the limit of {most:,} documents; split it")
