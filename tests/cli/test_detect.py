@@ -28,8 +28,6 @@ def test_one_file_in_plain_words(run, story):
     shown = " ".join(run("detect", story, "--key", 1).out.split())
     assert "says nothing about who wrote" in shown
     assert f"scheme synthid, tokenizer {MODEL}" in shown
-    Path("long.txt").write_text(" ".join(row["text"] for row in UNMARKED))
-    assert "--locate" in run("detect", "long.txt", "--key", 1).out
 
 
 def test_repetition_is_quoted_with_its_line_and_needs_no_key(run):

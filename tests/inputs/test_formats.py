@@ -149,7 +149,7 @@ def test_every_text_field_is_read_and_an_unused_flag_is_named():
 
 def test_wide_text_in_a_folder_is_not_taken_for_binary():
     Path("a.txt").write_bytes("wide".encode("utf-16-le"))
-    assert "--encoding" in next(Reader().read(["."])).error
+    assert "--encoding" in str(next(Reader().read(["."])).error)
 
 
 @pytest.mark.parametrize("text", ["a" + " " * 900_000 + "b", '",' * 200], ids=["spaces", "quotes"])
@@ -190,7 +190,7 @@ def test_one_bad_record_spoils_no_other(bad, cause):
         ("a.json", "[]", "empty"),
         ("a.txt", '{"error": {"message": "over quota"}}', "over quota"),
         ("a.txt", 'event: delta\ndata: {"delta": {"text": "a"}}\n', "--field"),
-        ("a.txt", b"\x89PNG\0\0", "binary"),
+        ("a.txt", b"\x89PNG\0\0", "picture"),
         ("a.txt", "wide".encode("utf-16"), "--encoding"),
         ("a.gz", gzip.compress(b"some words")[:-9], "damaged"),
         ("a.json", '[{"text": "a"}, {"text": "b"', "not valid JSON"),

@@ -71,19 +71,19 @@ def detect(
     )
     # The encoder may go to workers, so it is a copy that holds nothing of what has been written.
     report, encoder = reports.report(description), reports.report(description)
-    run = detector.run(
-        paths,
-        read_options,
-        gate,
-        encoder.encode,
-        placing.placement(),
-        needs_digests=report.needs_digests,
-    )
     with (
         monitoring.counting("detect", detector.setup) as count,
         progress() as bar,
         output(reports.output_path) as out,
     ):
+        run = detector.run(
+            paths,
+            read_options,
+            gate,
+            encoder.encode,
+            placing.placement(),
+            needs_digests=report.needs_digests,
+        )
         bar.total = run.size
         reporting.write_report(report, run, out, bar.advance, count)
 

@@ -22,7 +22,7 @@ class NotText(WmkError):
 
 
 def needs_ocr(cause: str) -> Note:
-    instead = f"{cause}, and this service does not read pictures; give it the text itself"
+    instead = f"{cause}, and this check does not read pictures; give it the text itself"
     return Note("needs_ocr", cause, "give --ocr to read the words in pictures", instead)
 
 

@@ -147,9 +147,10 @@ class TaskHandler:
                     for result, record in zip(results, records, strict=True)
                 ],
                 "passed_over": answer.passed_over,
-                "warnings": answer.warnings,
                 "provenance": provenance(self._run.operator, digests),
             }
+            if answer.warnings:
+                body["warnings"] = answer.warnings
         answer.signed = self._signer.signed(_portable(body))
         return answer
 

@@ -97,7 +97,7 @@ def _plain_name(sent: bytes) -> str:
 def _why_nothing(name: str, passed_over: PassedOver) -> str:
     if unread := unread_files(passed_over):
         first, why = unread[0]
-        return inert_line(f"nothing in {name} could be read. For {first}, the reason is: {why}")
+        return inert_line(f"{name} gave no text to check. For {first}, the reason is: {why}")
     left_out = " ".join(passed_over_lines(passed_over))
     return f"{name} holds no text to check; send the text itself. {left_out}".strip()
 
