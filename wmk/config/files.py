@@ -3,6 +3,7 @@
 import json
 import os
 import tomllib
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,12 +19,14 @@ from wmk.core.secrets import looks_like_key, without_quoted_keys
 from wmk.schemes.keys import KeyLike
 from wmk.schemes.parameters import check_settings
 from wmk.schemes.registry import BUILT_IN, DEFAULT_SCHEME, scheme_name, scheme_named
+from wmk.schemes.tenants import Tenants
 from wmk.schemes.watermark import Watermark
 
 T = TypeVar("T")
 
 CONFIG_NAME = "wmk.toml"
 _KEY_SOURCES = ("key", "key_file", "key_env")
+_STRINGS = ("name", "scheme", "tokenizer", "key_file", "key_env", "tenants")
 
 
 class DetectDefaults(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -60,6 +63,7 @@ class Entry:
     key_env: str | None = None
     names_scheme: bool = False
     key_format: str = "decimal"
+    tenants: Tenants | None = None
 
     @property
     def label(self) -> str:
@@ -69,7 +73,12 @@ class Entry:
         check_settings(scheme_named(self.scheme), self.params)  # no setting may pass for `name`
         key = self.read_key(lambda written: key_in_format(written, self.key_format))
         return Watermark(
-            key, scheme=self.scheme, name=self.name, tokenizer=self.tokenizer, **self.params
+            key,
+            scheme=self.scheme,
+            name=self.name,
+            tokenizer=self.tokenizer,
+            tenants=self.tenants,
+            **self.params,
         )
 
     def read_key(self, parse: Callable[[KeyLike], T]) -> T:
@@ -105,9 +114,10 @@ class Config:
 
     @property
     def own_files(self) -> list[Path]:
-        """This file, its key files and its baseline, which a scan passes over."""
+        """This file, its key files, its lists of tenants and its baseline, which a scan passes over."""
         key_files = (entry.key_file for entry in self.entries)
-        return [path for path in (self.path, self.baseline, *key_files) if path]
+        lists = (entry.tenants.path for entry in self.entries if entry.tenants)
+        return [path for path in (self.path, self.baseline, *key_files, *lists) if path]
 
 
 def nearest_config() -> Path | None:
@@ -156,9 +166,8 @@ def _from_toml(document: dict[str, Any], path: Path) -> Config:
         raise WmkError("write [[watermark]], with double brackets")
     tables = msgspec.convert(document, _Tables)
     entries = tuple(_entry(table, path) for table in tables.watermark)
-    labels = [entry.label for entry in entries]
-    for label in labels:
-        if labels.count(label) > 1:
+    for label, count in Counter(entry.label for entry in entries).items():
+        if count > 1:
             raise WmkError(f"two entries are called {label!r}; give each its own name")
     return Config(path, entries, tables.detect)
 
@@ -167,7 +176,7 @@ def _entry(table: dict[str, Any], path: Path) -> Entry:
     if sum(source in table for source in _KEY_SOURCES) > 1:
         raise WmkError(f"an entry takes only one of {', '.join(_KEY_SOURCES)}")
     params = dict(table)
-    words = {n: params.pop(n, None) for n in ("name", "scheme", "tokenizer", "key_file", "key_env")}
+    words = {n: params.pop(n, None) for n in _STRINGS}
     for name, value in words.items():
         if not isinstance(value, str | None):
             raise WmkError(f"{name} must be a string")
@@ -185,6 +194,7 @@ def _entry(table: dict[str, Any], path: Path) -> Entry:
     if tokenizer and (path.parent / tokenizer).exists():
         tokenizer = str(path.parent / tokenizer)
     key_path = path.parent / Path(key_file).expanduser() if key_file else None
+    listed = words["tenants"]
     if looks_like_key(words["key_env"] or ""):
         raise WmkError('key_env names a variable, and this looks like a key; write key = "..."')
     return Entry(
@@ -197,4 +207,5 @@ def _entry(table: dict[str, Any], path: Path) -> Entry:
         key_env=words["key_env"],
         names_scheme=bool(words["scheme"]),
         key_format=key_format,
+        tenants=None if listed is None else Tenants(path.parent / Path(listed).expanduser()),
     )

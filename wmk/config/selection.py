@@ -15,7 +15,7 @@ from wmk.core.notes import Note
 from wmk.schemes.keys import KeyLike
 from wmk.schemes.registry import DEFAULT_SCHEME
 from wmk.schemes.sglang_gumbel import SglangGumbel
-from wmk.schemes.watermark import Watermark
+from wmk.schemes.watermark import Watermark, tenants_of
 
 KEY_VARIABLE = "WMK_KEY"
 _ASSUMED_SCHEME = Note(
@@ -41,6 +41,7 @@ class Selection:
     params: dict[str, Any] = field(default_factory=dict)
     tokenizer: str | None = None
     names: Sequence[str] = ()
+    tenant: str | None = None
 
     @property
     def own_files(self) -> list[Path]:
@@ -58,7 +59,16 @@ class Selection:
         if as_sglang := self._undecided_as_sglang:
             with suppress(WmkError):  # a setting that only the first engine has decides for it
                 marks.append(self.overridden(as_sglang).watermark())
-        return marks
+        return marks if self.tenant is None else _for_tenant(marks, self.tenant)
+
+    def unlisted_tenant_warning(self) -> str | None:
+        lists = [entry.tenants for entry in self.entries() if entry.tenants]
+        if self.tenant is None or not lists or any(self.tenant in tenants for tenants in lists):
+            return None
+        return (
+            f"the id given to --tenant is not in {lists[0].path}, so a search would not find its "
+            "text; check the id, or add it there"
+        )
 
     def watermarks_for_library(self) -> list[Watermark]:
         """The command prints the config's warning itself."""
@@ -145,6 +155,12 @@ class Selection:
             params=inherited | self.params,
             tokenizer=self.tokenizer or entry.tokenizer,
         )
+
+
+def _for_tenant(marks: list[Watermark], tenant: str) -> list[Watermark]:
+    """It applies to the entries that list tenants, or to all if none does."""
+    listing = any(map(tenants_of, marks))
+    return [mark.for_tenant(tenant) if tenants_of(mark) or not listing else mark for mark in marks]
 
 
 def _may_mean_hex(entry: Entry) -> bool:

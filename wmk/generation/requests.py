@@ -108,6 +108,7 @@ def _request(row: Any, defaults: Options, selection: Selection, marked: bool) ->
     prompt, identifier, key, wanted = (
         given.pop(n, None) for n in ("prompt", "id", "key", "watermark")
     )
+    tenant = given.pop("tenant", selection.tenant)
     options = msgspec.convert(msgspec.structs.asdict(defaults) | given, Options)
     if not isinstance(wanted, str | bool | None) or (wanted is False and key is not None):
         raise WmkError("watermark must be an entry's name, or false in a row that has no key")
@@ -117,4 +118,4 @@ def _request(row: Any, defaults: Options, selection: Selection, marked: bool) ->
         selection = Selection(selection.config, names=[wanted])  # the flags describe another entry
     if key is not None:
         selection = replace(selection, key=key, key_file=None)
-    return Request(prompt, options, selection.one_watermark(), identifier)
+    return Request(prompt, options, replace(selection, tenant=tenant).one_watermark(), identifier)

@@ -30,7 +30,7 @@ class SglangGumbel(GumbelMax):
 
     def scored(self, batch: TokenBatch) -> Bools:
         """A context's hash has 32 bits and no key, so anyone can write contexts that share one."""
-        fresh, hashes = super().scored(batch), self._context_hashes(batch)
+        fresh, hashes = super().scored(batch), self.context_hashes(batch)
         return batch.shared(
             ("murmur pairs", self.context_width),
             lambda: first_pairs(batch, hashes.view(np.uint64), fresh),
@@ -40,9 +40,15 @@ class SglangGumbel(GumbelMax):
         return self._uniforms(murmur([], ngrams.slots()[:-1]), ngrams.tokens)
 
     def batch_values(self, batch: TokenBatch, device: str) -> Array:
-        return -np.log1p(-self._uniforms(self._context_hashes(batch), batch.ids))
+        return -np.log1p(-self._uniforms(self.context_hashes(batch), batch.ids))
 
-    def _context_hashes(self, batch: TokenBatch) -> Ints:
+    def values_under(self, keys: Ints, batch: TokenBatch) -> Array:
+        """`batch_values`, with a single key for each token in place of the scheme's own."""
+        halves = keys & MASK, keys >> 32 & MASK
+        words = murmur([], [*halves, self.context_hashes(batch), batch.ids])
+        return -np.log1p(-_as_uniforms(words))
+
+    def context_hashes(self, batch: TokenBatch) -> Ints:
         width = self.context_width
         return batch.shared(("murmur", width), lambda: murmur([], batch.ngrams(width).slots()[:-1]))
 
@@ -52,4 +58,8 @@ class SglangGumbel(GumbelMax):
         if len(self.key.numbers) == 2:
             under_a = murmur(halves, [contexts]) < int(self.share_a * 2**32)
             words = np.where(under_a, words, murmur(halves[2:], [contexts, tokens]))
-        return (words[:, None] + 0.5) / 2**32
+        return _as_uniforms(words)
+
+
+def _as_uniforms(words: Ints) -> Floats:
+    return (words[:, None] + 0.5) / 2**32

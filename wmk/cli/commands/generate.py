@@ -17,6 +17,7 @@ from wmk.cli.flags.declaring import (
 )
 from wmk.cli.flags.sampling import SAMPLING, SamplingFlags
 from wmk.cli.flags.watermark import (
+    Tenant,
     WatermarkFlags,
 )
 from wmk.cli.output.progress import progress
@@ -37,6 +38,7 @@ def generate(
     ] = None,
     *,
     marks: WatermarkFlags,
+    tenant: Tenant = None,
     no_watermark: Annotated[
         bool, flag(MARK, "Generate text with no watermark, for comparison.", "--no-watermark")
     ] = False,
@@ -88,12 +90,14 @@ def generate(
     """
     if (prompt is None) == (requests is None):
         raise WmkError('give either a prompt, as in wmk generate "Write a story.", or --requests')
+    if no_watermark and tenant is not None:
+        raise WmkError("give --tenant or --no-watermark, not both")
     if batch_size < 1:
         raise WmkError("--batch-size must be 1 or more")
     defaults = Options(
         **asdict(sampling), logprobs=logprobs, prompt_logprobs=prompt_logprobs, raw=raw
     )
-    selection = marks.selection()
+    selection = marks.selection(tenant)
     if requests:
         asked = read_requests(requests, defaults, selection, marked=not no_watermark)
     else:

@@ -49,6 +49,10 @@ WatermarkName = Annotated[
     list[str] | None,
     flag(MARK, "Use only the config's entry with this name.", metavar="NAME"),
 ]
+Tenant = Annotated[
+    str | None,
+    flag(MARK, "Use only this tenant's key, which is derived from the entry's.", metavar="ID"),
+]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -75,14 +79,17 @@ class WatermarkFlags(KeyFlags):
     config: Config = None
     watermark: WatermarkName = None
 
-    def selection(self) -> Selection:
+    def selection(self, tenant: str | None = None) -> Selection:
         params, config = named_values("--param", self.param), find_config(self.config)
         if config.warning:
             warn(config.warning)
         names = self.watermark or ()
-        return Selection(
-            config, self.key, self.key_file, self.scheme, params, self.tokenizer, names
+        selection = Selection(
+            config, self.key, self.key_file, self.scheme, params, self.tokenizer, names, tenant
         )
+        if tenant is not None and (warning := selection.unlisted_tenant_warning()):
+            warn(warning)
+        return selection
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

@@ -130,6 +130,7 @@ def detect_command(
             "--watermark",
             len({mark.name for mark in marks}) == 1 and next(iter(selection.names), None),
         ),
+        ("--tenant", len({mark.tenant for mark in marks}) == 1 and marks[0].tenant),
         ("--key", typed and "YOUR_KEY"),
         ("--key-file", selection.key_file),
         ("--scheme", selection.scheme),

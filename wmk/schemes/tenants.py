@@ -1,0 +1,93 @@
+"""Tenants: a key for each id, derived from one key."""
+
+import hashlib
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from wmk.core.arrays import Ints
+from wmk.core.errors import WmkError
+
+TENANT_SCHEMES = ("synthid", "gumbel", "sglang-gumbel")
+MAX_TENANTS = 10_000_000
+_LABEL = b"wmk-tenant-1\0"
+
+
+def tenant_keys(key: int, ids: Iterable[str]) -> Ints:
+    """The first 8 bytes of HMAC-SHA256(key, label + id), as the bits of int64s.
+
+    HMAC is spelt out (RFC 2104), since hashing the key once for all ids halves the time.
+    """
+    block = key.to_bytes(8, "big").ljust(64, b"\0")
+    inner = hashlib.sha256(bytes(byte ^ 0x36 for byte in block) + _LABEL)
+    outer = hashlib.sha256(bytes(byte ^ 0x5C for byte in block))
+    derived = bytearray()
+    for tenant in ids:
+        first, second = inner.copy(), outer.copy()
+        first.update(tenant.encode(errors="surrogatepass"))
+        second.update(first.digest())
+        derived += second.digest()[:8]
+    return np.frombuffer(derived, ">i8").astype(np.int64)
+
+
+def tenant_key(key: int, tenant: str) -> int:
+    return int(tenant_keys(key, [tenant])[0]) % 2**64
+
+
+def checked_id(tenant: object) -> str:
+    """An id that a line of a list could not hold would give text that no search finds."""
+    if not isinstance(tenant, str) or not tenant or tenant != tenant.strip() or "\n" in tenant:
+        raise WmkError("a tenant's id is one line of text, not empty and with no space around it")
+    return tenant
+
+
+def require_tenant_scheme(scheme: str) -> None:
+    if scheme not in TENANT_SCHEMES:
+        raise WmkError(f"{scheme} has no tenants; use one of {', '.join(TENANT_SCHEMES)}")
+
+
+class Tenants:
+    """Ids, each once. A file has one a line, and is read when they are first needed."""
+
+    def __init__(self, source: Path | Iterable[str]) -> None:
+        self.path = source if isinstance(source, Path) else None
+        self._keys: dict[int, Ints] = {}
+        if not isinstance(source, Path):
+            self.ids = _distinct(map(checked_id, source), "the list of tenants")
+
+    @cached_property
+    def ids(self) -> list[str]:
+        assert self.path is not None
+        try:
+            text = self.path.read_text("utf-8-sig")
+        except OSError as error:
+            raise WmkError(f"{self.path}: {error.strerror}; check the entry's tenants") from None
+        except UnicodeError:
+            text = "\0"
+        if "\0" in text:  # as in UTF-16
+            raise WmkError(f"{self.path} is not UTF-8 text; save it as UTF-8, one tenant a line")
+        return _distinct(filter(None, map(str.strip, text.split("\n"))), str(self.path))
+
+    @cached_property
+    def _listed(self) -> frozenset[str]:
+        return frozenset(self.ids)
+
+    def __contains__(self, tenant: str) -> bool:
+        return tenant in self._listed
+
+    def keys(self, key: int) -> Ints:
+        """One for each id."""
+        if key not in self._keys:
+            self._keys = {key: tenant_keys(key, self.ids)}
+        return self._keys[key]
+
+
+def _distinct(ids: Iterable[str], name: str) -> list[str]:
+    distinct = list(dict.fromkeys(ids))
+    if not distinct:
+        raise WmkError(f"{name} is empty; list at least one tenant's id")
+    if len(distinct) > MAX_TENANTS:
+        raise WmkError(f"{name} has over {MAX_TENANTS:,} ids; share them among several entries")
+    return distinct
