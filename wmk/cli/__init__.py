@@ -26,6 +26,7 @@ _COMMANDS = (
     "init",
     "generate",
     "detect",
+    "trace",
     "diagnose",
     "repetition",
     "train",
@@ -34,7 +35,7 @@ _COMMANDS = (
     "serve",
     "add-client",
 )
-_PATH_LISTS = ("paths", "unmarked", "marked", "background")
+_PATH_LISTS = ("paths", "unmarked", "marked", "background", "logs")
 
 
 def _show_version(asked: bool) -> None:

@@ -114,7 +114,7 @@ class Config:
 
     @property
     def own_files(self) -> list[Path]:
-        """This file, its key files, its lists of tenants and its baseline, which a scan passes over."""
+        """This file and those that it names, which a scan passes over."""
         key_files = (entry.key_file for entry in self.entries)
         lists = (entry.tenants.path for entry in self.entries if entry.tenants)
         return [path for path in (self.path, self.baseline, *key_files, *lists) if path]

@@ -34,7 +34,7 @@ from wmk.detector.result import (
     count_kinds,
 )
 from wmk.detector.scan.job import LISTED_ERRORS, Piece
-from wmk.detector.scan.run import Placement, Run
+from wmk.detector.scan.run import Placement, Run, shard_runner
 from wmk.detector.settings import DEFAULT_ALPHA, DEFAULT_MIN_TOKENS, DEFAULT_TEMPERATURE, Settings
 from wmk.detector.trials.outcomes import Trial
 
@@ -82,6 +82,7 @@ __all__ = [
     "relate",
     "scan_repetition",
     "scored_digest",
+    "shard_runner",
     "text_digest",
     "whole_trials",
 ]

@@ -1,6 +1,6 @@
 """How texts are scored. Every command that scores builds its detector here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -144,11 +144,7 @@ class ScoringFlags(CommonScoringFlags):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PlacementFlags:
-    pool: Annotated[
-        bool,
-        flag(SCORING, "Give one verdict on all documents together, for short texts.", "--pool"),
-    ] = False
+class WorkerFlags:
     jobs: Annotated[
         int | None,
         flag(
@@ -166,4 +162,15 @@ class PlacementFlags:
 
     def placement(self) -> Placement:
         jobs = core_count() if self.jobs is None and not self.ray else self.jobs
-        return Placement(jobs=jobs, ray=self.ray, pool=self.pool)
+        return Placement(jobs=jobs, ray=self.ray)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlacementFlags(WorkerFlags):
+    pool: Annotated[
+        bool,
+        flag(SCORING, "Give one verdict on all documents together, for short texts.", "--pool"),
+    ] = False
+
+    def placement(self) -> Placement:
+        return replace(super().placement(), pool=self.pool)

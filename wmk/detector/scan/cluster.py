@@ -20,7 +20,7 @@ from wmk.core.devices import resolve_device
 from wmk.core.errors import WmkError, first_line
 from wmk.core.version import __version__
 from wmk.detector.scan.in_order import Outcome
-from wmk.detector.scan.job import Job
+from wmk.detector.scan.job import ShardJob
 from wmk.inputs.assembly import Pending
 from wmk.inputs.shards.kinds import Files, Shard
 
@@ -31,9 +31,9 @@ _SECONDS_BETWEEN_COUNTS = 1.0
 
 
 @lru_cache(maxsize=1)
-def _job_of(reference: Any) -> Job[Any]:
-    job: Job[Any] = ray.get(reference)
-    resolve_device(job.setup.settings.device)
+def _job_of(reference: Any) -> ShardJob[Any]:
+    job: ShardJob[Any] = ray.get(reference)
+    resolve_device(job.device)
     return job
 
 
@@ -81,9 +81,9 @@ def _connect(address: str) -> None:
 class Cluster:
     """The shard of a worker that dies is run again elsewhere."""
 
-    def __init__(self, address: str, job: Job[Any], tokens: int | None) -> None:
+    def __init__(self, address: str, job: ShardJob[Any], tokens: int | None) -> None:
         self._job, self._cleanup = job, ExitStack()
-        self._resource = "GPU" if job.setup.settings.device == "cuda" else "CPU"
+        self._resource = "GPU" if job.device == "cuda" else "CPU"
         self._sends_bytes = False
         self._slots, self._counted_at = 0, 0.0
         with ExitStack() as cleanup:

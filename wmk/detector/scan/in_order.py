@@ -2,12 +2,11 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from itertools import chain, islice
 from typing import Any, Generic, Protocol
 
-from wmk.detector.pipeline import batch_tokens
-from wmk.detector.scan.job import Job, Piece, Scanned
+from wmk.detector.scan.job import Piece, ShardJob
 from wmk.inputs.assembly import Pending
 from wmk.inputs.shards.batching import BYTES_PER_TOKEN
 from wmk.inputs.shards.kinds import Documents, Shard
@@ -16,7 +15,7 @@ from wmk.inputs.shards.plan import Plan
 # Below this, starting workers costs more than they save.
 _TOKENS_THAT_REPAY_WORKERS = 2_000_000
 
-Outcome = tuple[list[Scanned[Piece]], Pending]
+Outcome = tuple[list[Piece], Pending]
 
 
 class Workers(Protocol):
@@ -32,32 +31,22 @@ class Workers(Protocol):
 class ShardRunner(Generic[Piece]):
     def __init__(
         self,
-        job: Job[Piece],
+        job: ShardJob[Piece],
         paths: Sequence[str],
-        start_workers: Callable[[Job[Piece], int | None], Workers] | None = None,
+        start_workers: Callable[[ShardJob[Piece], int | None], Workers] | None = None,
         *,
         always_on_workers: bool = False,
     ) -> None:
         """`start_workers` is also told how many tokens there are, where that is known."""
         self._job, self._reader = job, job.reader()
-        self._plan = Plan(paths, self._reader, batch_tokens(job.setup, local=not always_on_workers))
+        self._plan = Plan(paths, self._reader, job.batch_tokens(local=not always_on_workers))
         self._start_workers, self._always = start_workers, always_on_workers
         self._workers: Workers | None = None
         self._under_way: deque[tuple[Shard, int, Callable[[], Outcome[Piece]]]] = deque()
         self._pending = Pending()
         self.size = self._plan.size
 
-    def run(self) -> Generator[Scanned[Piece]]:
-        """A prompt that recurs is reported once, though each shard finds it anew."""
-        prompts: set[bytes] = set()
-        with closing(self._scanned()) as in_order:
-            for scanned in in_order:
-                if scanned.prompt not in prompts:
-                    yield scanned
-                if scanned.prompt:
-                    prompts.add(scanned.prompt)
-
-    def _scanned(self) -> Generator[Scanned[Piece]]:
+    def run(self) -> Generator[Piece]:
         shards, streamed = self._plan.shards(), 0
         opening = list(islice(shards, 2 if self.size else 0))
         is_one_shard = len(opening) == 1  # which threads serve better
@@ -74,7 +63,7 @@ class ShardRunner(Generic[Piece]):
             yield from self._collect(leaving=0)
         yield self._job.read_by(self._reader)
 
-    def _take(self, shard: Shard, expected: int) -> Iterator[Scanned[Piece]]:
+    def _take(self, shard: Shard, expected: int) -> Iterator[Piece]:
         if not self._workers:
             yield from self._job.run(shard, self._pending, expected)
             return
@@ -82,7 +71,7 @@ class ShardRunner(Generic[Piece]):
         is_awaited = isinstance(shard, Documents) and shard.is_awaited
         yield from self._collect(leaving=0 if is_awaited else self._workers.capacity())
 
-    def _collect(self, leaving: int) -> Iterator[Scanned[Piece]]:
+    def _collect(self, leaving: int) -> Iterator[Piece]:
         while self._workers and len(self._under_way) > leaving:
             shard, expected, outcome = self._under_way.popleft()
             if not self._pending.is_empty:  # a stream crosses its edge, so it was read wrongly

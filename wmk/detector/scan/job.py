@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 from wmk.detector.gate.rules import Gate
 from wmk.detector.gate.summary import Summary
@@ -19,8 +19,27 @@ from wmk.inputs.shards.batching import batches
 from wmk.inputs.shards.kinds import Documents, Shard
 
 Piece = TypeVar("Piece")
+Out = TypeVar("Out", covariant=True)
 
 LISTED_ERRORS = 20
+
+
+class ShardJob(Protocol[Out]):
+    """Any work that is done a shard at a time. It is pickled for workers."""
+
+    @property
+    def device(self) -> str: ...
+
+    def batch_tokens(self, *, local: bool) -> int: ...
+
+    def fetch(self) -> None:
+        """Download once what every worker would."""
+
+    def reader(self) -> Reader: ...
+
+    def run(self, shard: Shard, pending: Pending, expected_tokens: int) -> Iterator[Out]: ...
+
+    def read_by(self, reader: Reader) -> Out: ...
 
 
 @dataclass
@@ -43,6 +62,17 @@ class Job(Generic[Piece]):
     gate: Gate
     encode: Callable[[Sequence[Finding]], Piece]
     needs_digests: bool = False
+
+    @property
+    def device(self) -> str:
+        return self.setup.settings.device
+
+    def batch_tokens(self, *, local: bool) -> int:
+        return batch_tokens(self.setup, local=local)
+
+    def fetch(self) -> None:
+        for tokenizer in self.setup.by_tokenizer:
+            _ = tokenizer.is_available
 
     def reader(self) -> Reader:
         if self.needs_digests:

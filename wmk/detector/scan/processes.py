@@ -11,7 +11,7 @@ from wmk.core.cores import use_cores
 from wmk.core.errors import WmkError, described
 from wmk.core.subprocesses import Died, Subprocess
 from wmk.detector.scan.in_order import Outcome
-from wmk.detector.scan.job import Job
+from wmk.detector.scan.job import ShardJob
 from wmk.inputs.assembly import Pending
 from wmk.inputs.shards.kinds import Shard
 
@@ -21,7 +21,7 @@ _DIED = "a worker process died, perhaps for lack of memory; run again with fewer
 _Task: TypeAlias = tuple[Shard, Pending, int]
 
 
-def _work(job: Job[Any], tasks: Iterator[_Task]) -> Iterator[Outcome[Any] | str]:
+def _work(job: ShardJob[Any], tasks: Iterator[_Task]) -> Iterator[Outcome[Any] | str]:
     """Yields each task's outcome, or else its error's message."""
     gc.set_threshold(200_000)
     with use_cores(1):
@@ -33,10 +33,9 @@ def _work(job: Job[Any], tasks: Iterator[_Task]) -> Iterator[Outcome[Any] | str]
 
 
 class Processes:
-    def __init__(self, jobs: int, job: Job[Any], tokens: int | None) -> None:
+    def __init__(self, jobs: int, job: ShardJob[Any], tokens: int | None) -> None:
         count = min(jobs, max(tokens // _TOKENS_FOR_EACH_WORKER, 2)) if tokens else jobs
-        for tokenizer in job.setup.by_tokenizer:
-            _ = tokenizer.is_available  # fetched once, and not by every worker
+        job.fetch()
         self._workers = [
             Subprocess(partial(_work, job), trusted=True, may_fork=True) for _ in range(count)
         ]

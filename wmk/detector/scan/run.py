@@ -12,7 +12,7 @@ from wmk.core.files import refuse_overwriting
 from wmk.detector.gate.baseline import refuse_unwritable, write_baseline
 from wmk.detector.gate.summary import Summary
 from wmk.detector.scan.in_order import ShardRunner, Workers
-from wmk.detector.scan.job import Job, Piece, Scanned
+from wmk.detector.scan.job import Job, Piece, Scanned, ShardJob
 from wmk.detector.scan.pooled import scan_pooled
 
 
@@ -79,18 +79,38 @@ def _planned(
             )
         return scan_pooled(job, paths), None
     if placement.ray:
-        require_extra("ray", "--ray")
-        from wmk.detector.scan.cluster import Cluster
-
-        runner = ShardRunner(job, paths, partial(Cluster, placement.ray), always_on_workers=True)
+        runner = shard_runner(job, paths, placement)
     elif jobs == 1 or settings.model or settings.device != "cpu":
         runner = ShardRunner(job, paths)  # a model or a GPU is not loaded once for each core
     else:
-        runner = ShardRunner(job, paths, partial(_processes, jobs))
-    return runner.run(), runner.size
+        runner = shard_runner(job, paths, placement)
+    return _with_each_prompt_once(runner.run()), runner.size
 
 
-def _processes(count: int, job: Job[Any], tokens: int | None) -> Workers:
+def _with_each_prompt_once(in_order: Generator[Scanned[Piece]]) -> Generator[Scanned[Piece]]:
+    """A prompt that recurs is reported once, though each shard finds it anew."""
+    prompts: set[bytes] = set()
+    with closing(in_order):
+        for scanned in in_order:
+            if scanned.prompt not in prompts:
+                yield scanned
+            if scanned.prompt:
+                prompts.add(scanned.prompt)
+
+
+def shard_runner(
+    job: ShardJob[Piece], paths: Sequence[str], placement: Placement
+) -> ShardRunner[Piece]:
+    if placement.ray:
+        require_extra("ray", "--ray")
+        from wmk.detector.scan.cluster import Cluster
+
+        return ShardRunner(job, paths, partial(Cluster, placement.ray), always_on_workers=True)
+    jobs = placement.jobs or 1
+    return ShardRunner(job, paths, partial(_processes, jobs) if jobs > 1 else None)
+
+
+def _processes(count: int, job: ShardJob[Any], tokens: int | None) -> Workers:
     from wmk.detector.scan.processes import Processes
 
     return Processes(count, job, tokens)

@@ -1,11 +1,15 @@
 """One result in plain words, for every report that people read."""
 
 import math
+from typing import TYPE_CHECKING
 
 from wmk.detector import Breach, Finding, Gate, RepetitionResult, Result, Span, Tried, has_low_power
 from wmk.reports.escaping import inert_line
 from wmk.reports.wording.positions import lines_phrase
 from wmk.scoring.repetition.tracker import Repetition
+
+if TYPE_CHECKING:
+    from wmk.tracing.result import Place
 
 _HEADLINES = {
     "detected": "Watermark detected",
@@ -44,7 +48,7 @@ def headline(result: Result) -> str:
     return _HEADLINES[result.reason or result.verdict]
 
 
-def place(result: Result | RepetitionResult) -> str:
+def place(result: "Result | RepetitionResult | Place") -> str:
     """Which document this is."""
     name = {None: "all documents", "-": "stdin"}.get(result.source, result.source)
     details = (("row", result.row), ("id", result.id), ("index", result.index))

@@ -105,7 +105,7 @@ def invisible_characters(text: str) -> Edits:
 
 
 @cache
-def _latin_twin(letter: str) -> str | None:
+def latin_twin(letter: str) -> str | None:
     """The ASCII letter that Unicode's confusables data (UTS #39) pairs with this one."""
     from confusable_homoglyphs.confusables import confusables_data
 
@@ -121,7 +121,7 @@ def _latin_twin(letter: str) -> str | None:
 @cache
 def _twins_in(script: str) -> dict[str, str]:
     letters = map(chr, reversed(_ALPHABETS[script]))
-    return {twin: letter for letter in letters if (twin := _latin_twin(letter))}
+    return {twin: letter for letter in letters if (twin := latin_twin(letter))}
 
 
 @cache
@@ -132,7 +132,7 @@ def _script(letter: str) -> str:
 @cache
 def _telling_script(letter: str) -> str | None:
     """The script of a letter that could not pass for another script's."""
-    if _latin_twin(letter) or any(letter in _twins_in(script) for script in _ALPHABETS):
+    if latin_twin(letter) or any(letter in _twins_in(script) for script in _ALPHABETS):
         return None
     return _script(letter)
 
@@ -181,14 +181,14 @@ def _is_notation(word: str) -> bool:
     """A formula, a protein's name or a pronunciation; not a word with a symbol for a letter."""
     if not _NOTATION.fullmatch(word):
         return False
-    has_no_twin = any(letter >= _FIRST_LOOK_ALIKE and not _latin_twin(letter) for letter in word)
+    has_no_twin = any(letter >= _FIRST_LOOK_ALIKE and not latin_twin(letter) for letter in word)
     return has_no_twin or len(word) <= _LONGEST_FORMULA or not _SYMBOL_INSIDE_A_WORD.search(word)
 
 
 def _respelled(word: str, main: str) -> str:
     scripts = set(filter(None, map(_telling_script, word))) or {main}
     if scripts == {"LATIN"}:
-        return word if word.isascii() else "".join(_latin_twin(letter) or letter for letter in word)
+        return word if word.isascii() else "".join(latin_twin(letter) or letter for letter in word)
     script = scripts.pop()
     if scripts or script not in _ALPHABETS:
         return word

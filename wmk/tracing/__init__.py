@@ -1,0 +1,1 @@
+"""Suspect texts and logs to the closest records. It needs no key, tokenizer or index."""

@@ -1,0 +1,124 @@
+"""One pass over the logs, on the shards and the workers of a scan."""
+
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from wmk.core.errors import WmkError
+from wmk.core.notes import Note
+from wmk.detector import LISTED_ERRORS, Placement, shard_runner
+from wmk.inputs.assembly import Pending
+from wmk.inputs.document import Document
+from wmk.inputs.options import ReadOptions
+from wmk.inputs.passed_over import PassedOver
+from wmk.inputs.reader import Reader
+from wmk.inputs.shards.batching import BATCH_TOKENS, batches
+from wmk.inputs.shards.kinds import Shard
+from wmk.tracing.closest import Closest, closest_in
+from wmk.tracing.suspects import Suspects
+
+MAX_SUSPECTS, MAX_SUSPECT_CHARACTERS = 10_000, 5_000_000
+_PAIRS_AT_ONCE = 2_000_000  # of a record and a suspect
+_BATCH_TOKENS = BATCH_TOKENS // 4  # its characters and words then stay in the cache
+_ONLY_IDS = Note(
+    "only_ids", "it has only token ids, and a trace compares words; decode them to text first"
+)
+_NO_WORDS = Note("no_words", "it has no words to look for")
+
+
+@dataclass
+class Searched:
+    """Of some of the logs, or of all."""
+
+    closest: list[Closest] = field(default_factory=list)  # for each suspect
+    records: int = 0
+    errors: int = 0
+    unreadable: list[Document] = field(default_factory=list)  # the first few
+    passed_over: PassedOver = field(default_factory=PassedOver)
+    size: int = 0  # in bytes
+
+    def merge(self, later: "Searched", most: int) -> None:
+        for own, other in zip(self.closest, later.closest, strict=False):
+            own.merge(other, most)
+        self.records += later.records
+        self.errors += later.errors
+        self.unreadable += later.unreadable[: LISTED_ERRORS - len(self.unreadable)]
+        self.passed_over.merge(later.passed_over)
+
+
+@dataclass(frozen=True)
+class _Job:
+    """A `ShardJob`."""
+
+    suspects: Suspects
+    read_options: ReadOptions
+    most: int
+    device: str = "cpu"
+
+    def batch_tokens(self, *, local: bool) -> int:
+        return BATCH_TOKENS
+
+    def fetch(self) -> None:
+        """It needs nothing from a hub."""
+
+    def reader(self) -> Reader:
+        return Reader(self.read_options)
+
+    def run(self, shard: Shard, pending: Pending, expected_tokens: int) -> Iterator[Searched]:
+        reader, at_once = self.reader(), _PAIRS_AT_ONCE // len(self.suspects)
+        for batch in batches(map(_with_words, shard.documents(reader, pending)), _BATCH_TOKENS):
+            read, unreadable = [d for d in batch if not d.error], [d for d in batch if d.error]
+            yield Searched(errors=len(unreadable), unreadable=unreadable[:LISTED_ERRORS])
+            for first in range(0, len(read), at_once):
+                part = read[first : first + at_once]
+                yield Searched(closest_in(part, self.suspects, self.most), len(part))
+        yield Searched(passed_over=reader.passed_over, size=shard.size)
+
+    def read_by(self, reader: Reader) -> Searched:
+        return Searched(passed_over=reader.passed_over)
+
+
+def _with_words(document: Document) -> Document:
+    if not (document.text or document.error or document.token_ids is None):
+        document.error = _ONLY_IDS if len(document.token_ids) else None
+    return document
+
+
+def read_suspects(reader: Reader, paths: Sequence[str]) -> list[Document]:
+    suspects, characters = [], 0
+    for document in map(_with_words, reader.read(paths)):
+        suspects.append(document)
+        characters += len(document.text or "")
+        if len(suspects) > MAX_SUSPECTS or characters > MAX_SUSPECT_CHARACTERS:
+            raise WmkError(
+                f"a trace takes at most {MAX_SUSPECTS:,} suspects, of {MAX_SUSPECT_CHARACTERS:,} "
+                "characters in all; give the logs to --in, or trace fewer at a time"
+            )
+    if not suspects:
+        raise WmkError("found no suspect to trace; check the paths")
+    return suspects
+
+
+class Search:
+    """Iterate over it once, for the bytes that are done. `searched` is then whole."""
+
+    def __init__(
+        self,
+        suspects: Sequence[Document],
+        logs: Sequence[str],
+        read_options: ReadOptions,
+        most: int,
+        placement: Placement,
+    ) -> None:
+        """A suspect that has no words is given an error."""
+        indexed = Suspects([suspect.text or "" for suspect in suspects])
+        for suspect, length in zip(suspects, indexed.lengths, strict=True):
+            if not (length or suspect.error):
+                suspect.error = _NO_WORDS
+        self._runner = shard_runner(_Job(indexed, read_options, most), logs, placement)
+        self._most, self.size = most, self._runner.size
+        self.searched = Searched([Closest() for _ in suspects])
+
+    def __iter__(self) -> Generator[int]:
+        for later in self._runner.run():
+            self.searched.merge(later, self._most)
+            yield later.size
