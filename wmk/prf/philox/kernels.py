@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wmk.core.arrays import TokenIds
+from wmk.core.arrays import Ints, TokenIds
 from wmk.core.kernel import kernel, share_with_kernels
 from wmk.prf.philox.formula import CONTEXT_TAG, MASK, absorb, philox, token_word
 
@@ -43,3 +43,11 @@ def fill_words(flat: TokenIds, width: int, step: int, k0: int, k1: int, out: Tok
             )
             state = absorb(state, block, offset, k0, k1)
         out[i] = token_word(state, np.int64(tokens[i]), k0, k1)
+
+
+@kernel
+def fill_words_by_range(flat: TokenIds, width: int, edges: Ints, keys: Ints, out: TokenIds) -> None:
+    """A text's words, with those from `edges[i]` up to `edges[i + 1]` under `keys[i]`."""
+    for i in range(len(keys)):
+        own = out[edges[i] : edges[i + 1]]
+        fill_words(flat[edges[i] :], width, 1, keys[i] & MASK, keys[i] >> 32 & MASK, own)
