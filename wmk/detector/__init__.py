@@ -24,6 +24,7 @@ from wmk.detector.result import (
     Finding,
     Kind,
     Location,
+    Match,
     Reason,
     Result,
     Score,
@@ -32,16 +33,19 @@ from wmk.detector.result import (
     Tried,
     Verdict,
     count_kinds,
+    watermark_label,
 )
 from wmk.detector.scan.job import LISTED_ERRORS, Piece
 from wmk.detector.scan.run import Placement, Run, shard_runner
 from wmk.detector.settings import DEFAULT_ALPHA, DEFAULT_MIN_TOKENS, DEFAULT_TEMPERATURE, Settings
+from wmk.detector.trials.key_search import HASHES_A_SECOND, watching_searches
 from wmk.detector.trials.outcomes import Trial
 
 __all__ = [
     "DEFAULT_ALPHA",
     "DEFAULT_MIN_TOKENS",
     "DEFAULT_TEMPERATURE",
+    "HASHES_A_SECOND",
     "LISTED_ERRORS",
     "NO_GROUPS",
     "Breach",
@@ -52,6 +56,7 @@ __all__ = [
     "Gate",
     "Kind",
     "Location",
+    "Match",
     "PathLike",
     "Piece",
     "Placement",
@@ -84,5 +89,7 @@ __all__ = [
     "scored_digest",
     "shard_runner",
     "text_digest",
+    "watching_searches",
+    "watermark_label",
     "whole_trials",
 ]

@@ -37,7 +37,9 @@ def with_background(setup: Setup, paths: Sequence[str], read_options: ReadOption
     if STDIN in paths:
         raise WmkError("--background takes a file or a folder, not stdin; save the text first")
     read_options = replace(read_options, unreadable_is_error=True)
-    plain = setup.changed(model=None, prompt=None, locate=False, alpha=_PLAINLY_MARKED)
+    plain = setup.changed(
+        model=None, prompt=None, locate=False, tenants="none", alpha=_PLAINLY_MARKED
+    )
     sources, by_path = zip(*(_read(plain, path, read_options) for path in paths), strict=True)
     common = {
         kind: CommonPhrases(kind[1], np.unique(np.concatenate([own[kind] for own in by_path])))

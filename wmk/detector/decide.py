@@ -5,7 +5,7 @@ a test came out. The document's p-value is the least p / share. As the shares ad
 that is valid however the tests depend on each other (Bonferroni's rule, with weights).
 
     strings         those that the rule finds in one record have equal shares of one alpha
-    hypotheses      equal shares
+    hypotheses      equal shares; an entry with tenants gives them nine tenths of its own, equally
       readings      the first has half, if there are others; they share the rest equally
         windows     if the reading was searched, half where that was asked for, and else a tenth:
                     equally by length, then by position
@@ -46,6 +46,8 @@ class Trials(NamedTuple):
     trials: Sequence[Trial]
     owners: Ints  # each reading's document
     sharing: Ints | int = 1  # for each reading, how many strings share its document's alpha
+    weight: float = 1.0
+    stands_for: int = 1  # it is the best of this many keys, each of which has that weight
 
 
 @dataclass(frozen=True)
@@ -148,12 +150,13 @@ def paid_p_values(
     shape = (len(tested), documents)
     log_p, reading, reading_share = np.empty(shape), np.empty(shape, np.int64), np.empty(shape)
     spent, failed = np.zeros(documents), np.zeros(documents, np.bool_)
-    for hypothesis, (_, own, owner, sharing) in enumerate(tested):
-        by_reading = _reading_shares(owner, documents) / (len(tested) * sharing)
+    by_key = key_shares(tested)
+    for hypothesis, (_, own, owner, sharing, _, keys) in enumerate(tested):
+        by_reading = _reading_shares(owner, documents) * by_key[hypothesis] / sharing
         least = np.full(len(owner), np.inf)
         for trial, by_method in zip(own, _method_shares(own, len(owner), locate), strict=True):
             share = by_reading[trial.readings] * by_method
-            spent += np.bincount(owner[trial.readings], share, documents)
+            spent += keys * np.bincount(owner[trial.readings], share, documents)
             sound = np.isfinite(trial.log_p)
             failed[owner[trial.readings[~sound]]] = True
             paid = np.where(sound, trial.log_p, 0) - np.log(share / trial.tests)
@@ -166,9 +169,15 @@ def paid_p_values(
     return PValues(log_p, np.exp(log_p) <= alpha, reading, reading_share, best, failed)
 
 
-def alpha_for_wholes(own: Trials, hypotheses: int, documents: int, settings: Settings) -> Floats:
+def key_shares(tested: Sequence[Trials]) -> list[float]:
+    """For each hypothesis, what one of its keys has of alpha."""
+    total = sum(own.weight * own.stands_for for own in tested)
+    return [own.weight / total for own in tested]
+
+
+def alpha_for_wholes(own: Trials, key_share: float, documents: int, settings: Settings) -> Floats:
     """For each reading under one hypothesis, what its whole sums have between them."""
-    alpha = settings.alpha / hypotheses * _reading_shares(own.owners, documents) / own.sharing
+    alpha = settings.alpha * key_share * _reading_shares(own.owners, documents) / own.sharing
     for trial in own.trials:
         if trial.method == "windows":
             alpha[np.unique(trial.readings)] *= 1 - _windows_share(settings.locate)

@@ -33,6 +33,7 @@ from wmk.inputs.document import Document, Prompt
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.shards.batching import batches
 from wmk.schemes.keys import KeyLike
+from wmk.schemes.tenants import require_tenant_scheme
 from wmk.schemes.watermark import Watermark
 from wmk.scoring.repetition.tracker import RepetitionSettings
 from wmk.scoring.scores.bayesian_params import load_params
@@ -190,6 +191,7 @@ class Detector:
         field: str | None = None,
         where: str | None = None,
         group_by: str | None = None,
+        tenant_field: str | None = None,
         input_format: str | None = None,
         encoding: str | None = None,
         ocr: bool = False,
@@ -216,6 +218,7 @@ class Detector:
             field=field,
             where=where,
             group_by=group_by,
+            tenant_field=tenant_field,
             input_format=input_format,
             encoding=encoding or "utf-8",
             encoding_is_given=bool(encoding),
@@ -236,7 +239,10 @@ class Detector:
             baseline=Path(baseline) if baseline else None,
             write_baseline=Path(write_baseline) if write_baseline else None,
         )
-        return Scan(self._run(as_paths(paths), read_options, gate, _results, Placement(jobs=jobs)))
+        detector = FullDetector.of(self).by_named_tenants() if tenant_field else self
+        return Scan(
+            detector._run(as_paths(paths), read_options, gate, _results, Placement(jobs=jobs))
+        )
 
     def _run(
         self,
@@ -308,6 +314,15 @@ class FullDetector(Detector):
 
     def changed(self, **settings: Any) -> "FullDetector":
         return FullDetector(self._setup.changed(**settings), self._selection)
+
+    def by_named_tenants(self) -> "FullDetector":
+        """For a run with a `tenant_field`."""
+        setup = self._setup.changed(tenants="named")
+        for hypothesis in filter(setup.takes_named_tenant, setup.hypotheses):
+            require_tenant_scheme(hypothesis.scheme.name)
+            if hypothesis.tenant is not None:
+                raise WmkError("give --tenant or --tenant-field, not both")
+        return FullDetector(setup, self._selection)
 
     def with_background(self, paths: Sequence[str], options: ReadOptions) -> "FullDetector":
         return FullDetector(with_background(self._setup, paths, options), self._selection)

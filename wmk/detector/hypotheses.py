@@ -1,9 +1,10 @@
 """What a detector looks for, and how. It is frozen, and goes to workers as it is."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,12 +14,15 @@ from wmk.core.errors import WmkError, has_extra, require_extra
 from wmk.core.hub import DEFAULT_MODEL
 from wmk.core.notes import Note
 from wmk.detector.notes import (
+    NAMED_TENANTS_TRIED,
     assumed_background,
     assumed_model,
     assumed_tokenizer,
     assumed_vocabulary,
     marked_background,
+    one_tenant_tried,
     overlapping_keys,
+    searched_tenants,
     short_context,
     without_triton,
 )
@@ -29,21 +33,42 @@ from wmk.prf.philox.triton_check import triton_fault
 from wmk.schemes.base import Scheme, Sums
 from wmk.schemes.families.green_list import GreenList
 from wmk.schemes.gumbel import Gumbel
+from wmk.schemes.keys import Key
+from wmk.schemes.sglang_gumbel import SglangGumbel
 from wmk.schemes.synthid import SynthId
-from wmk.schemes.watermark import Watermark, keyed_scheme
+from wmk.schemes.tenants import TENANT_SCHEMES, Tenants
+from wmk.schemes.watermark import Watermark, keyed_scheme, secret_numbers, tenants_of
 from wmk.scoring.scores.statistic import Statistic
 from wmk.text.tokenizer import Tokenizer, load_tokenizer
+
+_LONG_LIST = 256  # of entries that differ only in their keys, which are then searched as one
 
 
 @dataclass(frozen=True, eq=False)
 class Hypothesis:
     """That a text has one watermark, in one of its variants; with the score that tests it."""
 
+    has_one_key: ClassVar[bool] = True
+
     tried: Tried
     scheme: Scheme
     statistic: Statistic
     tokenizer: Tokenizer
     background: CommonPhrases | None = None
+    tenant: str | None = None  # whose key it has
+    tenants: Tenants | None = None  # whose keys are derived from its own
+    weight: float = 1.0  # its key's share of alpha, beside the others'
+    stands_for: int = 1  # how many keys of that weight
+    seeks_passages: bool = True
+    marked_share: float = 1.0  # of a marked text's tokens, those that its key marks
+
+    def holder(self, reading: int) -> tuple[Tried, str | None]:
+        """The entry and the tenant whose key this reading of the batch was tested under."""
+        return self.tried, self.tenant
+
+    def of_reading(self, reading: int) -> "Hypothesis":
+        """With that key alone, for use on any batch."""
+        return self
 
     @property
     def shares_common_words(self) -> bool:
@@ -54,10 +79,13 @@ class Hypothesis:
         scored = self.scheme.scored(batch)
         return self.background.left_out_of(scored, batch) if self.background else scored
 
+    def values(self, batch: TokenBatch, device: str) -> Array:
+        return self.scheme.batch_values(batch, device)
+
     def token_scores(self, batch: TokenBatch, device: str) -> tuple[Array, Bools]:
         """Each token's score, which is 0 where it is not scored; and which are."""
         scored = self.scored(batch)
-        return self.statistic.token_scores(self.scheme.batch_values(batch, device)) * scored, scored
+        return self.statistic.token_scores(self.values(batch, device)) * scored, scored
 
     def log_tails(
         self, batch: TokenBatch, starts: Ints, ends: Ints, totals: Floats, counts: Array
@@ -67,6 +95,15 @@ class Hypothesis:
             return np.empty(0)
         sums = Sums(batch, self.scored(batch), starts, ends, totals, counts[:, None] * 1.0)
         return self.scheme.log_tails(self.statistic, sums)
+
+
+def for_one_tenant(hypothesis: Hypothesis) -> Hypothesis:
+    """Without SGLang's key B. All tenants have that one, so it would match each one's text."""
+    scheme = hypothesis.scheme
+    if not isinstance(scheme, SglangGumbel) or len(scheme.key.numbers) == 1:
+        return hypothesis
+    alone = replace(scheme, key=Key((scheme.key[0],)))
+    return replace(hypothesis, scheme=alone, marked_share=scheme.share_a)
 
 
 @dataclass(frozen=True)
@@ -85,7 +122,7 @@ class Setup:
 
     @classmethod
     def of(cls, watermarks: Sequence[Watermark], settings: Settings) -> "Setup":
-        if len({watermark.name for watermark in watermarks}) < len(watermarks):
+        if len({(mark.name, mark.tenant) for mark in watermarks}) < len(watermarks):
             raise WmkError("two watermarks have the same name; give each its own")
         if settings.model:
             require_extra("torch", "--model")
@@ -96,9 +133,13 @@ class Setup:
             sized = keyed_scheme(watermark).for_vocabulary(
                 tokenizer.model_vocabulary_size, tokenizer.length
             )
+            if tenants := tenants_of(watermark):
+                _ = tenants.ids  # read here, since a worker may not see the file
             for scheme in sized.variants():
                 statistic = scheme.statistic(settings.score_name, settings.bayesian)
-                hypothesis = Hypothesis(tried, scheme, statistic, tokenizer)
+                hypothesis = Hypothesis(tried, scheme, statistic, tokenizer, tenants=tenants)
+                if watermark.tenant is not None:
+                    hypothesis = replace(for_one_tenant(hypothesis), tenant=watermark.tenant)
                 by_tokenizer.setdefault(tokenizer, []).append(hypothesis)
         return cls(watermarks, settings, [h for group in by_tokenizer.values() for h in group])
 
@@ -110,6 +151,49 @@ class Setup:
             for h in self.hypotheses
         ]
         return replace(self, settings=changed, hypotheses=hypotheses)
+
+    def testing(self, hypotheses: Sequence[Hypothesis]) -> "Setup":
+        """For one batch, whose hypotheses stand in for all of these."""
+        narrowed = replace(self, hypotheses=hypotheses)
+        vars(narrowed).update(tried=self.tried, keys=self.keys)
+        return narrowed
+
+    @cached_property
+    def key_groups(self) -> dict[Tokenizer, list[list[Hypothesis]]]:
+        """Each hypothesis alone, but for the long lists that differ only in their keys.
+
+        Those are ranked by plain sums on the CPU, so not where more than that was asked for.
+        """
+        settings, alike = self.settings, defaultdict(list)
+        is_plain = not (settings.model or settings.locate) and settings.device == "cpu"
+        if is_plain and len(self.hypotheses) >= _LONG_LIST:
+            for h in self.hypotheses:
+                is_listed = h.scheme.name in TENANT_SCHEMES and len(h.scheme.key.numbers) == 1
+                if is_listed and not (h.tenants or h.tenant or self.takes_named_tenant(h)):
+                    alike[h.tokenizer, replace(h.scheme, key=Key((0,)))].append(h)
+        lists = [group for group in alike.values() if len(group) >= _LONG_LIST]
+        listed = {h for group in lists for h in group}
+        return {
+            tokenizer: [[h] for h in own if h not in listed]
+            + [group for group in lists if group[0].tokenizer is tokenizer]
+            for tokenizer, own in self.by_tokenizer.items()
+        }
+
+    @cached_property
+    def searched_keys(self) -> int:
+        """How many keys are ranked for each reading."""
+        groups = [group for own in self.key_groups.values() for group in own]
+        tenants = [h.tenants for h in self.hypotheses if self.settings.tenants == "all"]
+        return sum(len(g) for g in groups if len(g) > 1) + sum(len(t.ids) for t in tenants if t)
+
+    def takes_named_tenant(self, hypothesis: Hypothesis) -> bool:
+        """A record's tenant applies to the entries that list tenants, or to all if none does."""
+        is_named = self.settings.tenants == "named"
+        return is_named and bool(hypothesis.tenants or not self._lists_tenants)
+
+    @cached_property
+    def _lists_tenants(self) -> bool:
+        return any(hypothesis.tenants for hypothesis in self.hypotheses)
 
     @cached_property
     def by_tokenizer(self) -> dict[Tokenizer, list[Hypothesis]]:
@@ -126,7 +210,8 @@ class Setup:
     @cached_property
     def keys(self) -> frozenset[int]:
         """Only so that they can be concealed where a scanned text holds one."""
-        return frozenset(abs(key) for h in self.hypotheses for key in h.scheme.key.numbers)
+        keys = (key for watermark in self.watermarks for key in secret_numbers(watermark))
+        return frozenset(map(abs, keys))
 
     @property
     def background_paths(self) -> list[str]:
@@ -173,10 +258,16 @@ class Setup:
         notes = [assumed_background(source.path) for source in self.background]
         if self.settings.model:
             notes.append(assumed_model(self.settings.model))
+        if self.settings.tenants == "named":
+            notes.append(NAMED_TENANTS_TRIED)
         schemes: dict[str, list[Scheme]] = {}
         for hypothesis in self.hypotheses:
             schemes.setdefault(hypothesis.tried.name, []).append(hypothesis.scheme)
         for mark, tried in zip(self.watermarks, self.tried, strict=True):
+            if mark.tenant is not None:
+                notes.append(one_tenant_tried(mark.name, mark.tenant))
+            elif (tenants := tenants_of(mark)) and self.settings.tenants == "all":
+                notes.append(searched_tenants(mark.name, len(tenants.ids)))
             if not mark.tokenizer:
                 notes.append(assumed_tokenizer(tried.tokenizer))
             sizes = {s.vocabulary for s in schemes[mark.name] if isinstance(s, GreenList)}

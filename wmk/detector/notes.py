@@ -96,6 +96,21 @@ AMBIGUOUS_IDS = Note(
 )
 
 
+NO_TENANT = Note(
+    "no_tenant",
+    "it names no tenant, so there is no key to try",
+    "check --tenant-field, or leave such records out with --where",
+)
+
+
+def unlisted_tenant(watermark: str) -> Note:
+    return Note(
+        "unlisted_tenant",
+        f"Its tenant is not among those that {watermark!r} lists. That id's key was tried all the "
+        "same.",
+    )
+
+
 def foreign_ids(tokenizer: str) -> Note:
     return Note(
         "foreign_ids",
@@ -209,6 +224,27 @@ def overlapping_keys(watermarks: Sequence[str]) -> Note:
 
 
 # What a run took for granted.
+
+
+NAMED_TENANTS_TRIED = Note(
+    "assumed_tenant",
+    "Each record was taken to be its own tenant's, so no other tenant's key was tried.",
+)
+
+
+def one_tenant_tried(watermark: str, tenant: str) -> Note:
+    return Note(
+        "assumed_tenant", f"Of {watermark!r}, the key of the tenant {tenant!r} was tried by name."
+    )
+
+
+def searched_tenants(watermark: str, count: int) -> Note:
+    return Note(
+        "searched_tenants",
+        f"The tenants of {watermark!r} ({count:,}) were tried on whole texts only, so a tenant's "
+        "short passage in a long text could be missed.",
+        "To seek one tenant's passages, give --tenant.",
+    )
 
 
 def assumed_background(path: str) -> Note:

@@ -11,11 +11,12 @@ from wmk.core.secrets import concealed
 from wmk.detector.decide import Trials, decide
 from wmk.detector.explain.findings import Findings
 from wmk.detector.hypotheses import Setup
-from wmk.detector.notes import Notes, beyond_vocabulary
+from wmk.detector.notes import NO_TENANT, Notes, beyond_vocabulary
 from wmk.detector.power import power, too_predictable
 from wmk.detector.readings.prepare import prepare
 from wmk.detector.readings.readings import Readings
 from wmk.detector.result import Finding
+from wmk.detector.trials.finalists import hypotheses_for
 from wmk.detector.trials.outcomes import Trial
 from wmk.detector.trials.run import run_trials
 from wmk.detector.trials.sums import sum_trials
@@ -23,6 +24,7 @@ from wmk.inputs.document import Document
 from wmk.inputs.shards.batching import BATCH_TOKENS, batches
 
 _MODEL_BATCH_TOKENS = 4096  # small, so that progress shows
+_HASHES_IN_A_BATCH = 10**9  # of a search of many keys, so that results keep coming
 
 
 def examine(setup: Setup, documents: Sequence[Document], expected_tokens: int = 0) -> list[Finding]:
@@ -52,6 +54,8 @@ def examine_all(
 def batch_tokens(setup: Setup, *, local: bool = True) -> int:
     if setup.settings.model:
         return _MODEL_BATCH_TOKENS
+    if keys := setup.searched_keys:
+        return min(max(_HASHES_IN_A_BATCH // keys, 1), BATCH_TOKENS)
     if setup.settings.device == "cuda" and local:
         from wmk.detector.trials.fused import batch_tokens_for_gpu
 
@@ -64,6 +68,9 @@ def read(setup: Setup, documents: Sequence[Document]) -> tuple[list[Readings], N
     prepared, notes = prepare(documents, list(setup.by_tokenizer), restore=setup.settings.clean)
     conceal = partial(concealed, keys=setup.keys)
     notes.errors = {number: error.censored(conceal) for number, error in notes.errors.items()}
+    if setup.settings.tenants == "named":
+        for number in (n for n, document in enumerate(documents) if document.tenant is None):
+            notes.errors.setdefault(number, NO_TENANT)
     for readings in prepared:
         group = setup.by_tokenizer[readings.tokenizer]
         narrowest = min(group, key=lambda hypothesis: hypothesis.scheme.largest_token)
@@ -74,20 +81,21 @@ def read(setup: Setup, documents: Sequence[Document]) -> tuple[list[Readings], N
 
 
 def examine_readings(setup: Setup, prepared: Sequence[Readings], notes: Notes) -> list[Finding]:
-    trials, read_by, reader = [], [], None
+    hypotheses, trials, read_by, reader = [], [], [], None
     if setup.settings.model:
         from wmk.detector.trials.model.reader import ModelReader
 
         reader = ModelReader(setup.settings)
     for readings in prepared:
-        group = setup.by_tokenizer[readings.tokenizer]
+        group = hypotheses_for(setup, readings, notes)
+        hypotheses += group
         trials += run_trials(group, readings, setup.settings, notes, reader)
         read_by += [readings] * len(group)
-    documents = prepared[0].documents
-    sharing = np.array([document.sharing_alpha for document in prepared[0].documents], np.int64)
+    documents, setup = prepared[0].documents, setup.testing(hypotheses)
+    sharing = np.array([document.sharing_alpha for document in documents], np.int64)
     tested = [
-        Trials(hypothesis.tried.name, own, readings.owners, sharing[readings.owners])
-        for hypothesis, own, readings in zip(setup.hypotheses, trials, read_by, strict=True)
+        Trials(h.tried.name, own, read.owners, sharing[read.owners], h.weight, h.stands_for)
+        for h, own, read in zip(hypotheses, trials, read_by, strict=True)
     ]
     predictable = too_predictable(tested, len(documents), setup.settings)
     decision = decide(tested, predictable, setup.settings)

@@ -33,6 +33,7 @@ class Pool:
         self._alternatives: list[dict[int, TokenIds]] = [{} for _ in setup.by_tokenizer]
         self._prompts: list[Prompt | None] = []
         self._sources: set[str | None] = set()
+        self._tenants: set[str | None] = set()
         self._models: set[str | None] = set()
         self._restored: set[int] = set()
         self._notes: dict[Note, int] = {}
@@ -55,11 +56,14 @@ class Pool:
         for number in kept:
             document = documents[number]
             self._sources.add(document.source)
+            self._tenants.add(document.tenant)
             self._models.add(document.model)
             self._prompts.append(document.prompt if self._setup.settings.model else None)
             for note in (*document.notes, *notes.by_document.get(number, ())):
                 if note in self._notes or len(self._notes) < _LISTED_NOTES:
                     self._notes[note] = self._notes.get(note, 0) + 1
+        if len(self._tenants) > 1:
+            raise WmkError("a pool is tested under one key; give --group-by the --tenant-field too")
         self.size += len(documents) + max(
             int(readings.batch.offsets[len(documents)]) for readings in prepared
         )
@@ -83,6 +87,7 @@ class Pool:
             source=next(iter(self._sources)) if len(self._sources) == 1 else None,
             model=min(filter(None, self._models), default=None),
             group=self._group,
+            tenant=next(iter(self._tenants)),
             notes=tuple(Note("pooled", sentence) for sentence in told),
         )
         prepared = []

@@ -7,7 +7,7 @@ from statistics import NormalDist
 import numpy as np
 
 from wmk.core.arrays import Bools, Floats, Ints
-from wmk.detector.decide import Trials, alpha_for_wholes
+from wmk.detector.decide import Trials, alpha_for_wholes, key_shares
 from wmk.detector.hypotheses import Hypothesis, Setup
 from wmk.detector.result import Result
 from wmk.detector.settings import Settings
@@ -34,15 +34,15 @@ def power(setup: Setup, documents: Sequence[Document], tested: Sequence[Trials])
     settings = setup.settings
     most_tokens, choice = _tokens_outside_links(documents), _choice(documents, settings)
     margins = np.full(len(documents), np.inf)
-    for hypothesis, own in zip(setup.hypotheses, tested, strict=True):
+    for hypothesis, own, share in zip(setup.hypotheses, tested, key_shares(tested), strict=True):
         counts, _ = token_counts(own.trials, len(own.owners))
         usable = np.minimum(counts, most_tokens[own.owners]) / np.maximum(counts, 1)
-        z = usable * _by_length(hypothesis, counts)
+        z = usable * hypothesis.marked_share * _by_length(hypothesis, counts)
         if settings.model:
             z = np.clip(_by_model(own.trials, len(counts)) - _MODEL_MARGIN, 0, _MOST_CHOICE * z)
         else:
             z *= np.minimum(choice[own.owners], _MOST_CHOICE)
-        needed = _z_needed(alpha_for_wholes(own, len(tested), len(documents), settings))
+        needed = _z_needed(alpha_for_wholes(own, share, len(documents), settings))
         margin = (z - needed) / np.hypot(1, _SPREAD * z)
         is_long = counts >= settings.min_tokens
         counts_here = is_long | (np.bincount(own.owners, is_long) == 0)[own.owners]
@@ -106,7 +106,8 @@ def too_predictable(tested: Sequence[Trials], documents: int, settings: Settings
     strongest = np.zeros(documents)
     for own in tested:
         np.maximum.at(strongest, own.owners, _by_model(own.trials, len(own.owners)))
-    return strongest - _MODEL_MARGIN < _z_needed(np.array([settings.alpha / len(tested)]))
+    most_alpha = settings.alpha * max(key_shares(tested))
+    return strongest - _MODEL_MARGIN < _z_needed(np.array([most_alpha]))
 
 
 def predictable_by_logprobs(documents: Sequence[Document], settings: Settings) -> set[int]:

@@ -26,8 +26,13 @@ class Tried(msgspec.Struct, frozen=True):
     tokenizer: str
 
 
-class Match(Tried, frozen=True):
+class Match(Tried, frozen=True, omit_defaults=True):
     log10_p: float
+    tenant: str | None = None
+
+
+def watermark_label(name: str, tenant: str | None) -> str:
+    return name if tenant is None else f"{name} (tenant {tenant})"
 
 
 class Score(msgspec.Struct, frozen=True, gc=False):
@@ -88,6 +93,7 @@ class Result(msgspec.Struct, frozen=True, gc=False):
     background_tokens: int = 0
     power: float | None = None
     ambiguous_with: tuple[str, ...] = ()
+    tenant: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The record that `--format jsonl` writes."""

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import Literal
 
 from wmk.core.errors import WmkError
 from wmk.schemes.families.tournament import SCORES
@@ -30,6 +31,7 @@ class Settings:
     raw: bool = False
     device: str = "cpu"
     trace: bool = False
+    tenants: Literal["all", "named", "none"] = "all"  # "named" tries each record's own alone
     place: bool = False  # give any detection its spans, though there was no search
 
     def __post_init__(self) -> None:

@@ -34,6 +34,7 @@ class Watermark:
 
     tenant: str | None = None  # the id that `for_tenant` was given
     _tenants: Tenants | None = None
+    _derived_from: tuple[int, ...] = ()
 
     def __init__(
         self,
@@ -63,7 +64,7 @@ class Watermark:
         key, *shared = self._keyed.key.numbers  # SGLang replaces key A, and keeps key B
         other = copy(self)
         other._keyed = replace(self._keyed, key=Key((tenant_key(key, checked_id(id)), *shared)))
-        other.tenant, other._tenants = id, None
+        other.tenant, other._tenants, other._derived_from = id, None, (key,)
         return other
 
     @property
@@ -81,6 +82,11 @@ class Watermark:
 def keyed_scheme(watermark: Watermark) -> Scheme:
     """For wmk's own layers. It is no method, so that `Scheme` stays out of the public API."""
     return watermark._keyed
+
+
+def secret_numbers(watermark: Watermark) -> tuple[int, ...]:
+    """Its keys, with the one that a tenant's was derived from."""
+    return (*watermark._keyed.key.numbers, *watermark._derived_from)
 
 
 def tenants_of(watermark: Watermark) -> Tenants | None:

@@ -1,19 +1,23 @@
 """`wmk detect`."""
 
 from dataclasses import replace
+from typing import Annotated
 
 import typer
 
+from wmk.cli.flags.declaring import MARK, flag
 from wmk.cli.flags.gate import GateFlags
 from wmk.cli.flags.input import InputFlags, Ocr, Paths, flag_or_saved
 from wmk.cli.flags.metrics import MetricsFlags
 from wmk.cli.flags.output import ReportFlags
 from wmk.cli.flags.scoring import PlacementFlags, ScoringFlags
 from wmk.cli.flags.watermark import (
+    Tenant,
     WatermarksFlags,
 )
 from wmk.cli.output import reporting
 from wmk.cli.output.progress import progress
+from wmk.cli.output.searching import searching
 from wmk.cli.output.streams import tell
 from wmk.config.selection import Selection
 from wmk.core.errors import WmkError
@@ -26,7 +30,13 @@ from wmk.reports.wording.result_wording import counted
 
 def detect(
     paths: Paths,
+    *,
     marks: WatermarksFlags,
+    tenant: Tenant = None,
+    tenant_field: Annotated[
+        str | None,
+        flag(MARK, "Try only the key of the tenant that each record names here.", metavar="EXPR"),
+    ] = None,
     inputs: InputFlags,
     scoring: ScoringFlags,
     placing: PlacementFlags,
@@ -41,13 +51,15 @@ def detect(
     wmk detect calls.jsonl --expect watermarked --min-rate 0.95
     wmk detect calls.jsonl --expect watermarked --fail-fast
     """
-    selection = marks.selection()
+    selection = marks.selection(tenant)
     reports.refuse_conflicts(pool=placing.pool, fail_fast=gating.fail_fast)
     if placing.pool and monitoring.metrics is not None:
         raise WmkError("--pool gives its verdict only when the input ends; drop --metrics")
     saved = selection.config.detect
     inputs = inputs.with_saved(saved)
     detector = _detector(selection, inputs, scoring, placing, reports)
+    if tenant_field:
+        detector = detector.by_named_tenants()
     gate = gating.gate(selection.config, detector.setup.settings)
 
     given_files = [path for path in (reports.sign, scoring.bayesian_params) if path]
@@ -59,6 +71,7 @@ def detect(
         inputs.read_options([*given_files, *written]),
         group_by=flag_or_saved(gating.group_by, saved.group_by),
         ocr=ocr,
+        tenant_field=tenant_field or None,
     )
     description = RunDescription(
         setup=detector.setup,
@@ -85,7 +98,8 @@ def detect(
             needs_digests=report.needs_digests,
         )
         bar.total = run.size
-        reporting.write_report(report, run, out, bar.advance, count)
+        with searching(detector.setup.searched_keys, bar) as advance:
+            reporting.write_report(report, run, out, advance, count)
 
     summary = run.summary
     reporting.conclude(summary, shown=reports.format == "text" and not reports.output_path)

@@ -21,7 +21,7 @@ class Bar:
         self._hidden_at = 0.0
         self.line_is_free = True
 
-    def advance(self, more: int) -> None:
+    def advance(self, more: float) -> None:
         if not self._terminal:
             return
         self._progress = progress = self._progress or self._new_progress(self._terminal)

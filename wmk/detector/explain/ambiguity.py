@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from operator import attrgetter
 
 import numpy as np
 
@@ -23,12 +24,12 @@ def contenders(log_p: Floats, alpha: float) -> Bools:
 
 def ambiguous_with(
     hypotheses: Sequence[Hypothesis], log_p: Floats, alpha: float, best: int, ids: TokenIds
-) -> tuple[str, ...]:
+) -> list[Hypothesis]:
     """`log_p` has one value for each hypothesis, and `ids` are the reading that `best` matched."""
-    found = hypotheses[best]
+    found, holder = hypotheses[best], attrgetter("tried", "tenant")
     numbers = sorted(np.flatnonzero(contenders(log_p, alpha)).tolist(), key=log_p.__getitem__)
-    others = (hypotheses[number] for number in numbers if hypotheses[number].tried != found.tried)
-    return tuple(dict.fromkeys(h.tried.name for h in others if _are_related(found, h, ids)))
+    others = (h for h in map(hypotheses.__getitem__, numbers) if holder(h) != holder(found))
+    return [other for other in others if _are_related(found, other, ids)]
 
 
 def _are_related(one: Hypothesis, other: Hypothesis, ids: TokenIds) -> bool:

@@ -18,7 +18,7 @@ from wmk.detector.decide import Decision
 from wmk.detector.explain.ambiguity import ambiguous_with, contenders
 from wmk.detector.explain.places import placed_spans, repairs, trace_of
 from wmk.detector.explain.repetition import repetition_reports
-from wmk.detector.hypotheses import Setup
+from wmk.detector.hypotheses import Hypothesis, Setup
 from wmk.detector.notes import (
     MANIFEST,
     MOSTLY_BACKGROUND,
@@ -45,8 +45,10 @@ from wmk.detector.result import (
     Span,
     Tried,
     failure,
+    watermark_label,
 )
 from wmk.detector.trials.outcomes import Trial, shown_scores, token_counts
+from wmk.detector.trials.windows import searched_readings
 from wmk.inputs.document import Rendering
 from wmk.text.restoring.copies import TAMPERING, Restored
 
@@ -77,7 +79,7 @@ class Findings:
             *self._notes_on_misses,
             *self._placed,
         }
-        if len(self.setup.tried) > 1:
+        if len(self.setup.tried) > 1 or not all(h.seeks_passages for h in self.setup.hypotheses):
             contested = contenders(p_values.log_p, settings.alpha).sum(0) > 1
             special.update(np.flatnonzero(self.decision.detected & contested).tolist())
         if settings.trace or self.setup.background:
@@ -109,11 +111,16 @@ class Findings:
         results would cost more than hashing their tokens.
         """
         decision, documents = self.decision, self.read_by[0].documents
-        matches = [(*astuple(h.tried), h.scheme.generator) for h in self.setup.hypotheses]
+        hypotheses = self.setup.hypotheses
+        matches = [(*astuple(h.tried), h.scheme.generator, h.tenant) for h in hypotheses]
         matched = np.where(decision.detected, decision.hypothesis, -1)
-        match = np.array([*matches, (None,) * 4], object)[matched].T.tolist()
+        match = np.array([*matches, (None,) * 5], object)[matched].T.tolist()
+        if not all(hypothesis.has_one_key for hypothesis in hypotheses):
+            for n in np.flatnonzero(decision.detected).tolist():
+                tried, match[-1][n] = hypotheses[matched[n]].holder(decision.reading[n])
+                match[0][n] = tried.name
         columns: dict[str, Iterable[Any]] = {
-            **dict(zip(("watermark", "scheme", "tokenizer", "rng"), match, strict=True)),
+            **dict(zip(("watermark", "scheme", "tokenizer", "rng", "tenant"), match, strict=True)),
             **self._columns_of_readings(),
             "verdict": decision.verdicts.tolist(),
             "reason": decision.reasons.tolist(),
@@ -198,7 +205,7 @@ class Findings:
         """Add the fields that few results have."""
         settings, result, decision = self.setup.settings, finding.result, self.decision
         shown, reading = decision.hypothesis[number], int(decision.reading[number])
-        hypothesis, readings = self.setup.hypotheses[shown], self.read_by[shown]
+        hypothesis, readings = self.setup.hypotheses[shown].of_reading(reading), self.read_by[shown]
         changes: dict[str, Any] = {"also_detected": self._other_matches(number)}
         notes = list(self.notes.by_document.get(number, ()))
         if number in self._notes_on_misses:
@@ -215,8 +222,12 @@ class Findings:
             if isinstance(rendering := readings.origin(reading), Rendering):
                 notes.append(strongest_in(rendering.name))
             if others := self._ambiguous_with(number):
-                changes["ambiguous_with"] = others
-                notes.append(ambiguous([hypothesis.tried.name, *others]))
+                labels = [watermark_label(h.tried.name, h.tenant) for h in (hypothesis, *others)]
+                labels = list(dict.fromkeys(labels))
+                changes["ambiguous_with"] = tuple(labels[1:])
+                if hypothesis.tenant is not None:  # it is as likely to be another's
+                    changes |= {"ambiguous_with": tuple(labels), "tenant": None}
+                notes.append(ambiguous(labels))
         elif result.background_tokens > result.scored_tokens:
             notes.append(MOSTLY_BACKGROUND)
         if number in self._placed:
@@ -243,6 +254,10 @@ class Findings:
             for trial in self.trials[hypothesis]
             if trial.method == "windows" and len(trial.readings)
         }
+        for number, hypothesis in enumerate(self.setup.hypotheses):
+            if not hypothesis.seeks_passages:  # so they are sought now that its key is known
+                own, batch = self.trials[number], self.read_by[number].batch
+                searched[number] = set(searched_readings(own, batch, settings.locate).tolist())
         if not searched:
             return set()
         return {
@@ -253,7 +268,7 @@ class Findings:
         shown, reading = self.decision.hypothesis[number], int(self.decision.reading[number])
         return placed_spans(
             self.setup,
-            self.setup.hypotheses[shown],
+            self.setup.hypotheses[shown].of_reading(reading),
             self.read_by[shown],
             reading,
             levels=next((t.levels for t in self.trials[shown] if t.method == "windows"), None),
@@ -262,21 +277,29 @@ class Findings:
             spells_text=reading != number or number not in self.notes.scored,
         )
 
-    def _ambiguous_with(self, number: int) -> tuple[str, ...]:
+    def _ambiguous_with(self, number: int) -> list[Hypothesis]:
         best, reading = int(self.decision.hypothesis[number]), self.decision.reading[number]
         batch = self.read_by[best].batch
         ids = batch.ids[batch.reading_offsets[reading] : batch.reading_offsets[reading + 1]]
         log_p = self.decision.p_values.log_p[:, number]
-        return ambiguous_with(self.setup.hypotheses, log_p, self.setup.settings.alpha, best, ids)
+        strongest = self.decision.p_values.reading[:, number].tolist()
+        hypotheses = [
+            h.of_reading(r) for h, r in zip(self.setup.hypotheses, strongest, strict=True)
+        ]
+        return ambiguous_with(hypotheses, log_p, self.setup.settings.alpha, best, ids)
 
     def _other_matches(self, number: int) -> tuple[Match, ...]:
         """The watermarks that pass besides the strongest, each once, strongest first."""
-        matches: dict[Tried, Match] = {}
+        matches: dict[tuple[Tried, str | None], Match] = {}
         log_p = self.decision.p_values.log_p[:, number]
         passing = np.flatnonzero(self.decision.p_values.passes[:, number]).tolist()
         for index in sorted(passing, key=log_p.__getitem__):
-            tried, log10_p = self.setup.hypotheses[index].tried, float(log_p[index]) / _LN_10
-            matches.setdefault(tried, Match(tried.name, tried.scheme, tried.tokenizer, log10_p))
+            reading = int(self.decision.p_values.reading[index, number])
+            tried, tenant = holder = self.setup.hypotheses[index].holder(reading)
+            log10_p = float(log_p[index]) / _LN_10
+            matches.setdefault(
+                holder, Match(tried.name, tried.scheme, tried.tokenizer, log10_p, tenant)
+            )
         return tuple(matches.values())[1:]
 
 

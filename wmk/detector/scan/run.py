@@ -15,6 +15,8 @@ from wmk.detector.scan.in_order import ShardRunner, Workers
 from wmk.detector.scan.job import Job, Piece, Scanned, ShardJob
 from wmk.detector.scan.pooled import scan_pooled
 
+_KEYS_THAT_FILL_THE_CORES = 1000  # a search of so many is nearly all of the work, and has threads
+
 
 @dataclass(frozen=True, kw_only=True)
 class Placement:
@@ -82,6 +84,8 @@ def _planned(
         runner = shard_runner(job, paths, placement)
     elif jobs == 1 or settings.model or settings.device != "cpu":
         runner = ShardRunner(job, paths)  # a model or a GPU is not loaded once for each core
+    elif job.setup.searched_keys >= _KEYS_THAT_FILL_THE_CORES:
+        runner = ShardRunner(job, paths)
     else:
         runner = shard_runner(job, paths, placement)
     return _with_each_prompt_once(runner.run()), runner.size

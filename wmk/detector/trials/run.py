@@ -37,6 +37,6 @@ def run_trials(
             own.append(weighted_trial(hypothesis, batch, *weights, LOGPROB_LEVELS, device))
     if settings.locate or np.diff(batch.offsets).max(initial=0) >= SEARCHED_BY_DEFAULT:
         for hypothesis, own in zip(hypotheses, trials, strict=True):
-            searched = searched_readings(own, batch, settings.locate)
+            searched = searched_readings(own, batch, hypothesis.seeks_passages and settings.locate)
             own.append(window_trial(hypothesis, batch, searched, device))
     return trials

@@ -55,11 +55,12 @@ def _sums(
         from wmk.detector.trials.fused import fused_sums
 
         # The kernels find the scored tokens by themselves, and know of no background.
-        sums = fused_sums([h for h in hypotheses if not h.background], batch, device)
+        plain = [h for h in hypotheses if h.has_one_key and not h.background]
+        sums = fused_sums(plain, batch, device)
     rest, edges = [h for h in hypotheses if h not in sums], batch.reading_offsets
 
     def total(hypothesis: Hypothesis) -> Floats:
-        values = hypothesis.scheme.batch_values(batch, device)
+        values = hypothesis.values(batch, device)
         return hypothesis.statistic.totals(values, hypothesis.scored(batch), edges)
 
     # The counts come first, since hypotheses share that work.

@@ -20,6 +20,8 @@ def jsonl_row(completion: "Completion", model: str) -> dict[str, Any]:
         "model": model,
         "watermark": request.watermark and request.watermark.name,
     }
+    if request.watermark and request.watermark.tenant is not None:
+        row["tenant"] = request.watermark.tenant
     if options.logprobs is not None:
         row["logprobs"] = completion.logprobs
     if options.prompt_logprobs is not None:

@@ -13,6 +13,7 @@ from wmk.reports.escaping import spreadsheet_text, to_json
 _USUAL_COLUMNS = (
     *("source", "line", "id", "index", "row", "part", "group", "verdict", "p_value", "log10_p"),
     *("watermark", "tokens", "scored_tokens", "repetition.hit", "notes", "error", "power"),
+    "tenant",
 )
 
 

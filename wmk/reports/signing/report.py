@@ -13,7 +13,7 @@ from wmk.inputs.document import Document
 from wmk.reports.base import Report, RunDescription
 from wmk.reports.escaping import to_json
 from wmk.reports.signing.signature import Signer, provenance
-from wmk.schemes.watermark import keyed_scheme
+from wmk.schemes.watermark import keyed_scheme, tenants_of
 from wmk.text.tokenizer import load_tokenizer
 
 _PLAIN_SETTINGS = (
@@ -88,6 +88,10 @@ class SignedReport(Report[list[_Record]]):
             }
             if version := keyed_scheme(mark).version:
                 own["version"] = version
+            if mark.tenant is not None:
+                own["tenant"] = mark.tenant
+            elif tenants := tenants_of(mark):
+                own["tenants"] = len(tenants.ids)
             described.append(own)
         return described
 
@@ -102,6 +106,7 @@ class SignedReport(Report[list[_Record]]):
             "background_sha256": [source.sha256 for source in self.run.setup.background],
             "field": read_options.field,
             "where": read_options.where,
+            "tenant_field": read_options.tenant_field,
             "input_format": read_options.input_format,
             "encoding": read_options.encoding,
         }

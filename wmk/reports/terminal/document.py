@@ -61,7 +61,7 @@ def _facts(run: RunDescription, finding: Finding) -> list[tuple[str, Text | str]
         facts.append(
             (
                 "Also found",
-                f"{inert_line(match.name)}, p-value {result_wording.p_value(match.log10_p)}",
+                f"{inert_line(result_wording.other_label(match))}, p-value {result_wording.p_value(match.log10_p)}",
             )
         )
     for span in result.spans[:_LISTED_SPANS]:

@@ -53,7 +53,9 @@ class TerminalReport(Report[_Rows]):
             Style.parse(STYLES[result.verdict]).render(verdict) if self.run.colour else verdict,
             result_wording.p_value(result.log10_p),
             f"{result.scored_tokens:,}",
-            inert_line("one of several" if result.ambiguous_with else result.watermark or "-"),
+            inert_line(
+                "one of several" if result.ambiguous_with else result_wording.label(result) or "-"
+            ),
             result_wording.place(result) + (listed and f"  [{listed}]"),
         )
         return row + "\n"

@@ -3,7 +3,18 @@
 import math
 from typing import TYPE_CHECKING
 
-from wmk.detector import Breach, Finding, Gate, RepetitionResult, Result, Span, Tried, has_low_power
+from wmk.detector import (
+    Breach,
+    Finding,
+    Gate,
+    Match,
+    RepetitionResult,
+    Result,
+    Span,
+    Tried,
+    has_low_power,
+    watermark_label,
+)
 from wmk.reports.escaping import inert_line
 from wmk.reports.wording.positions import lines_phrase
 from wmk.scoring.repetition.tracker import Repetition
@@ -120,10 +131,19 @@ def _meaning(result: Result, gate: Gate) -> str:
     return f"{caveat}{near}: {needed}. {NEGATIVE_CAVEAT}"
 
 
+def label(result: Result) -> str:
+    """The watermark that was found, with its tenant."""
+    return watermark_label(result.watermark or "", result.tenant)
+
+
+def other_label(match: Match) -> str:
+    return watermark_label(match.name, match.tenant)
+
+
 def matched(result: Result) -> str:
     """Of watermarks that match the same words, none is named alone."""
     if not result.ambiguous_with:
-        return f"the watermark {inert_line(result.watermark)}"
+        return f"the watermark {inert_line(label(result))}"
     names = sorted([result.watermark or "", *result.ambiguous_with])
     listed = ", ".join(names[:_LISTED_WATERMARKS])
     if len(names) > _LISTED_WATERMARKS:

@@ -26,8 +26,9 @@ def warm_up(detector: FullDetector) -> None:
     varied = [" ".join(chance.choices(words, k=_WORDS)) for _ in range(_VARIED_TEXTS)]
     with repeated(math.inf):  # a kernel that is loaded is used from then on
         _score(detector.changed(locate=True), [_LOOP])
-        # A model would take minutes over so many.
-        _score(detector.changed(locate=True, model=None, prompt=None), [*varied, _DISGUISED])
+        # A model, or a search of tenants, would take minutes over so many.
+        quick = detector.changed(locate=True, model=None, prompt=None, tenants="none")
+        _score(quick, [*varied, _DISGUISED])
 
 
 def _score(detector: FullDetector, texts: Sequence[str]) -> None:

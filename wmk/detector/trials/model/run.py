@@ -42,7 +42,8 @@ def model_trials(
             if trial.method == "surprise":
                 for owner in readings.owners[trial.readings].tolist():
                     notes.add(owner, WEIGHTED_BY_SURPRISE)
-        searched = searched_readings(trials, readings.batch, settings.locate)
+        locate = hypothesis.seeks_passages and settings.locate
+        searched = searched_readings(trials, readings.batch, locate)
         trials.append(window_trial(hypothesis, readings.batch, searched, settings.device, levels))
         found.append(trials)
     return found
@@ -77,7 +78,9 @@ def _whole_trials(
     assert plain.scores is not None
     z = expected_z(hypothesis, batch, expected.entropies[places])
     scores = replace(plain.scores, expected_z=z)
-    limit = hypothesis.scheme.replay_limit if expected.predictions else -1
+    limit = (
+        hypothesis.scheme.replay_limit if expected.predictions and hypothesis.has_one_key else -1
+    )
     replayed, weighted = (np.flatnonzero((scores.counts <= limit) == way) for way in (True, False))
     trials = [replace(plain, scores=scores).only(weighted)]
     if expected.predictions and len(replayed):

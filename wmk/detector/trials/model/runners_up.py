@@ -21,7 +21,7 @@ _WIDEST_CONTEXT = 16  # each n-gram is spelt out
 
 def takes_runners_up(hypothesis: Hypothesis) -> bool:
     scheme = hypothesis.scheme
-    fits = scheme.context_tokens <= _WIDEST_CONTEXT
+    fits = scheme.context_tokens <= _WIDEST_CONTEXT and hypothesis.has_one_key
     return fits and scheme.takes_negative_weights(hypothesis.statistic)
 
 

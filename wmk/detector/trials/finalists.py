@@ -1,0 +1,105 @@
+"""Where there are too many keys to test each, every reading is tested under the few that fit it best.
+
+They are the tenants of an entry, or a long list of entries that differ only in their keys. Each key
+keeps its own share of alpha whether it is tested or not, so the choice cannot raise false alarms.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from wmk.core.arrays import Array, Ints
+from wmk.core.batch import TokenBatch
+from wmk.detector.hypotheses import Hypothesis, Setup, for_one_tenant
+from wmk.detector.notes import Notes, unlisted_tenant
+from wmk.detector.readings.readings import Readings
+from wmk.detector.result import Tried
+from wmk.detector.trials.key_search import best_keys, values_by_reading
+from wmk.schemes.keys import Key
+from wmk.schemes.tenants import tenant_keys
+
+_FINALISTS = 4
+_OWN_KEY = 0.1  # of an entry's share of alpha; its tenants have the rest
+
+Holder = tuple[Tried, str | None]  # a key's entry, and its tenant
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class KeyByReading(Hypothesis):
+    """For one batch, in which each reading has a key of its own. The scheme's is not used."""
+
+    has_one_key = False
+
+    keys: Ints
+    holders: Sequence[Holder]
+
+    def values(self, batch: TokenBatch, device: str) -> Array:
+        return values_by_reading(self.scheme, batch, self.keys)
+
+    def holder(self, reading: int) -> Holder:
+        return self.holders[reading]
+
+    def of_reading(self, reading: int) -> Hypothesis:
+        scheme = replace(self.scheme, key=Key((int(self.keys[reading]) % 2**64,)))
+        tried, tenant = self.holders[reading]
+        return Hypothesis(tried, scheme, self.statistic, self.tokenizer, self.background, tenant)
+
+
+def hypotheses_for(setup: Setup, readings: Readings, notes: Notes) -> list[Hypothesis]:
+    """Those that one tokenizer's readings are tested under."""
+    found: list[Hypothesis] = []
+    for group in setup.key_groups[readings.tokenizer]:
+        if len(group) > 1:
+            found += _of_entries(group, readings)
+        elif setup.takes_named_tenant(group[0]):
+            found.append(_of_named_tenants(group[0], readings, notes))
+        elif group[0].tenants and setup.settings.tenants == "all":
+            found += [replace(group[0], weight=_OWN_KEY), *_of_tenants(group[0], readings)]
+        else:
+            found += group
+    return found
+
+
+def _of_entries(entries: Sequence[Hypothesis], readings: Readings) -> list[Hypothesis]:
+    keys = np.array([entry.scheme.key[0] for entry in entries], np.uint64).view(np.int64)
+    return _finalists(entries[0], readings, keys, lambda index: (entries[index].tried, None))
+
+
+def _of_tenants(entry: Hypothesis, readings: Readings) -> list[Hypothesis]:
+    assert entry.tenants is not None
+    ids, keys = entry.tenants.ids, entry.tenants.keys(entry.scheme.key[0])
+    each = replace(for_one_tenant(entry), weight=(1 - _OWN_KEY) / len(ids))
+    return _finalists(each, readings, keys, lambda index: (entry.tried, ids[index]))
+
+
+def _finalists(
+    each: Hypothesis, readings: Readings, keys: Ints, holder: Callable[[int], Holder]
+) -> list[Hypothesis]:
+    """The best stands for all the keys that are not tested, too."""
+    ranked = best_keys(each, readings, keys, _FINALISTS).T
+    counts = [len(keys) - len(ranked) + 1, *[1] * (len(ranked) - 1)]
+    return [
+        _by_reading(
+            replace(each, stands_for=count, seeks_passages=False),
+            keys[indices],
+            list(map(holder, indices.tolist())),
+        )
+        for indices, count in zip(ranked, counts, strict=True)
+    ]
+
+
+def _of_named_tenants(entry: Hypothesis, readings: Readings, notes: Notes) -> Hypothesis:
+    """A document that names none is an error already."""
+    named = [document.tenant or "" for document in readings.documents]
+    for number, tenant in enumerate(named):
+        if tenant and entry.tenants and tenant not in entry.tenants:
+            notes.add(number, unlisted_tenant(entry.tried.name))
+    keys = tenant_keys(entry.scheme.key[0], named)[readings.owners]
+    holders = [(entry.tried, named[owner]) for owner in readings.owners.tolist()]
+    return _by_reading(for_one_tenant(entry), keys, holders)
+
+
+def _by_reading(each: Hypothesis, keys: Ints, holders: Sequence[Holder]) -> KeyByReading:
+    shared = {field.name: getattr(each, field.name) for field in fields(Hypothesis)}
+    return KeyByReading(**shared, keys=keys, holders=holders)
