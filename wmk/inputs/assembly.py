@@ -70,8 +70,8 @@ class Assembler:
         self._source, self._field = source, options.field
         self._events, self._needs_answers = events, options.needs_answers
         self._options = options
-        self._selector = Selector(options.where, options.group_by)
-        self._selects = options.where is not None or options.group_by is not None
+        self._selector = Selector(*options.record_expressions)
+        self._selects = any(given is not None for given in options.record_expressions)
         self.placer = Placer(source, options, passed_over, named_as_prose=named_as_prose)
         self.pending = Pending() if pending is None else pending
 

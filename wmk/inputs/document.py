@@ -66,6 +66,7 @@ class Document(msgspec.Struct, gc=False):
     renderings: tuple[Rendering, ...] = ()
     asides: tuple[Aside, ...] = ()
     read_as: Rendering | None = None  # in a finding, the rendering that `text` now is
+    tenant: str | None = None  # by --tenant-field
 
     @property
     def size(self) -> int:

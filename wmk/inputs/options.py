@@ -15,6 +15,7 @@ class ReadOptions:
     field: str | None = None
     where: str | None = None
     group_by: str | None = None
+    tenant_field: str | None = None
     input_format: str | None = None
     encoding: str = "utf-8"
     encoding_is_given: bool = False  # so that even UTF-8 overrides a charset label
@@ -26,6 +27,11 @@ class ReadOptions:
     scan_other_text: bool = False  # a record's other strings are scanned, and not only named
     needs_answers: bool = False  # a request must have its reply, and nothing may stand in for it
 
+    @property
+    def record_expressions(self) -> tuple[str | None, ...]:
+        """Those that a `Selector` takes."""
+        return self.where, self.group_by, self.tenant_field
+
     def __post_init__(self) -> None:
         if self.input_format not in (None, *INPUT_FORMATS):
             raise WmkError(
@@ -34,7 +40,8 @@ class ReadOptions:
             )
         check_field(self.field)
         check_grouping(self.field, self.group_by)
-        Selector(self.where, self.group_by)
+        check_grouping(self.field, self.tenant_field, "--tenant-field")
+        Selector(*self.record_expressions)
         try:
             "".encode(self.encoding)
         except LookupError:

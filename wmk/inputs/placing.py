@@ -139,6 +139,7 @@ class Placer:
                 document = Document(id=document.id, index=document.index, error=TOO_LONG)
                 documents[position] = document
             document.source, document.group = self._source, origin.group
+            document.tenant = origin.tenant
             document.line, document.end, document.row = origin.line, origin.end, origin.row
 
 

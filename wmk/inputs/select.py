@@ -62,12 +62,12 @@ def check_field(field: str | None) -> None:
         raise _not_an_expression("--field", field)
 
 
-def check_grouping(field: str | None, group_by: str | None) -> None:
+def check_grouping(field: str | None, group_by: str | None, flag: str = "--group-by") -> None:
     """A record has one group, so a list's items cannot each have their own."""
     lists = [_PROJECTED_LIST.match(expression or "") for expression in (field, group_by)]
     if lists[0] and lists[1] and (name := lists[0][1]) == lists[1][1]:
         raise WmkError(
-            f"--group-by would put all the items of {name} in one group. Make each a record "
+            f"{flag} would put all the items of {name} in one group. Make each a record "
             f"first, as jq -c '.{name}[]' does, and name their own fields"
         )
 
@@ -86,13 +86,22 @@ def at_field(record: dict[str, Any], field: str, flag: str = "--field") -> tuple
     return value, parent
 
 
-class Selector:
-    """Applies --where and --group-by to records."""
+def _tenant_of(expression: str, record: Any) -> str | None:
+    """An id is text or a whole number. Space around it does not count, as in a list of tenants."""
+    value = at_field(record, expression, "--tenant-field")[0] if isinstance(record, dict) else None
+    return str(value).strip() or None if type(value) in (str, int) else None
 
-    def __init__(self, where: str | None, group_by: str | None) -> None:
+
+class Selector:
+    """Applies --where, --group-by and --tenant-field to records."""
+
+    def __init__(self, where: str | None, group_by: str | None, tenant: str | None) -> None:
         self._where, self._group_by, self._period = where, group_by, None
         if where is not None and _compiled(where) is None:
             raise _not_an_expression("--where", where)
+        self._tenant = tenant
+        if tenant is not None and not self._is_path(tenant) and _compiled(tenant) is None:
+            raise _not_an_expression("--tenant-field", tenant)
         if group_by is None:
             return
         expression, colon, period = group_by.rpartition(":")
@@ -121,6 +130,8 @@ class Selector:
         try:
             if self._group_by is not None:
                 origin.group = self._group(self._group_by, value)
+            if self._tenant is not None:
+                origin.tenant = _tenant_of(self._tenant, value)
         except WmkError as error:
             # A record that --where passes over needs no group.
             origin.error = error.note if origin.selected else None

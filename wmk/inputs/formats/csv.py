@@ -113,7 +113,7 @@ def read_csv(source: TextSource, options: ReadOptions, *, tabs: bool = False) ->
     )
     names = _column_names(heading, delimiter, field, wanted)
     # Expressions find a column in any letter case too.
-    spelled = names_in(field, options.where, options.group_by)
+    spelled = names_in(field, *options.record_expressions)
     aliases = {name: _column(name) for name in spelled if name not in names}
     while True:
         line = at + 1

@@ -82,7 +82,7 @@ def _needed_columns(schema: Any, options: ReadOptions) -> list[str]:
     import pyarrow
 
     field = (options.field or "").lower()
-    named = {name.lower() for name in names_in(options.field, options.where, options.group_by)}
+    named = {name.lower() for name in names_in(options.field, *options.record_expressions)}
     wanted = KNOWN_FIELDS | named | {field, field.split(".")[0]}
 
     lowered = {name.lower() for name in schema.names}

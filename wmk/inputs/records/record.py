@@ -37,7 +37,8 @@ class Origin(msgspec.Struct, gc=False):
     row: int | None = None
     selected: bool = True
     group: str | None = None
-    error: Note | None = None  # from one of the two expressions
+    tenant: str | None = None
+    error: Note | None = None  # from one of the expressions
 
     def extend(self, later: "Origin") -> None:
         self.end = later.end
@@ -47,6 +48,7 @@ class Origin(msgspec.Struct, gc=False):
         """A field may be in only one of a stream's records, and then speaks for them all."""
         self.selected |= other.selected
         self.group = other.group if self.group is None else self.group
+        self.tenant = other.tenant if self.tenant is None else self.tenant
         self.error = self.error if other.error else None
 
 
