@@ -116,6 +116,12 @@ def test_a_client_sends_the_bytes_that_workers_cannot_see(run, tmp_path, environ
             pass_fds=[file.fileno()],
         ).splitlines()
         assert list(map(json.loads, lines)) == run(*flags, "--key", KEY).records
+        Path("suspect.txt").write_text(rows[7777]["text"])
+        flags = ["trace", "suspect.txt", "--in", "a.jsonl", "--format", "jsonl"]
+        traced = subprocess.check_output(
+            [BIN / "wmk", *flags, "--ray", f"ray://{LOOPBACK}:{client_port}"], env=environment
+        )
+        assert [json.loads(traced)] == run(*flags).records
     assert len(lines) == len(rows)
 
 

@@ -92,3 +92,12 @@ def test_the_cache_is_looked_for_where_numba_keeps_it(tmp_path):
     )
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     assert subprocess.check_output([sys.executable, "-c", code], env=environment) == b"False True\n"
+
+
+def test_a_trace_is_the_same_on_workers(run, small_shards, started):
+    write_lines(Path("log.jsonl"), [{"text": row["text"]} for row in COMPLETIONS] * 5)
+    Path("suspect.txt").write_text(MARKED[3]["text"])
+    flags = ("--in", "log.jsonl", "--format", "jsonl", "--matches", 7)
+    alone, shared = (run("trace", "suspect.txt", *flags, "--jobs", n) for n in (1, 2))
+    assert (shared, list(map(len, started))) == (alone, [2])
+    assert [match["equal_matches"] for match in shared.records[0]["matches"]] == [5] * 7

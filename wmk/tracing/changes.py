@@ -125,16 +125,19 @@ def _same_stretches(a: _Side, b: _Side) -> list[_Stretch]:
     if not anchors:
         return []
     first, last = anchors[0], anchors[-1]
-    same = []
-    if min(first.a0, first.b0) <= _NEAR:
-        head = _Stretch(max(first.a0 - _NEAR, 0), first.a0, max(first.b0 - _NEAR, 0), first.b0)
-        same += _same_words(head, a, b)
+    head = _Stretch(max(first.a0 - _NEAR, 0), first.a0, max(first.b0 - _NEAR, 0), first.b0)
+    tail = _Stretch(last.a1, last.a1 + _NEAR, last.b1, last.b1 + _NEAR)
+    same = _same_at_edge(head, min(first.a0, first.b0), a, b)
     for anchor, after in pairwise(anchors):
         same += [anchor, *_same_words(_Stretch(anchor.a1, after.a0, anchor.b1, after.b0), a, b)]
-    same.append(last)
-    if min(len(a.words) - last.a1, len(b.words) - last.b1) <= _NEAR:
-        same += _same_words(_Stretch(last.a1, last.a1 + _NEAR, last.b1, last.b1 + _NEAR), a, b)
-    return same
+    left = min(len(a.words) - last.a1, len(b.words) - last.b1)
+    return [*same, last, *_same_at_edge(tail, left, a, b)]
+
+
+def _same_at_edge(beyond: _Stretch, left: int, a: _Side, b: _Side) -> list[_Stretch]:
+    """Where one text ends `left` words past its last anchor, and half of those are the other's."""
+    same = list(_same_words(beyond, a, b))
+    return same if 2 * sum(words.a1 - words.a0 for words in same) >= left else []
 
 
 def _same_words(gap: _Stretch, a: _Side, b: _Side) -> Iterator[_Stretch]:

@@ -36,7 +36,7 @@ def split_words(characters: Array, folded: Array, hashes: Ints, stems: Ints, spa
     count = word = stem = length = start = end = 0
     stands_alone = False
     for at in range(len(characters)):
-        letter = np.int64(folded[characters[at]])
+        letter = int(folded[characters[at]])
         if letter == IGNORED:
             continue
         if length and (letter == BETWEEN_WORDS or letter >= WHOLE_WORD or stands_alone):

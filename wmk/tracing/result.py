@@ -71,7 +71,7 @@ def traced(suspect: Document, closest: Closest, unreadable: int) -> Traced:
     record = Record(
         **_place(suspect),
         matches=matches,
-        in_prompt_of=closest.first_prompt and place_of(closest.first_prompt),
+        in_prompt_of=place_of(closest.first_prompt) if closest.first_prompt else None,
         notes=tuple(map(str, _notes_on_suspect(suspect, closest, matches, unreadable))),
     )
     logged = tuple(concealed(candidate.document.text or "") for candidate in closest.candidates)

@@ -1,4 +1,4 @@
-"""Where there are too many keys to test each, every reading is tested under the few that fit it best.
+"""Where there are too many keys to test each, a reading is tested under the few that fit it best.
 
 They are the tenants of an entry, or a long list of entries that differ only in their keys. Each key
 keeps its own share of alpha whether it is tested or not, so the choice cannot raise false alarms.

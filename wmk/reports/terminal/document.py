@@ -58,12 +58,8 @@ def _facts(run: RunDescription, finding: Finding) -> list[tuple[str, Text | str]
         ("Tried", "\n".join(result_wording.tried_lines(result.tried))),
     ]
     for match in result.also_detected:
-        facts.append(
-            (
-                "Also found",
-                f"{inert_line(result_wording.other_label(match))}, p-value {result_wording.p_value(match.log10_p)}",
-            )
-        )
+        name = inert_line(result_wording.other_label(match))
+        facts.append(("Also found", f"{name}, p-value {result_wording.p_value(match.log10_p)}"))
     for span in result.spans[:_LISTED_SPANS]:
         lead = f"p-value {result_wording.p_value(span.log10_p)}"
         passage: Text | str = f"{lead}, tokens {span.start:,} to {span.end:,}"
