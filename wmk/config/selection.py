@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -138,9 +139,12 @@ class Selection:
             return {"key": self.key}
         if self.key_file:
             return {"key_file": self.key_file}
-        is_an_entrys_own = any(entry.key_env == KEY_VARIABLE for entry in self.config.entries)
-        overrides = os.environ.get(KEY_VARIABLE) and not is_an_entrys_own
+        overrides = os.environ.get(KEY_VARIABLE) and not self._is_an_entrys_own_variable
         return {"key_env": KEY_VARIABLE} if overrides else {}
+
+    @cached_property
+    def _is_an_entrys_own_variable(self) -> bool:
+        return any(entry.key_env == KEY_VARIABLE for entry in self.config.entries)
 
     def overridden(self, entry: Entry) -> Entry:
         if source := self._key_source():
