@@ -234,7 +234,8 @@ NAMED_TENANTS_TRIED = Note(
 
 def one_tenant_tried(watermark: str, tenant: str) -> Note:
     return Note(
-        "assumed_tenant", f"Of {watermark!r}, the key of the tenant {tenant!r} was tried by name."
+        "assumed_tenant",
+        f"The tenant {tenant!r} was named, so {watermark!r} was not searched for others.",
     )
 
 
