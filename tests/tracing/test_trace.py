@@ -161,3 +161,11 @@ def test_what_cannot_be_read_is_an_error_and_is_noted(run):
     nothing = run("trace", "suspects.jsonl", "--in", "log.jsonl", "--where", "id == 'x'")
     assert (nothing.status, nothing.out) == (2, "")
     assert "found no text in the logs" in nothing.err
+
+
+def test_text_that_a_pages_layout_leaves_out_is_traced_too(run):
+    page = f"<html><body><p>{TEXTS[0]}</p><img alt='{REPLY}'></body></html>"
+    Path("suspect.html").write_text(page)
+    Path("reply.txt").write_text(REPLY)
+    records = run("trace", "suspect.html", "--in", "reply.txt", "--format", "jsonl").records
+    assert "copy" in [record["matches"][0]["kind"] for record in records]

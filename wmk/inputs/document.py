@@ -39,6 +39,7 @@ class Rendering(msgspec.Struct, frozen=True):
     asides: tuple[Aside, ...] = ()
     caveat: str = ""  # what a statement must say of a mark that is found in it
     omitted: int = 0  # characters of the document's body that it leaves out
+    is_overlooked: bool = False  # it has what the other readings lack, and is no version of them
 
 
 class Document(msgspec.Struct, gc=False):

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from wmk.core.notes import Note, as_note
+from wmk.core.notes import Note
 from wmk.core.secrets import concealed
 from wmk.inputs.document import Document, Part
 from wmk.tracing import notes
@@ -94,7 +94,7 @@ def _notes_on_suspect(
         yield notes.NO_COPY
     if unreadable:
         yield notes.unreadable(unreadable)
-    yield from (as_note(note).without_remedy() for note in suspect.notes)
+    yield from (note.without_remedy() for note in suspect.notes)
 
 
 def _match(text: str, candidate: Candidate, equal_matches: int) -> Match:

@@ -1,7 +1,9 @@
 """One pass over the logs, on the shards and the workers of a scan."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+
+from msgspec.structs import replace
 
 from wmk.core.errors import WmkError
 from wmk.core.notes import Note
@@ -21,6 +23,9 @@ _PAIRS_AT_ONCE = 2_000_000  # of a record and a suspect
 _BATCH_TOKENS = BATCH_TOKENS // 4  # its characters and words then stay in the cache
 _ONLY_IDS = Note(
     "only_ids", "it has only token ids, and a trace compares words; decode them to text first"
+)
+_OVERLOOKED = Note(
+    "overlooked", "This is text that the file holds beside its main text, such as a footer."
 )
 _NO_WORDS = Note("no_words", "it has no words to look for")
 
@@ -65,7 +70,7 @@ class _Job:
 
     def run(self, shard: Shard, pending: Pending, expected_tokens: int) -> Iterator[Searched]:
         reader, at_once = self.reader(), _PAIRS_AT_ONCE // len(self.suspects)
-        for batch in batches(map(_with_words, shard.documents(reader, pending)), _BATCH_TOKENS):
+        for batch in batches(_texts(shard.documents(reader, pending)), _BATCH_TOKENS):
             read, unreadable = [d for d in batch if not d.error], [d for d in batch if d.error]
             yield Searched(errors=len(unreadable), unreadable=unreadable[:LISTED_ERRORS])
             for first in range(0, len(read), at_once):
@@ -77,15 +82,20 @@ class _Job:
         return Searched(passed_over=reader.passed_over)
 
 
-def _with_words(document: Document) -> Document:
-    if not (document.text or document.error or document.token_ids is None):
-        document.error = _ONLY_IDS if len(document.token_ids) else None
-    return document
+def _texts(documents: Iterable[Document]) -> Iterator[Document]:
+    """What a file's layout leaves out of its text comes after it, as a text of its own."""
+    for document in documents:
+        if not (document.text or document.error or document.token_ids is None):
+            document.error = _ONLY_IDS if len(document.token_ids) else None
+        yield document
+        for rendering in document.renderings:
+            if rendering.is_overlooked:
+                yield replace(document, text=rendering.text, notes=(_OVERLOOKED,))
 
 
 def read_suspects(reader: Reader, paths: Sequence[str]) -> list[Document]:
     suspects, characters = [], 0
-    for document in map(_with_words, reader.read(paths)):
+    for document in _texts(reader.read(paths)):
         suspects.append(document)
         characters += len(document.text or "")
         if len(suspects) > MAX_SUSPECTS or characters > MAX_SUSPECT_CHARACTERS:

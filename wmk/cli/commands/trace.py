@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING, Annotated, Literal, TextIO
 import typer
 
 from wmk.cli.flags.declaring import INPUT, OUTPUT, flag
-from wmk.cli.flags.input import InputFlags
+from wmk.cli.flags.input import InputFlags, Ocr, RecordFlags
 from wmk.cli.flags.output import Output
 from wmk.cli.flags.scoring import WorkerFlags
 from wmk.cli.output.progress import progress
 from wmk.cli.output.streams import tell
 from wmk.core.errors import WmkError
 from wmk.core.files import output, refuse_overwriting, written_files
-from wmk.inputs.options import ReadOptions
 from wmk.inputs.reader import STDIN, Reader
 from wmk.reports.escaping import to_json, to_json_lines
 from wmk.reports.wording.result_wording import place
@@ -44,12 +43,13 @@ def trace(
         flag(
             INPUT,
             "Search this log, or folder of logs. Repeat it for more. The flags below apply to "
-            "the logs, and --encoding to the suspects too.",
+            "the logs, and --encoding and --ocr to the suspects too.",
             "--in",
             metavar="LOGS",
         ),
     ] = None,
     inputs: InputFlags,
+    ocr: Ocr = False,
     group_by: Annotated[
         str | None,
         flag(INPUT, "Give each match the value of this expression, such as user.", metavar="EXPR"),
@@ -83,11 +83,12 @@ def trace(
     from wmk.tracing.search import Search, read_suspects
 
     written = written_files(output_path)
-    reader = Reader(ReadOptions(field=suspect_field, encoding=inputs.encoding, own_files=written))
+    for_suspects = RecordFlags(field=suspect_field, encoding=inputs.encoding).read_options(written)
+    reader = Reader(replace(for_suspects, ocr=ocr))
     suspects = read_suspects(reader, paths)
     # A suspect that lies in a folder of logs must not be found as its own original.
     own_files = [*written, *{Path(suspect.source) for suspect in suspects if suspect.source}]
-    read_options = replace(inputs.read_options(own_files), group_by=group_by)
+    read_options = replace(inputs.read_options(own_files), group_by=group_by, ocr=ocr)
     search = Search(suspects, logs, read_options, matches, workers.placement())
     with progress() as bar, closing(iter(search)) as sizes:
         bar.total = search.size

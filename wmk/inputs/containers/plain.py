@@ -59,7 +59,8 @@ def checked(extracted: Extracted) -> Document | None:
         document = document or Document(container="other")
         return replace(document, text=rendering.text, asides=rendering.asides, renderings=())
     omitted = markdown.body_length(Rendering("", document.text, asides=document.asides))
-    rendering = replace(rendering, omitted=max(omitted - markdown.body_length(rendering), 0))
+    omitted = max(omitted - markdown.body_length(rendering), 0)
+    rendering = replace(rendering, omitted=omitted, is_overlooked=True)
     return replace(document, renderings=(*document.renderings, rendering))
 
 
