@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from wmk.detector import Detector, Result
     from wmk.evaluation.library import evaluate
     from wmk.generation.hook import WatermarkingConfig as WatermarkingConfig
+    from wmk.generation.llama_cpp import LlamaCppProcessor
     from wmk.generation.sampling import Sampling
     from wmk.generation.warpers import warp as warp
     from wmk.generation.watermarker import BatchWatermarker as BatchWatermarker
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Bernoulli",
     "Detector",
+    "LlamaCppProcessor",
     "RepetitionTracker",
     "Result",
     "Sampling",
@@ -41,6 +43,7 @@ __all__ = [
 _HOMES = {
     "Bernoulli": "schemes.token_scheme",
     "Detector": "detector",
+    "LlamaCppProcessor": "generation.llama_cpp",
     "RepetitionTracker": "scoring.repetition.tracker",
     "Result": "detector",
     "Sampling": "generation.sampling",

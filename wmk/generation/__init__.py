@@ -1,1 +1,1 @@
-"""Prompts to marked text. Everything here needs the torch extra."""
+"""Prompts to marked text. All but llama.cpp's processor needs the torch extra."""

@@ -1,6 +1,6 @@
 """Marks a batch of logits at each decoding step, for an inference server or any sampling loop."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
 import numpy as np
@@ -10,41 +10,21 @@ from torch import Tensor
 from wmk.core.arrays import Floats, Ints, offsets_of
 from wmk.core.errors import WmkError
 from wmk.generation.sampling import Sampling, require_choice
+from wmk.generation.state import MarkingState
 from wmk.schemes.base import Candidates, Scheme
-from wmk.schemes.watermark import Watermark, keyed_scheme
-
-Context = tuple[int, ...]
+from wmk.schemes.watermark import Watermark
 
 
-class _State:
-    """One marked request's latest tokens, and the contexts that it has used."""
-
-    def __init__(self, scheme: Scheme, random: np.random.Generator | None) -> None:
-        self.scheme, self._random = scheme, random
-        self.context: Context = (0,) * scheme.context_tokens if scheme.marks_from_start else ()
-        self._recent: deque[Context] = deque()
-        self._uses: dict[Context, int] = {}
-
-    @property
-    def is_marked_next(self) -> bool:
-        """A repeated context would favour the same token again, and make the model loop."""
-        return len(self.context) == self.scheme.context_tokens and self.context not in self._uses
+class _State(MarkingState):
+    def __init__(self, watermark: Watermark, random: np.random.Generator | None) -> None:
+        super().__init__(watermark)
+        self._random = random
 
     def random(self) -> np.random.Generator:
         """Seeded from torch's generator only when a scheme asks, so other schemes leave it be."""
         if self._random is None:
             self._random = np.random.default_rng(int(torch.randint(2**62, ())))
         return self._random
-
-    def advance(self, token: int) -> None:
-        self._recent.append(self.context)
-        self._uses[self.context] = self._uses.get(self.context, 0) + 1
-        if len(self._recent) > self.scheme.remembered_contexts:
-            oldest = self._recent.popleft()
-            if (uses := self._uses.pop(oldest)) > 1:
-                self._uses[oldest] = uses - 1
-        full = len(self.context) == self.scheme.context_tokens
-        self.context = (*self.context, token)[full:]
 
 
 class BatchWatermarker:
@@ -81,11 +61,9 @@ class BatchWatermarker:
         """
         if request_id in self._states:
             raise WmkError(f"request {request_id!r} is live already; release it first")
-        if watermark and not keyed_scheme(watermark).can_embed:
-            raise WmkError(f"the scheme {watermark.scheme} can only detect, since it has no embed")
         if watermark and sampling:
             require_choice(sampling)
-        self._states[request_id] = _State(keyed_scheme(watermark), random) if watermark else None
+        self._states[request_id] = _State(watermark, random) if watermark else None
 
     def release(self, request_id: Hashable) -> None:
         """Forget a request. One that is not live is ignored."""
