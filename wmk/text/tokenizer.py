@@ -15,6 +15,7 @@ from wmk.core.batch import TokenBatch
 from wmk.core.errors import WmkError, first_line
 from wmk.core.hub import DEFAULT_MODEL, DEFAULT_VOCABULARY, model_file, split_revision
 from wmk.text.fast import FastEncoder, build_fast_encoder
+from wmk.text.other_formats import ORIGINAL_OF_GGUF, refuse_other_formats
 
 # `tokenizers` gets through this much in about the time that the fast encoder takes to build.
 _CHARACTERS_THAT_REPAY_FAST = 900_000
@@ -46,9 +47,11 @@ class Tokenizer:
     @cached_property
     def definition(self) -> bytes:
         """The contents of its tokenizer.json."""
+        refuse_other_formats(self.source)
         path = Path(self.source).expanduser()
         if not path.is_file():
-            path = model_file(self.source, "tokenizer.json", _REMEDY)
+            remedy = ORIGINAL_OF_GGUF if "gguf" in self.source.lower() else _REMEDY
+            path = model_file(self.source, "tokenizer.json", remedy)
         return path.read_bytes()
 
     @property
