@@ -1,9 +1,11 @@
+import hashlib
 import json
 from pathlib import Path
 
 import pytest
 
 import wmk
+from tests.generation.drawing import marked_ids
 from tests.support import DATA, KEY, LAYER_KEYS, MODEL, completions, entry, json_lines, write_lines
 from wmk.schemes.watermark import keyed_scheme
 
@@ -120,6 +122,19 @@ def test_synthid_text_is_warned_of_even_when_it_is_detected(run):
     assert ran.records[0]["verdict"] == "detected" and "no release of vLLM" in ran.err
     with pytest.warns(UserWarning, match="no release of vLLM"):
         wmk.load_watermarks(config)
+
+
+@pytest.mark.parametrize("flags", [[], ["--scheme=synthid"], ["--key=7"]])
+def test_synthid_text_is_also_tried_as_vllms_draft(run, flags):
+    draft = int.from_bytes(hashlib.sha256(b"synthid_text" + bytes(7) + b"\x07").digest()[:8])
+    marks = {"synthid": wmk.Watermark(7), "synthid-vllm-draft": wmk.Watermark(draft, depth=30)}
+    rows = [{"token_ids": marked_ids(mark, 60)} for mark in marks.values()]
+    config = saved({"algorithm": "synthid_text", "key": 8 if "--key=7" in flags else 7})
+    path = write_lines(Path("a.jsonl"), rows)
+    ran = run("detect", path, "--config", config, "--format=jsonl", *flags)
+    assert [(r["verdict"], r["watermark"]) for r in ran.records] == [("detected", n) for n in marks]
+    alone = wmk.Detector(marks["synthid-vllm-draft"]).detect(rows[1]["token_ids"])
+    assert ran.records[1]["p_value"] == pytest.approx(2 * alone.p_value, rel=1e-9, abs=0)
 
 
 @pytest.mark.parametrize("source", ['key = "42,0x1F"', 'key_env = "MINE"', 'key_file = "a.key"'])

@@ -15,23 +15,31 @@ Table = dict[str, Any]
 
 _VLLM_SCHEMES = {"gumbel": "gumbel", "dual_key_gumbel": "dual-gumbel", "synthid_text": "synthid"}
 _NOT_IN_VLLM = (
-    "no release of vLLM up to 0.35 has synthid_text. It is read as wmk's own synthid, but most "
-    "drafts of it hash otherwise, so their marks will not be found."
+    "no release of vLLM up to 0.36 has synthid_text. It is read as wmk's own synthid, and as "
+    "vLLM's draft at commit f92ee48. Other drafts may hash otherwise, and would not be found."
 )
+_VLLM_DRAFT = {"name": "synthid-vllm-draft", "depth": 30}
+
+
+@dataclass(frozen=True)
+class SecondReading:
+    """What a file means if another program than the likeliest one wrote it."""
+
+    writer: str
+    entry: Table
+    key_tag: bytes | None = None  # that program hashes the key with this before it uses it
 
 
 @dataclass(frozen=True)
 class Translation:
     entry: Table
-    as_sglang: Table | None = (
-        None  # what a file that SGLang could also have written would mean there
-    )
+    second: SecondReading | None = None
     warning: str | None = None
 
 
 def translate(config: Table, path: Path) -> Translation:
-    given = _without_nulls(config.get("watermarking_config", config))
-    may_be_sglangs = "watermarking_config" not in config
+    settings = config.get("watermarking_config", config.get(fields.VLLM_FLAG, config))
+    given, may_be_sglangs = _without_nulls(settings), settings is config
     if "algorithm_name" in given:
         return Translation(_from_markllm(given))
     if given.keys() & {"ngram_len", "keys", "num_candidates"}:
@@ -44,7 +52,7 @@ def translate(config: Table, path: Path) -> Translation:
     if given.keys() == {"key"} and may_be_sglangs and is_hex_key(given["key"]):
         sglangs, key = _from_sglang_gumbel(given), given["key"].lower()
         if key.isdecimal() or key.startswith("0x"):
-            return Translation(_from_vllm(given), as_sglang=sglangs)
+            return Translation(_from_vllm(given), SecondReading("SGLang", sglangs))
         return Translation(sglangs)
     if given.keys() & fields.VLLM.keys() == {"key"} and (unknown := given.keys() - {"key"}):
         raise WmkError(
@@ -52,8 +60,11 @@ def translate(config: Table, path: Path) -> Translation:
             f"SGLang's are {', '.join(fields.SGLANG_GUMBEL)}"
         )
     if given.keys() & fields.VLLM.keys():
-        warning = _NOT_IN_VLLM if given.get("algorithm") == "synthid_text" else None
-        return Translation(_from_vllm(given), warning=warning)
+        entry = _from_vllm(given)
+        if given.get("algorithm") != "synthid_text":
+            return Translation(entry)
+        draft = SecondReading("vLLM's draft", _VLLM_DRAFT | entry, key_tag=b"synthid_text")
+        return Translation(entry, draft, _NOT_IN_VLLM)
     raise WmkError(
         "it has neither a watermarking_config nor the watermark settings of vLLM, SGLang or MarkLLM"
     )
@@ -82,7 +93,7 @@ def _from_synthid(given: Table, tokenizer: Table, may_be_sglangs: bool) -> Trans
         if only_sglangs or "ngram_len" not in given:  # transformers has no default for it
             return Translation(sglangs)
     entry = _renamed(_with_context_width(given), fields.TRANSFORMERS_SYNTHID, "synthid-hf")
-    return Translation(entry | tokenizer, as_sglang=sglangs)
+    return Translation(entry | tokenizer, SecondReading("SGLang", sglangs) if sglangs else None)
 
 
 def _with_context_width(given: Table) -> Table:

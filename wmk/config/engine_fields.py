@@ -1,6 +1,6 @@
 """Other engines' settings: their name -> ours, or None for one that is not simply renamed."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 Names: TypeAlias = dict[str, str | None]
 
@@ -9,6 +9,12 @@ def _ignored(*names: str) -> Names:
     return dict.fromkeys(names)
 
 
+def under_their_names(ours: dict[str, Any], names: Names) -> dict[str, Any]:
+    """Those of our settings that the engine has."""
+    return {theirs: ours[name] for theirs, name in names.items() if name and name in ours}
+
+
+VLLM_FLAG = "watermark-config"  # what holds the settings in a file for `vllm serve --config`
 VLLM: Names = {
     "key": "key",
     "key_file": "key_file",

@@ -5,7 +5,7 @@ import os
 import tomllib
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -16,7 +16,7 @@ from wmk.config.key_files import read_key_file
 from wmk.config.key_formats import KEY_FORMATS, key_in_format
 from wmk.core.errors import WmkError, first_line
 from wmk.core.secrets import looks_like_key, without_quoted_keys
-from wmk.schemes.keys import KeyLike
+from wmk.schemes.keys import KeyLike, tagged_key
 from wmk.schemes.parameters import check_settings
 from wmk.schemes.registry import BUILT_IN, DEFAULT_SCHEME, scheme_name, scheme_named
 from wmk.schemes.tenants import Tenants
@@ -63,6 +63,7 @@ class Entry:
     key_env: str | None = None
     names_scheme: bool = False
     key_format: str = "decimal"
+    key_tag: bytes | None = None  # what its engine hashes the key with
     tenants: Tenants | None = None
 
     @property
@@ -72,6 +73,8 @@ class Entry:
     def watermark(self) -> Watermark:
         check_settings(scheme_named(self.scheme), self.params)  # no setting may pass for `name`
         key = self.read_key(lambda written: key_in_format(written, self.key_format))
+        if self.key_tag:
+            key = tagged_key(key, self.key_tag)
         return Watermark(
             key,
             scheme=self.scheme,
@@ -98,7 +101,8 @@ class Config:
     path: Path | None = None
     entries: tuple[Entry, ...] = ()
     detect: DetectDefaults = field(default_factory=DetectDefaults)
-    as_sglang: Entry | None = None  # what an engine's file means if SGLang wrote it
+    second_reading: Entry | None = None  # what an engine's file means if `second_writer` wrote it
+    second_writer: str = ""
     warning: str | None = None
 
     @property
@@ -151,9 +155,12 @@ def read_config(path: Path) -> Config:
 
 def _from_engine(document: dict[str, Any], path: Path) -> Config:
     found = translate(document, path)
-    as_sglang = _entry(found.as_sglang, path) if found.as_sglang else None
     warning = found.warning and f"{path}: {found.warning}"
-    return Config(path, (_entry(found.entry, path),), as_sglang=as_sglang, warning=warning)
+    config = Config(path, (_entry(found.entry, path),), warning=warning)
+    if not (second := found.second):
+        return config
+    entry = replace(_entry(second.entry, path), key_tag=second.key_tag)
+    return replace(config, second_reading=entry, second_writer=second.writer)
 
 
 class _Tables(msgspec.Struct, forbid_unknown_fields=True):

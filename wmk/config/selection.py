@@ -57,9 +57,9 @@ class Selection:
                 f"--scheme or --param needs one --watermark, of: {self._names()}"
             )
         marks = [self.overridden(entry).watermark() for entry in entries]
-        if as_sglang := self._undecided_as_sglang:
+        if second := self._undecided_reading:
             with suppress(WmkError):  # a setting that only the first engine has decides for it
-                marks.append(self.overridden(as_sglang).watermark())
+                marks.append(self.overridden(second).watermark())
         return marks if self.tenant is None else _for_tenant(marks, self.tenant)
 
     def unlisted_tenant_warning(self) -> str | None:
@@ -83,15 +83,24 @@ class Selection:
         return self.watermarks()[0]
 
     @property
-    def _undecided_as_sglang(self) -> Entry | None:
-        return None if self.names or self.scheme else self.config.as_sglang
+    def _undecided_reading(self) -> Entry | None:
+        return None if self.names or self._scheme_decides else self.config.second_reading
+
+    @property
+    def _scheme_decides(self) -> bool:
+        """Whether --scheme tells a file's two readings apart."""
+        second = self.config.second_reading
+        if not self.scheme or not second:
+            return False
+        return not self.scheme.lower() == second.scheme == self.config.entries[0].scheme
 
     def one_watermark_warning(self) -> str | None:
-        if not (as_sglang := self._undecided_as_sglang):
+        if not (second := self._undecided_reading):
             return None
         return (
-            f"{self.config.path} was read as {self.config.entries[0].scheme}, but SGLang could "
-            f"have written it too; if it did, add --watermark {as_sglang.label}"
+            f"{self.config.path} was read as {self.config.entries[0].scheme}, but "
+            f"{self.config.second_writer} could have written it too; if it did, add --watermark "
+            f"{second.label}"
         )
 
     def assumptions(self) -> list[Note]:
@@ -112,15 +121,16 @@ class Selection:
 
     def _names(self) -> str:
         return ", ".join(
-            entry.label for entry in (*self.config.entries, self.config.as_sglang) if entry
+            entry.label for entry in (*self.config.entries, self.config.second_reading) if entry
         )
 
     def entries(self) -> list[Entry]:
-        as_sglang = self.config.as_sglang
-        if as_sglang and (
-            as_sglang.label in self.names or as_sglang.scheme == (self.scheme or "").lower()
+        second = self.config.second_reading
+        if second and (
+            second.label in self.names
+            or (self._scheme_decides and second.scheme == (self.scheme or "").lower())
         ):
-            return [*(e for e in self.config.entries if e.label in self.names), as_sglang]
+            return [*(e for e in self.config.entries if e.label in self.names), second]
         if not self.names:
             return list(self.config.entries) or [Entry()]
         if not self.config.entries:
@@ -182,8 +192,8 @@ def load_watermarks(
     """The watermarks that the command would use, or only the one called `name`.
 
     `config` is a wmk.toml or an engine's JSON; by default, the nearest wmk.toml. `WMK_KEY`
-    applies as it does on the command line. A short JSON that SGLang could also have written gives
-    that reading second.
+    applies as it does on the command line. A JSON file that two programs could have written gives
+    both readings.
     """
     selection = Selection(find_config(config), names=() if name is None else [name])
     return selection.watermarks_for_library()

@@ -1,9 +1,9 @@
 """`dual-gumbel`: vLLM's `dual_key_gumbel`, which samples each token under one of two keys."""
 
-import hashlib
 from dataclasses import dataclass
 
 from wmk.schemes.gumbel import Gumbel
+from wmk.schemes.keys import tagged_key
 from wmk.schemes.parameters import number
 
 
@@ -15,8 +15,7 @@ class DualGumbel(Gumbel):
 
     @property
     def philox_keys(self) -> tuple[int, ...]:
-        digests = (hashlib.sha256(tag + self.key[0].to_bytes(8)) for tag in (b"key_a", b"key_b"))
-        return tuple(int.from_bytes(digest.digest()[:8]) for digest in digests)
+        return tuple(tagged_key(self.key, tag)[0] for tag in (b"key_a", b"key_b"))
 
     @property
     def shares(self) -> tuple[float, ...]:

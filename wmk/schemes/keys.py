@@ -1,5 +1,6 @@
 """Secret keys, which never show in a message, a repr or a traceback."""
 
+import hashlib
 import operator
 import re
 from collections.abc import Sequence
@@ -39,6 +40,14 @@ def parse_key(given: KeyLike) -> Key:
     if not numbers or not all(-(2**63) <= number < 2**64 for number in numbers):
         raise WmkError(f"the key is out of range: {_HOW_TO_WRITE}")
     return Key(numbers)
+
+
+def tagged_key(key: Key, tag: bytes) -> Key:
+    """As vLLM derives a key for one purpose: the first 8 bytes of SHA-256(tag, key)."""
+    if min(key.numbers) < 0:
+        raise WmkError("the key is out of range: vLLM takes no negative key")
+    digests = (hashlib.sha256(tag + number.to_bytes(8)).digest() for number in key.numbers)
+    return Key(tuple(int.from_bytes(digest[:8]) for digest in digests))
 
 
 def _number(part: object) -> int:
