@@ -24,6 +24,8 @@ from wmk.core.version import __version__
 
 _COMMANDS = (
     "init",
+    "export",
+    "probe",
     "generate",
     "detect",
     "trace",

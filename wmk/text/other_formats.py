@@ -8,7 +8,7 @@ from wmk.core.errors import WmkError
 
 ORIGINAL_OF_GGUF = (
     "give --tokenizer the model that the GGUF was made from, such as "
-    "HuggingFaceTB/SmolLM2-135M-Instruct, since a tokenizer converted from a GGUF can give other ids"
+    "HuggingFaceTB/SmolLM2-135M-Instruct, since one converted from a GGUF can give other ids"
 )
 _HEAD = 4096  # a GGUF file holds the weights too
 

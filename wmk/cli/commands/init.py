@@ -22,14 +22,23 @@ from wmk.config.appending import appended_table
 from wmk.config.files import CONFIG_NAME, Config, find_config
 from wmk.core.errors import WmkError
 from wmk.core.hub import DEFAULT_MODEL
+from wmk.deployment.engines import ENGINES, EngineName
+from wmk.deployment.engines.base import Engine
+from wmk.deployment.secret_files import ignore_in_git
 from wmk.schemes.base import Scheme
 from wmk.schemes.parameters import check_settings
 from wmk.schemes.registry import DEFAULT_SCHEME, scheme_named
+from wmk.schemes.watermark import Watermark
+from wmk.text.other_formats import refuse_other_formats
 
 _KEY_FILE = "wmk.key"
 _FILE_STEM = re.compile(r"\w[\w.-]{0,99}")
 _LOST_KEY = "and text marked with a lost key cannot be detected"
 
+ForEngine = Annotated[
+    EngineName | None,
+    flag(MARK, "Pick a scheme that this engine writes, for wmk export. It needs --tokenizer."),
+]
 Name = Annotated[
     str | None, flag(MARK, 'Call the first entry this, and not "default".', metavar="NAME")
 ]
@@ -45,6 +54,7 @@ Target = Annotated[Path | None, flag(MARK, "With --add, add to this file.")]
 
 
 def init(
+    engine: ForEngine = None,
     scheme: SchemeName = None,
     param: Params = None,
     tokenizer: Tokenizer = None,
@@ -54,10 +64,14 @@ def init(
 ) -> None:
     """Make a random key and a wmk.toml in this folder, or add a new key to one.
 
-    wmk init --scheme gumbel --tokenizer Qwen/Qwen2.5-7B-Instruct
+    wmk init --engine vllm --tokenizer Qwen/Qwen2.5-7B-Instruct
     wmk init --add next-quarter
     """
     params = named_values("--param", param)
+    if tokenizer:
+        refuse_other_formats(tokenizer)
+    if engine:
+        scheme = _scheme_for(ENGINES[engine], scheme, tokenizer, params)
     if add is None:
         if config:
             raise WmkError(f"--config goes with --add; a new {CONFIG_NAME} is made in this folder")
@@ -66,6 +80,28 @@ def init(
         raise WmkError("--add names the new entry; drop --watermark")
     else:
         _add(add, find_config(config), scheme, tokenizer, params)
+    if engine:
+        chosen = f" --watermark {add}" if add else ""
+        tell(f"Next: wmk export -o {ENGINES[engine].usual_file}{chosen}")
+    elif add is None:
+        tell('Next: wmk generate "Write a story." > story.txt && wmk detect story.txt')
+
+
+def _scheme_for(
+    engine: Engine, scheme: str | None, tokenizer: str | None, params: dict[str, str]
+) -> str:
+    if not tokenizer:
+        raise WmkError(
+            "--engine needs --tokenizer, since a wrong one looks like no mark; name the model that "
+            "you will serve"
+        )
+    kind = scheme_named(scheme or engine.schemes[0])
+    if kind.name not in engine.schemes:
+        written = " or ".join(engine.schemes)
+        raise WmkError(f"{engine.name} writes {written}, and not {kind.name}; drop --scheme")
+    # A setting that the engine lacks is refused now, before a key is made for it.
+    engine.settings(Watermark(1, scheme=kind.name, **check_settings(kind, params)))
+    return kind.name
 
 
 def _begin(name: str, kind: type[Scheme], tokenizer: str | None, params: dict[str, str]) -> None:
@@ -82,7 +118,6 @@ def _begin(name: str, kind: type[Scheme], tokenizer: str | None, params: dict[st
     tell(
         f"Wrote {CONFIG_NAME} and {_KEY_FILE}. Git ignores the key: keep it secret, and back it up."
     )
-    tell('Next: wmk generate "Write a story." > story.txt && wmk detect story.txt')
 
 
 def _add(
@@ -128,13 +163,6 @@ def _tables(data: bytes, path: Path) -> list[dict[str, Any]]:
 
 
 def _write_key(path: Path, kind: type[Scheme]) -> None:
-    # Ignored before it exists, so that no commit can catch it.
-    with path.with_name(".gitignore").open("a+b") as ignored:
-        ignored.seek(0)
-        before = ignored.read()
-        if path.name.encode() not in before.splitlines():
-            if before and not before.endswith(b"\n"):
-                ignored.write(b"\n")
-            ignored.write(f"{path.name}\n".encode())
+    ignore_in_git(path)
     with open(path, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         print(*(secrets.randbits(kind.key_bits) for _ in range(kind.new_keys)), sep=",", file=file)

@@ -1,0 +1,101 @@
+"""`wmk probe`."""
+
+import os
+from collections.abc import Iterable
+from typing import Annotated, Literal
+
+import msgspec
+import typer
+
+from wmk.cli.flags.declaring import GATE, OUTPUT, flag
+from wmk.cli.flags.scoring import ScoringFlags
+from wmk.cli.flags.watermark import Tenant, WatermarksFlags
+from wmk.cli.output.streams import tell, warn
+from wmk.core.errors import WmkError
+from wmk.deployment.probe.client import Client
+from wmk.deployment.probe.judging import WayResult, failing
+from wmk.deployment.probe.run import Probe, choose_model
+from wmk.deployment.probe.ways import REQUESTS
+from wmk.reports.escaping import inert_line
+from wmk.reports.terminal.probe import HEADER, conclusion_lines, row_lines
+
+_SERVER = "Server"
+_TOKEN_VARIABLE = "OPENAI_API_KEY"
+_LONGEST_TIMEOUT = 86_400
+
+
+def probe(
+    url: Annotated[
+        str,
+        typer.Argument(
+            help=f"Send {REQUESTS} requests for completions to this OpenAI-compatible server.",
+            metavar="URL",
+        ),
+    ],
+    *,
+    model: Annotated[
+        str | None,
+        flag(_SERVER, "Ask for this model. By default the server's list decides.", metavar="NAME"),
+    ] = None,
+    token_env: Annotated[
+        str | None,
+        flag(
+            _SERVER,
+            f"Send the token that this variable holds. The default is {_TOKEN_VARIABLE}, if set.",
+            metavar="NAME",
+        ),
+    ] = None,
+    max_tokens: Annotated[int, flag(_SERVER, "Ask for at most this many tokens a reply.")] = 150,
+    timeout: Annotated[
+        float, flag(_SERVER, "Wait this long for each answer.", metavar="SECONDS")
+    ] = 300,
+    strict: Annotated[
+        bool,
+        flag(GATE, "Also require the mark at temperature 0, and on opting out.", "--strict"),
+    ] = False,
+    output_format: Annotated[
+        Literal["text", "json"], flag(OUTPUT, "Choose the form of the output.", "--format")
+    ] = "text",
+    marks: WatermarksFlags,
+    tenant: Tenant = None,
+) -> None:
+    """Test that a server marks its replies. Exits with 1 if not, and 2 if it cannot tell.
+
+    wmk probe http://localhost:8000
+    wmk probe https://llm.example.com/v1 --model prod --strict
+    """
+    if max_tokens < 1:
+        raise WmkError("--max-tokens must be 1 or more")
+    if not 0 < timeout <= _LONGEST_TIMEOUT:
+        raise WmkError(f"--timeout must be above 0 and at most {_LONGEST_TIMEOUT}")
+    token = os.environ.get(token_env or _TOKEN_VARIABLE, "").strip()
+    if token_env and not token:
+        raise WmkError("the variable that --token-env names is not set; put the token in it")
+    detector = ScoringFlags().detector(marks.selection(tenant))
+    client = Client.of(url, timeout, token, detector.setup.keys)
+    detector.detect("A tokenizer that cannot be loaded should cost no requests.")
+    for warning in detector.setup.warnings():
+        warn(warning)
+    model = model or choose_model(client, detector)
+    tell(
+        f"Sending {REQUESTS} requests to {client.address}, for {model}, with up to "
+        f"{max_tokens} tokens a reply."
+    )
+
+    results: list[WayResult] = []
+    for result in Probe(client, detector, model, max_tokens).results():
+        if output_format == "text":
+            _show(row_lines(result) if results else [HEADER, *row_lines(result)])
+        results.append(result)
+    status, _ = failing(results, strict=strict)
+    tried = detector.setup.tried
+    if output_format == "text":
+        _show(["", *conclusion_lines(results, tried, detector.assumptions, strict=strict)])
+    else:
+        record = {"url": client.address, "model": model, "strict": strict, "status": status}
+        print(msgspec.json.encode(record | {"tried": tried, "ways": results}).decode())
+    raise typer.Exit(status)
+
+
+def _show(lines: Iterable[str]) -> None:
+    print(*map(inert_line, lines), sep="\n", flush=True)

@@ -1,0 +1,61 @@
+"""What wmk needs to know of an engine."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+from wmk.core.errors import WmkError
+from wmk.core.hub import split_revision
+from wmk.core.notes import Note
+from wmk.schemes.watermark import Watermark
+
+
+@dataclass(frozen=True)
+class Target:
+    """Where a config goes, and what it is for."""
+
+    path: Path
+    model: str | None  # as the user named it; otherwise the watermark's tokenizer stands for it
+    enforce: bool  # no request may opt out
+
+
+@dataclass(frozen=True)
+class Export:
+    config: dict[str, Any] = field(repr=False)  # it holds the key
+    commands: Sequence[str]  # for a shell, to start the server
+    notes: Sequence[Note] = ()
+    warnings: Sequence[Note] = ()
+
+
+class Engine(ABC):
+    name: ClassVar[str]
+    schemes: ClassVar[tuple[str, ...]]  # the first is the one that `wmk init` picks
+    usual_file: ClassVar[str]
+    port: ClassVar[int] = 8000
+
+    @abstractmethod
+    def settings(self, mark: Watermark) -> dict[str, Any]:
+        """The mark under the engine's names. Raises `WmkError` if the engine cannot write it."""
+
+    @abstractmethod
+    def export(self, mark: Watermark, target: Target) -> Export: ...
+
+    def require(self, holds: bool, what: str) -> None:
+        if not holds:
+            raise WmkError(f"{self.name} takes only {what}; change the watermark's settings")
+
+
+def served_model(mark: Watermark, target: Target) -> str | None:
+    """A hub name, perhaps with @REVISION, or a folder."""
+    source = target.model or mark.tokenizer
+    if source and (path := Path(source).expanduser()).exists():
+        return str(path if path.is_dir() else path.parent)
+    return source
+
+
+def model_arguments(model: str | None) -> list[str]:
+    """As vLLM, SGLang and `hf download` all take them."""
+    name, revision = split_revision(model or "MODEL")
+    return [name, "--revision", revision] if revision else [name]

@@ -1,0 +1,35 @@
+"""vLLM's `--watermark-config`."""
+
+import shlex
+from typing import Any
+
+from wmk.config import engine_fields as fields
+from wmk.core.notes import Note
+from wmk.deployment.engines.base import Engine, Export, Target, model_arguments, served_model
+from wmk.schemes.watermark import Watermark, keyed_scheme
+
+_ALGORITHMS = {"gumbel": "gumbel", "dual-gumbel": "dual_key_gumbel"}
+_IN_PROCESS_LIST = Note(
+    "key_in_arguments",
+    "vLLM takes this JSON only as an argument, so the machine's other users can see the key in "
+    "the process list.",
+    "Give -o a name that ends in .yaml, and vLLM reads the file itself.",
+)
+
+
+class Vllm(Engine):
+    name = "vllm"
+    schemes = tuple(_ALGORITHMS)
+    usual_file = "watermark.yaml"
+
+    def settings(self, mark: Watermark) -> dict[str, Any]:
+        own = {"algorithm": _ALGORITHMS[mark.scheme], "key": keyed_scheme(mark).key[0]}
+        return own | fields.under_their_names(mark.params, fields.VLLM)
+
+    def export(self, mark: Watermark, target: Target) -> Export:
+        settings = self.settings(mark) | {"enforce": target.enforce}
+        serve = shlex.join(["vllm", "serve", *model_arguments(served_model(mark, target))])
+        path = shlex.quote(str(target.path))
+        if target.path.suffix in (".yaml", ".yml"):  # JSON is YAML too
+            return Export({fields.VLLM_FLAG: settings}, [f"{serve} --config {path}"])
+        return Export(settings, [f'{serve} --watermark-config "$(cat {path})"'], [_IN_PROCESS_LIST])

@@ -1,0 +1,24 @@
+"""Keys that should not be deployed."""
+
+from wmk.config.published_keys import PUBLISHED_KEYS
+from wmk.core.notes import Note
+from wmk.schemes.keys import Key, parse_key
+
+_SEARCHABLE = 2**40  # a random key is below this once in 16 million times
+_REMEDY = "make a random one with wmk init"
+
+
+def key_warning(key: Key) -> Note | None:
+    published = {number for each in PUBLISHED_KEYS for number in parse_key(each.key).numbers}
+    if set(key.numbers) <= published:
+        sentence = (
+            "the key is a published example or default, so anyone can forge or strip the mark"
+        )
+        return Note("published_key", sentence, _REMEDY)
+    if min(map(abs, key.numbers)) < _SEARCHABLE:
+        sentence = (
+            "the key is small, so anyone who has marked text can search for it, and then forge or "
+            "strip the mark"
+        )
+        return Note("small_key", sentence, _REMEDY)
+    return None
