@@ -5,7 +5,7 @@ INSTALLED := .venv/.installed
 INSTALLED_FOR_DEMO := .venv/.installed-for-demo
 PYTEST_FLAGS := -q --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: install demo test test-lowest lint bench gpu-check
+.PHONY: install demo test test-lowest test-engine-configs test-transformers-serve test-llama-cpp lint bench gpu-check
 
 # Many containers set this, and every command that a test starts would then compile torch anew.
 unexport PYTHONDONTWRITEBYTECODE
@@ -38,6 +38,29 @@ test-lowest: $(INSTALLED)
 	$(BIN)/python tests/lowest_versions.py > .venv-lowest/lowest.txt
 	.venv-lowest/bin/pip install --quiet --constraint .venv-lowest/lowest.txt --editable "$(EXTRAS)"
 	.venv-lowest/bin/pytest $(PYTEST_FLAGS)
+
+# These three need real engines, which go in a folder of their own.
+ENGINES := $(CURDIR)/.engines
+CHECK_ENGINE := WMK_ENGINES="$(ENGINES)" $(BIN)/pytest -q -s
+
+# Only the config classes are loaded, from the wheels, so neither engine is installed.
+test-engine-configs: $(INSTALLED)
+	$(BIN)/pip download --quiet --no-deps --only-binary :all: --dest .engines/wheels vllm==0.36.0 sglang==1.0.1
+	$(CHECK_ENGINE) tests/real_engines/check_configs.py
+
+test-transformers-serve: $(INSTALLED)
+	$(BIN)/pip install --quiet --no-deps --upgrade --target .engines/serve accelerate==1.16.0
+	$(CHECK_ENGINE) tests/real_engines/check_transformers_serve.py
+
+test-llama-cpp: $(INSTALLED) .engines/llama/.installed
+	$(CHECK_ENGINE) tests/real_engines/check_llama_cpp.py
+
+# wmk goes beside the engine with no extras, and so with no torch. The converter runs in .venv.
+.engines/llama/.installed:
+	micromamba create --yes --quiet --prefix "$(ENGINES)/llama" --channel conda-forge python=3.11 pip llama-cpp-python 'llama.cpp=*=cpu*'
+	.engines/llama/bin/pip install --quiet --no-compile --constraint constraints.txt --editable .
+	$(BIN)/pip install --quiet --no-deps --upgrade --target .engines/convert gguf==0.19.0 sentencepiece mistral-common==1.13.1 tiktoken pydantic-extra-types pycountry
+	touch $@
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
