@@ -8,11 +8,20 @@ from llama_cpp.llama_speculative import LlamaPromptLookupDecoding
 
 import wmk
 
+# Under transformers 5, the converter leaves this out of the GGUF, which makes it another model.
+ROPE_THETA = 100_000
+
 gguf, mode, tokens, *prompts = sys.argv[1:]
 draft = LlamaPromptLookupDecoding(num_pred_tokens=2) if mode == "draft" else None
 grammar = LlamaGrammar.from_string("root ::= [a-zA-Z .]+") if mode == "grammar" else None
 llm = Llama(
-    gguf, draft_model=draft, logits_all=bool(draft), n_threads=1, n_threads_batch=1, verbose=False
+    gguf,
+    rope_freq_base=ROPE_THETA,
+    draft_model=draft,
+    logits_all=bool(draft),
+    n_threads=1,
+    n_threads_batch=1,
+    verbose=False,
 )
 processor = wmk.LlamaCppProcessor(wmk.load_watermarks()[0], seed=0)
 for prompt in prompts:
