@@ -17,7 +17,7 @@ from wmk.service.worker.redaction import banded, in_full, verdict_only
 
 TEXT = MARKED[0]["text"]
 BANDED_FIELDS = {
-    *("source", "line", "id", "index", "row", "part"),
+    *("source", "line", "id", "index", "row", "part", "labels"),
     *("verdict", "strength", "reason", "notes", "error"),
 }
 

@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import wmk
-from tests.support import COMPLETIONS, DATA, KEY, MARKED
+from tests.support import COMPLETIONS, DATA
 from wmk.text.restoring.copies import MAX_COPIES, TAMPERING, restorations
 
 INNOCENT = [
@@ -54,11 +53,6 @@ def proportional(text, width=60):
     return "\n".join(lines)
 
 
-def c2pa(manifest):
-    data = b"C2PATXT\0\1" + len(manifest).to_bytes(4) + manifest
-    return "\ufeff" + "".join(chr(0xFE00 + b if b < 16 else 0xE0100 + b - 16) for b in data)
-
-
 HANDLING = {
     "curly": (CURLY, {"curly quotes"}),
     "ligatures": (ESSAY.replace("ffi", "\ufb03").replace("fi", "\ufb01"), {"ligatures"}),
@@ -72,8 +66,6 @@ HANDLING = {
     ),
     "soft hyphens": (ESSAY.replace("harbour", "har\xadbour"), {"formatting characters"}),
     "stray marks": ("\u200e" + ESSAY.replace("\n\n", "\n\n\ufeff"), {"formatting characters"}),
-    "manifest": (ESSAY + c2pa(bytes(range(256))), {"C2PA manifest"}),
-    "manifest after a BOM": (c2pa(b"abc")[1:] + ESSAY, {"C2PA manifest"}),
 }
 
 
@@ -153,15 +145,6 @@ def test_a_list_copied_from_a_chat_gets_its_markup_back(name):
 
 def test_a_model_may_have_curled_its_own_quotes():
     assert CURLY in [copy.text for copy in restorations(CURLY.replace("\n\n", "\n"))]
-
-
-def test_a_manifest_hides_no_tampering_and_gets_a_note():
-    text = MARKED[0]["text"]
-    (copy,) = restorations(text.replace("e", "e\u200b") + c2pa(b"abc"))
-    assert (copy.text, set(copy.signs)) == (text, {"C2PA manifest", "invisible characters"})
-    result = wmk.Detector(key=KEY).detect(text + c2pa(b"abc"))
-    assert (result.verdict, list(result.tampering)) == ("detected", [])
-    assert "C2PA" in result.notes[0]
 
 
 def test_what_a_model_wrote_needs_no_second_reading():

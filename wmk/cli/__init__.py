@@ -28,6 +28,7 @@ _COMMANDS = (
     "probe",
     "generate",
     "detect",
+    "inspect",
     "trace",
     "diagnose",
     "repetition",

@@ -48,6 +48,7 @@ class DetectDefaults(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     allow_predictable: bool | None = None
     background: list[str] | str = []
     fail_on_repetition: bool | None = None
+    fail_on_label: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,10 @@ class Entry:
         if self.key_file:
             return read_key_file(self.key_file, parse)
         if not self.key_env:
-            raise WmkError("no key: give --key, --key-file or WMK_KEY, or run wmk init")
+            raise WmkError(
+                "no key: give --key, --key-file or WMK_KEY, or make one with wmk init; to look for "
+                "marks that need no key, run wmk inspect"
+            )
         if not os.environ.get(self.key_env):
             raise WmkError(f"no key for {self.label!r}: set the variable {self.key_env}")
         return parse(os.environ[self.key_env])

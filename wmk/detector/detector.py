@@ -22,6 +22,7 @@ from wmk.detector.background import with_background
 from wmk.detector.gate.rules import Expectation, Gate
 from wmk.detector.gate.summary import Summary
 from wmk.detector.hypotheses import Setup
+from wmk.detector.keyless import keyless_setup
 from wmk.detector.pipeline import batch_tokens, examine, examine_all
 from wmk.detector.pool import Pool
 from wmk.detector.result import Finding, Result
@@ -32,6 +33,8 @@ from wmk.inputs import limits
 from wmk.inputs.document import Document, Prompt
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.shards.batching import batches
+from wmk.labels.c2pa_verifier import read_trust
+from wmk.remote.client import RemoteDetector
 from wmk.schemes.keys import KeyLike
 from wmk.schemes.tenants import require_tenant_scheme
 from wmk.schemes.watermark import Watermark
@@ -98,6 +101,7 @@ class Detector:
         raw: Give `model` its prompts without the chat template.
         background: Files or folders of unmarked text, whose common n-grams are not scored.
         device: Where to hash, and to run `model`.
+        trust: Files of certificates, to trust as C2PA signers beside the built-in lists.
 
     Raises:
         WmkError: There is no key, or a setting is not valid.
@@ -126,6 +130,7 @@ class Detector:
         raw: bool = False,
         background: PathLike | Iterable[PathLike] = (),
         device: Device = "auto",
+        trust: PathLike | Iterable[PathLike] = (),
     ) -> None:
         selection = None
         if watermarks is None:
@@ -152,6 +157,7 @@ class Detector:
             prompt=prompt,
             raw=raw,
             device=resolve_device(device),
+            trust=read_trust(as_paths(trust)),
         )
         setup = with_background(Setup.of(chosen, settings), as_paths(background), ReadOptions())
         self._start(setup, selection)
@@ -204,15 +210,16 @@ class Detector:
         allow_predictable: bool = False,
         fail_on_repetition: bool = False,
         fail_fast: bool = False,
+        fail_on_label: bool = False,
         baseline: PathLike | None = None,
         write_baseline: PathLike | None = None,
         jobs: int | None = None,
     ) -> Scan:
         """Check files and folders as `wmk detect` does. Each argument means what its flag does.
 
-        A file or record that cannot be read gets the verdict `error`. With `expect` or
-        `fail_on_repetition`, the outcome is in `.summary["gate"]`. Without `jobs`, the scan stays
-        in this process.
+        A file or record that cannot be read gets the verdict `error`. With `expect`,
+        `fail_on_repetition` or `fail_on_label`, the outcome is in `.summary["gate"]`. Without
+        `jobs`, the scan stays in this process.
         """
         read_options = ReadOptions(
             field=field,
@@ -236,6 +243,7 @@ class Detector:
             allow_predictable=allow_predictable or None,
             fail_on_repetition=fail_on_repetition,
             fail_fast=fail_fast,
+            fail_on_label=fail_on_label,
             baseline=Path(baseline) if baseline else None,
             write_baseline=Path(write_baseline) if write_baseline else None,
         )
@@ -259,8 +267,9 @@ class Detector:
         if selection:
             kept = [path for path in selection.own_files if path != selection.config.baseline]
             refuse_overwriting(gate.new_baseline, kept, "--write-baseline")
-        read_options = gate.applied_to(replace(read_options, own_files=own_files))
         setup = self._setup
+        read_options = replace(read_options, own_files=own_files, trust=setup.settings.trust)
+        read_options = gate.applied_to(read_options)
         if gate.expect == "watermarked" and setup.settings.locate is None:
             setup = setup.changed(locate=False)  # one marked passage does not make a marked answer
         job = Job(setup, read_options, gate, encode, needs_digests)
@@ -271,7 +280,14 @@ class Detector:
         """An empty one, for a whole run."""
         setup = self._setup
         tokenizers = list(setup.by_tokenizer)
-        return Summary(gate, self._assumptions, tokenizers, grouped, warned=setup.warnings())
+        return Summary(
+            gate,
+            self._assumptions,
+            tokenizers,
+            grouped,
+            warned=setup.warnings(),
+            scope=setup.scope(),
+        )
 
     @cached_property
     def _assumptions(self) -> list[Note]:
@@ -300,6 +316,12 @@ class FullDetector(Detector):
     def of(cls, detector: Detector, selection: Selection | None = None) -> "FullDetector":
         """`selection` is where its watermarks came from, if it does not know."""
         return cls(detector._setup, selection or detector._selection)
+
+    @classmethod
+    def without_key(
+        cls, tokenizers: Sequence[str], remotes: Sequence[RemoteDetector], settings: Settings
+    ) -> "FullDetector":
+        return cls(keyless_setup(tokenizers, remotes, settings))
 
     run = Detector._run
     summary = Detector._summary

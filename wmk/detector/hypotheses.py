@@ -1,8 +1,8 @@
 """What a detector looks for, and how. It is frozen, and goes to workers as it is."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -19,6 +19,7 @@ from wmk.detector.notes import (
     assumed_model,
     assumed_tokenizer,
     assumed_vocabulary,
+    looked_for,
     marked_background,
     one_tenant_tried,
     overlapping_keys,
@@ -30,6 +31,7 @@ from wmk.detector.readings.phrases import CommonPhrases
 from wmk.detector.result import Tried
 from wmk.detector.settings import Settings
 from wmk.prf.philox.triton_check import triton_fault
+from wmk.remote.client import RemoteDetector
 from wmk.schemes.base import Scheme, Sums
 from wmk.schemes.families.green_list import GreenList
 from wmk.schemes.gumbel import Gumbel
@@ -119,6 +121,8 @@ class Setup:
     settings: Settings
     hypotheses: Sequence[Hypothesis]  # those that share a tokenizer are side by side
     background: Sequence[BackgroundSource] = ()
+    published: Mapping[str, str] = field(default_factory=dict)  # by name, such a key's source
+    remotes: Sequence[RemoteDetector] = ()
 
     @classmethod
     def of(cls, watermarks: Sequence[Watermark], settings: Settings) -> "Setup":
@@ -208,8 +212,15 @@ class Setup:
         return tuple(by_name[watermark.name] for watermark in self.watermarks)
 
     @cached_property
+    def is_keyless(self) -> bool:
+        """Whether it holds no secret key, as for `wmk inspect`."""
+        return all(watermark.name in self.published for watermark in self.watermarks)
+
+    @cached_property
     def keys(self) -> frozenset[int]:
         """Only so that they can be concealed where a scanned text holds one."""
+        if self.is_keyless:
+            return frozenset()
         keys = (key for watermark in self.watermarks for key in secret_numbers(watermark))
         return frozenset(map(abs, keys))
 
@@ -222,6 +233,8 @@ class Setup:
 
     def warnings(self) -> list[Note]:
         """What may mislead on any text, or slow it down."""
+        if self.is_keyless:  # a match says it of its own key
+            return []
         short = dict.fromkeys(h.tried.name for h in self.hypotheses if h.shares_common_words)
         warnings = [short_context(list(short))] if short else []
         if cause := self._triton_fault():
@@ -274,4 +287,14 @@ class Setup:
             if sizes and "vocab_size" not in mark.params:
                 notes.append(assumed_vocabulary(sorted(sizes), tried.tokenizer))
             notes += (note for scheme in schemes[mark.name] for note in scheme.assumptions())
+        if self.is_keyless:  # no flag changes a published key's settings
+            notes = [note.without_remedy() for note in notes if note.code != "assumed_vocabulary"]
         return list(dict.fromkeys(notes))
+
+    def scope(self) -> list[Note]:
+        """What was looked for, where the user named no watermark."""
+        if not self.is_keyless:
+            return []
+        tokenizers = [tokenizer.source for tokenizer in self.by_tokenizer]
+        urls = [remote.address.url for remote in self.remotes]
+        return looked_for(len(set(self.published.values())), tokenizers, urls)

@@ -20,6 +20,8 @@ class Notes:
     # For the records whose text does not stand for all that was scored.
     scored: dict[int, Scored] = field(default_factory=dict)
 
+    may_be_labelled: Sequence[int] = ()
+
     def add(self, document: int, note: Note) -> None:
         if note not in (earlier := self.by_document.get(document, ())):
             self.by_document[document] = (*earlier, note)
@@ -78,7 +80,6 @@ MOSTLY_BACKGROUND = caveat(
 MOSTLY_LINKS = caveat(
     "mostly_links", "The text is mostly a link. wmk does not open links, so check what it leads to."
 )
-MANIFEST = Note("manifest", "The text holds a C2PA manifest, which wmk has not verified.")
 SPANS_COUNT_TOKENS = Note(
     "spans_count_tokens", "The record has no text, so its spans count tokens."
 )
@@ -147,6 +148,22 @@ def ambiguous(watermarks: Sequence[str]) -> Note:
 
 def strongest_in(rendering: str) -> Note:
     return Note("rendering", f"The mark is strongest in {rendering}; positions refer to that.")
+
+
+def published_key(sources: Sequence[str], *, short_context: bool) -> Note:
+    which = f"The key is {sources[0]}."
+    if len(sources) > 1:
+        which = f"The keys that match are: {'; '.join(sources)}."
+    sentence = (
+        f"{which} Anyone could have used a published key, to mark a model's text or to forge a "
+        "mark, so a match does not show whose text this is."
+    )
+    if short_context:
+        sentence += (
+            " Under this key common words count in every text, so a chance match may be likelier "
+            "than the figures say."
+        )
+    return caveat("published_key", sentence)
 
 
 # Warnings about a whole run.
@@ -253,6 +270,33 @@ def assumed_background(path: str) -> Note:
         "assumed_background",
         f"The background {path} was taken to be unmarked, and its common phrases were not scored.",
     )
+
+
+def looked_for(keys: int, tokenizers: Sequence[str], urls: Sequence[str]) -> list[Note]:
+    """All that a run with no secret key could have found."""
+    labels = caveat(
+        "looked_for_labels",
+        "Looked for labels: C2PA content credentials, Microsoft's invisible mark, China's AIGC "
+        "label, IPTC's source type, and hidden text.",
+    )
+    published = caveat(
+        "looked_for_keys",
+        "Tried no watermark key.",
+        "To try the keys that engines publish, name a model's --tokenizer.",
+    )
+    if tokenizers:
+        published = caveat(
+            "looked_for_keys",
+            f"Tried {keys} keys that engines publish, with their usual settings and the tokenizer "
+            f"of {' and of '.join(tokenizers)}.",
+        )
+    asked = [caveat("asked", f"Asked the detector at {url}.") for url in urls]
+    nothing = caveat(
+        "shows_nothing",
+        "Finding nothing shows nothing about who wrote a text: most generated text has no label, "
+        "labels are easily lost, and a watermark with a secret key cannot be seen without it.",
+    )
+    return [labels, published, *asked, nothing]
 
 
 def assumed_model(model: str) -> Note:

@@ -11,11 +11,12 @@ from wmk.core.secrets import concealed
 from wmk.detector.decide import Trials, decide
 from wmk.detector.explain.findings import Findings
 from wmk.detector.hypotheses import Setup
+from wmk.detector.keyless import add_keyless_evidence
 from wmk.detector.notes import NO_TENANT, Notes, beyond_vocabulary
 from wmk.detector.power import power, too_predictable
 from wmk.detector.readings.prepare import prepare
 from wmk.detector.readings.readings import Readings
-from wmk.detector.result import Finding
+from wmk.detector.result import Finding, failure, without_key
 from wmk.detector.trials.finalists import hypotheses_for
 from wmk.detector.trials.outcomes import Trial
 from wmk.detector.trials.run import run_trials
@@ -29,9 +30,15 @@ _HASHES_IN_A_BATCH = 10**9  # of a search of many keys, so that results keep com
 
 def examine(setup: Setup, documents: Sequence[Document], expected_tokens: int = 0) -> list[Finding]:
     """`expected_tokens` is the size of the whole job, of which this is one batch."""
-    prepared, notes = read(setup, documents)
-    with repeated(expected_tokens / max(len(prepared[0].batch.ids), 1)):
-        return examine_readings(setup, prepared, notes)
+    suspects: Sequence[int] = range(len(documents))
+    if setup.hypotheses:
+        prepared, notes = read(setup, documents)
+        with repeated(expected_tokens / max(len(prepared[0].batch.ids), 1)):
+            findings, suspects = examine_readings(setup, prepared, notes), notes.may_be_labelled
+    else:
+        findings = [failure(d, d.error) if d.error else without_key(d) for d in documents]
+    add_keyless_evidence(setup, documents, findings, suspects)
+    return findings
 
 
 def examine_all(
@@ -52,7 +59,7 @@ def examine_all(
 
 
 def batch_tokens(setup: Setup, *, local: bool = True) -> int:
-    if setup.settings.model:
+    if setup.settings.model or setup.remotes:
         return _MODEL_BATCH_TOKENS
     if keys := setup.searched_keys:
         return min(max(_HASHES_IN_A_BATCH // keys, 1), BATCH_TOKENS)

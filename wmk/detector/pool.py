@@ -2,16 +2,20 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from wmk.core.arrays import TokenIds
 from wmk.core.batch import TokenBatch
 from wmk.core.errors import WmkError
 from wmk.core.notes import Note
 from wmk.detector.hypotheses import Setup
+from wmk.detector.keyless import labels_of
 from wmk.detector.notes import Notes
 from wmk.detector.pipeline import examine_readings, read
 from wmk.detector.readings.readings import Alternative, Readings
 from wmk.detector.result import Finding, failure
 from wmk.inputs.document import Document, Prompt
+from wmk.labels.label import Label
 from wmk.text.restoring.copies import Restored
 
 MAX_POOLED_TOKENS = 2**24
@@ -37,6 +41,7 @@ class Pool:
         self._models: set[str | None] = set()
         self._restored: set[int] = set()
         self._notes: dict[Note, int] = {}
+        self._labels: dict[tuple[str, str], Label] = {}  # the first of each kind and status
         self.size = 0
 
     def add(self, documents: Sequence[Document]) -> list[Finding]:
@@ -64,6 +69,9 @@ class Pool:
                     self._notes[note] = self._notes.get(note, 0) + 1
         if len(self._tenants) > 1:
             raise WmkError("a pool is tested under one key; give --group-by the --tenant-field too")
+        for number in notes.may_be_labelled:
+            for label in labels_of(documents[number], self._setup.settings.trust):
+                self._labels.setdefault((label.kind, label.status), label)
         self.size += len(documents) + max(
             int(readings.batch.offsets[len(documents)]) for readings in prepared
         )
@@ -75,7 +83,9 @@ class Pool:
         """None if no document could be read."""
         if not self._prompts:
             return None
-        return examine_readings(self._setup, self.readings(), Notes())[0]
+        (finding,) = examine_readings(self._setup, self.readings(), Notes())
+        finding.result = replace(finding.result, labels=tuple(self._labels.values()))
+        return finding
 
     def readings(self) -> list[Readings]:
         """For each tokenizer, the pool as one document."""

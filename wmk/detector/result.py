@@ -13,11 +13,13 @@ from wmk.core.notes import Note
 from wmk.detector.notes import Scored
 from wmk.detector.readings.overlap import Excerpt
 from wmk.inputs.document import Document, Part
+from wmk.labels.label import Label
+from wmk.remote.apis import Answer
 from wmk.scoring.repetition.tracker import NO_REPETITION, Repetition
 
 Verdict = Literal["detected", "not_detected", "inconclusive", "error"]
 # For inconclusive results.
-Reason = Literal["too_short", "background", "nothing_to_score", "too_predictable"]
+Reason = Literal["too_short", "background", "nothing_to_score", "too_predictable", "no_key"]
 
 
 class Tried(msgspec.Struct, frozen=True):
@@ -94,11 +96,18 @@ class Result(msgspec.Struct, frozen=True, gc=False):
     power: float | None = None
     ambiguous_with: tuple[str, ...] = ()
     tenant: str | None = None
+    labels: tuple[Label, ...] = ()
+    detectors: tuple[Answer, ...] = ()  # other people's
 
     def to_dict(self) -> dict[str, Any]:
         """The record that `--format jsonl` writes."""
         record: dict[str, Any] = msgspec.to_builtins(self)
         return record
+
+
+def is_unanswered(result: Result) -> bool:
+    """Whether another detector was asked, and gave no verdict."""
+    return any(answer.error for answer in result.detectors)
 
 
 @dataclass(frozen=True)
@@ -151,16 +160,24 @@ def count_kinds(findings: Sequence[Finding]) -> dict[Kind, int]:
 
 
 def failure(document: Document, error: Note, tried: tuple[Tried, ...] = ()) -> Finding:
-    result = Result(
+    result = _unscored(document, verdict="error", tried=tried, error=str(error))
+    return Finding(document, result, error=error)
+
+
+def without_key(document: Document) -> Finding:
+    notes = tuple(map(str, document.notes))
+    result = _unscored(document, verdict="inconclusive", reason="no_key", notes=notes)
+    return Finding(document, result)
+
+
+def _unscored(document: Document, **fields: Any) -> Result:
+    return Result(
         source=document.source,
         line=document.line,
         id=document.id,
         index=document.index,
         row=document.row,
-        verdict="error",
-        tried=tried,
-        error=str(error),
         part=document.part,
         group=document.group,
+        **fields,
     )
-    return Finding(document, result, error=error)

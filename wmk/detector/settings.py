@@ -33,6 +33,7 @@ class Settings:
     trace: bool = False
     tenants: Literal["all", "named", "none"] = "all"  # "named" tries each record's own alone
     place: bool = False  # give any detection its spans, though there was no search
+    trust: str | None = None  # more certificates for C2PA signers, as PEM
 
     def __post_init__(self) -> None:
         if not 0 < self.alpha < 1:

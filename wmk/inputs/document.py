@@ -6,6 +6,7 @@ import msgspec
 
 from wmk.core.arrays import TokenIds
 from wmk.core.notes import Note
+from wmk.labels.label import Label
 
 Prompt: TypeAlias = str | list[dict[str, str]]  # text, or a chat's earlier turns
 Part: TypeAlias = Literal["answer", "reasoning", "tool_call", "history", "prompt", "other"]
@@ -68,6 +69,7 @@ class Document(msgspec.Struct, gc=False):
     asides: tuple[Aside, ...] = ()
     read_as: Rendering | None = None  # in a finding, the rendering that `text` now is
     tenant: str | None = None  # by --tenant-field
+    labels: tuple[Label, ...] = ()  # in its file's metadata; the detector finds those in a text
 
     @property
     def size(self) -> int:

@@ -163,14 +163,21 @@ class Reader:
         if inner := decompressed(file):
             yield from self._documents(inner, named)
             return
+        has_own_text = False
         for found in self._contents(file):
             if isinstance(found, Member):
-                yield from self._member(file, found)
+                for document in self._member(file, found):
+                    # A workbook's labels go to its sheets, but a PDF's not to its attachments.
+                    if file.labels and not has_own_text:
+                        document.labels = (*file.labels, *document.labels)
+                    yield document
                 continue
             is_whole = found.whole_file or found.container
             if named and is_whole and not (found.text or "").strip():
                 continue
-            found.source = file.source
+            found.source, has_own_text = file.source, True
+            if file.labels:
+                found.labels = tuple(file.labels)
             if found.container:
                 flags = {"--field": self.options.field, "--where": self.options.where}
                 found.notes += tuple(

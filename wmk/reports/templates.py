@@ -9,7 +9,7 @@ import jinja2
 from wmk.core.version import __version__
 from wmk.detector import group_name
 from wmk.reports.escaping import inert_line
-from wmk.reports.wording import result_wording, summary_wording
+from wmk.reports.wording import keyless_wording, result_wording, summary_wording
 
 
 @cache
@@ -29,6 +29,7 @@ def _environment() -> jinja2.Environment:
 def render(name: str, **values: Any) -> str:
     shared = {
         "version": __version__,
+        "keyless_wording": keyless_wording,
         "result_wording": result_wording,
         "summary_wording": summary_wording,
     }

@@ -15,13 +15,10 @@ from wmk.cli.flags.watermark import (
     Tenant,
     WatermarksFlags,
 )
-from wmk.cli.output import reporting
-from wmk.cli.output.progress import progress
-from wmk.cli.output.searching import searching
 from wmk.cli.output.streams import tell
 from wmk.config.selection import Selection
 from wmk.core.errors import WmkError
-from wmk.core.files import output, refuse_overwriting, written_files
+from wmk.core.files import refuse_overwriting, written_files
 from wmk.detector import NO_GROUPS, FullDetector
 from wmk.reports.base import RunDescription
 from wmk.reports.data.columns import parse_columns
@@ -63,6 +60,7 @@ def detect(
     gate = gating.gate(selection.config, detector.setup.settings)
 
     given_files = [path for path in (reports.sign, scoring.bayesian_params) if path]
+    given_files += scoring.trust or ()
     own_files = [*selection.own_files, *given_files, *filter(None, [gating.baseline])]
     refuse_overwriting(reports.output_path, [*paths, *detector.setup.background_paths, *own_files])
     refuse_overwriting(gate.new_baseline, given_files, "--write-baseline")
@@ -82,27 +80,9 @@ def detect(
         colour=reports.wants_colour,
         operator=reports.operator,
     )
-    # The encoder may go to workers, so it is a copy that holds nothing of what has been written.
-    report, encoder = reports.report(description), reports.report(description)
-    with (
-        monitoring.counting("detect", detector.setup) as count,
-        progress() as bar,
-        output(reports.output_path) as out,
-    ):
-        run = detector.run(
-            paths,
-            read_options,
-            gate,
-            encoder.encode,
-            placing.placement(),
-            needs_digests=report.needs_digests,
-        )
-        bar.total = run.size
-        with searching(detector.setup.searched_keys, bar) as advance:
-            reporting.write_report(report, run, out, advance, count)
-
+    with monitoring.counting("detect", detector.setup) as count:
+        run = reports.scan(detector, paths, description, placing.placement(), count)
     summary = run.summary
-    reporting.conclude(summary, shown=reports.format == "text" and not reports.output_path)
     if run.save_baseline():
         tell(f"Wrote {counted(len(summary.known), 'known breach')} to {gate.new_baseline}.")
     elif gate.new_baseline:

@@ -18,6 +18,9 @@ _ALLOWANCES = ("min_rate", "min_judged", "max_run", "allow_predictable")
 FailOnRepetition = Annotated[
     bool | None, flag(GATE, "Fail (status 1) if a document repeats itself.")
 ]
+FailOnLabel = Annotated[
+    bool | None, flag(GATE, "Fail (status 1) if a document has a label of any kind or status.")
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,6 +79,7 @@ class GateFlags:
             "--fail-fast",
         ),
     ] = False
+    fail_on_label: FailOnLabel = None
     baseline: Annotated[
         Path | None, flag(GATE, "Accept the known breaches in this file.", metavar="FILE")
     ] = None
@@ -95,12 +99,15 @@ class GateFlags:
             for name, given in allowances.items():
                 allowances[name] = getattr(saved, name) if given is None else given
         fails_loops = first_given(self.fail_on_repetition, saved.fail_on_repetition, default=False)
+        fails_labels = first_given(self.fail_on_label, saved.fail_on_label, default=False)
+        is_gate = expect or fails_loops or fails_labels
         gate = Gate.of(
             settings,
             expect=expect,
             fail_on_repetition=fails_loops,
+            fail_on_label=fails_labels,
             fail_fast=self.fail_fast,
-            baseline=self.baseline or (config.baseline if expect or fails_loops else None),
+            baseline=self.baseline or (config.baseline if is_gate else None),
             write_baseline=self.write_baseline,
             **allowances,
         )

@@ -1,6 +1,7 @@
 """Which report is written, and where."""
 
 import sys
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -9,7 +10,12 @@ from wmk.cli.flags.declaring import (
     OUTPUT,
     flag,
 )
+from wmk.cli.output import reporting
+from wmk.cli.output.progress import progress
+from wmk.cli.output.searching import searching
 from wmk.core.errors import WmkError
+from wmk.core.files import output
+from wmk.detector import FullDetector, Kind, Placement, Run
 from wmk.reports.base import Report, RunDescription
 from wmk.reports.registry import report_class
 
@@ -17,6 +23,14 @@ Format = Literal["text", "json", "jsonl", "csv", "sarif", "junit", "html", "stat
 Output = Annotated[
     Path | None,
     flag(OUTPUT, "Write to this file, which appears whole or not at all.", "-o", "--output"),
+]
+Columns = Annotated[
+    list[str] | None,
+    flag(OUTPUT, "Write only these fields, as in source,verdict,p_value.", metavar="FIELDS"),
+]
+Operator = Annotated[
+    str | None,
+    flag(OUTPUT, "Record who ran the check, in a statement or a signed report.", metavar="TEXT"),
 ]
 
 
@@ -33,10 +47,7 @@ class ReportFlags:
         ),
     ] = None
     output_path: Output = None
-    columns: Annotated[
-        list[str] | None,
-        flag(OUTPUT, "Write only these fields, as in source,verdict,p_value.", metavar="FIELDS"),
-    ] = None
+    columns: Columns = None
     quiet: Annotated[
         bool, flag(OUTPUT, "List only breaches and errors, and then the summary.", "-q", "--quiet")
     ] = False
@@ -51,12 +62,7 @@ class ReportFlags:
             metavar="KEY.pem",
         ),
     ] = None
-    operator: Annotated[
-        str | None,
-        flag(
-            OUTPUT, "Record who ran the check, in a statement or a signed report.", metavar="TEXT"
-        ),
-    ] = None
+    operator: Operator = None
 
     @property
     def format(self) -> Format:
@@ -89,6 +95,32 @@ class ReportFlags:
         from wmk.reports.statement.report import Statement
 
         return (Statement if self.format == "statement" else SignedReport)(run, Signer(self.sign))
+
+    def scan(
+        self,
+        detector: FullDetector,
+        paths: Sequence[str],
+        description: RunDescription,
+        placement: Placement,
+        count: Callable[[Mapping[Kind, int]], None] = lambda _: None,
+    ) -> Run[Any]:
+        """Run the detector to its end, with the report on its way as results come."""
+        # The encoder may go to workers, so it is a copy that holds nothing of what was written.
+        report, encoder = self.report(description), self.report(description)
+        with progress() as bar, output(self.output_path) as out:
+            run = detector.run(
+                paths,
+                description.read_options,
+                description.gate,
+                encoder.encode,
+                placement,
+                needs_digests=report.needs_digests,
+            )
+            bar.total = run.size
+            with searching(detector.setup.searched_keys, bar) as advance:
+                reporting.write_report(report, run, out, advance, count)
+        reporting.conclude(run.summary, shown=self.format == "text" and not self.output_path)
+        return run
 
     @property
     def wants_colour(self) -> bool:

@@ -25,20 +25,40 @@ Repetition = Annotated[
     list[str] | None,
     settings_flag(SCORING, "Change what counts as repetition, as in min_repeats=5."),
 ]
+Alpha = Annotated[
+    float | None,
+    flag(
+        SCORING,
+        "Accept this share of false alarms among unmarked texts. The default is 0.001.",
+        metavar="RATE",
+    ),
+]
+Jobs = Annotated[
+    int | None,
+    flag(
+        SCORING,
+        "Use this many cores. The default is all that the process may use.",
+        "-j",
+        "--jobs",
+        metavar="N",
+    ),
+]
+Trust = Annotated[
+    list[Path] | None,
+    flag(
+        SCORING,
+        "Also trust C2PA labels that were signed under the certificates in this PEM file. Repeat "
+        "it for more.",
+        metavar="FILE",
+    ),
+]
 
 
 @dataclass(frozen=True, kw_only=True)
 class CommonScoringFlags:
     """Those that `evaluate` takes too. It tries the scores by itself."""
 
-    alpha: Annotated[
-        float | None,
-        flag(
-            SCORING,
-            "Accept this share of false alarms among unmarked texts. The default is 0.001.",
-            metavar="RATE",
-        ),
-    ] = None
+    alpha: Alpha = None
     bayesian_params: Annotated[
         Path | None,
         flag(
@@ -102,6 +122,7 @@ class ScoringFlags(CommonScoringFlags):
         bool, flag(SCORING, "Do not weight tokens by the logprobs in a record.", "--no-logprobs")
     ] = False
     repetition: Repetition = None
+    trust: Trust = None
 
     def detector(
         self,
@@ -128,6 +149,7 @@ class ScoringFlags(CommonScoringFlags):
             prompt=self.prompt,
             raw=self.raw,
             device=self.device,
+            trust=self.trust or (),
         )
         if only_one and (warning := selection.one_watermark_warning()):
             warn(warning)
@@ -145,16 +167,7 @@ class ScoringFlags(CommonScoringFlags):
 
 @dataclass(frozen=True, kw_only=True)
 class WorkerFlags:
-    jobs: Annotated[
-        int | None,
-        flag(
-            SCORING,
-            "Use this many cores. The default is all that the process may use.",
-            "-j",
-            "--jobs",
-            metavar="N",
-        ),
-    ] = None
+    jobs: Jobs = None
     ray: Annotated[
         str | None,
         flag(SCORING, "Run on the Ray cluster at this address.", metavar="ADDRESS"),

@@ -10,6 +10,7 @@ from wmk.core.errors import WmkError
 from wmk.detector import LISTED_ERRORS, Kind, Run, Summary
 from wmk.reports.base import Report
 from wmk.reports.wording import result_wording, summary_wording
+from wmk.reports.wording.keyless_wording import answer_sentence
 
 
 def write_report(
@@ -24,7 +25,8 @@ def write_report(
         for scanned in batches:
             count(scanned.kinds)
             for result in scanned.errors[: LISTED_ERRORS - listed]:
-                tell(f"wmk: {result_wording.place(result)}: {result.error}")
+                unanswered = (answer_sentence(a) for a in result.detectors if a.error)
+                tell(f"wmk: {result_wording.place(result)}: {result.error or ' '.join(unanswered)}")
                 listed += 1
             if scanned.piece is not None:
                 report.write(scanned.piece, out)
@@ -50,7 +52,7 @@ def conclude(summary: Summary, *, shown: bool) -> None:
             "found no document to scan; check the paths, .gitignore, --include, --exclude and "
             f"--where.{left_out}"
         )
-    if (unlisted := summary.verdicts["error"] - LISTED_ERRORS) > 0:
+    if (unlisted := summary.errors - LISTED_ERRORS) > 0:
         tell(f"wmk: {unlisted:,} more errors are in the report")
     if not (shown and is_also_stderr(sys.stdout)):
         lines += summary_wording.assumption_lines(summary) + summary_wording.warning_lines(summary)

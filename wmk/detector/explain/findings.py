@@ -20,7 +20,6 @@ from wmk.detector.explain.places import placed_spans, repairs, trace_of
 from wmk.detector.explain.repetition import repetition_reports
 from wmk.detector.hypotheses import Hypothesis, Setup
 from wmk.detector.notes import (
-    MANIFEST,
     MOSTLY_BACKGROUND,
     MOSTLY_LINKS,
     NO_P_VALUE,
@@ -55,7 +54,6 @@ from wmk.text.restoring.copies import TAMPERING, Restored
 _LN_10 = math.log(10)
 _RESULT_FIELDS = fields(Result)
 _FROM_DOCUMENT = ("source", "line", "id", "index", "row", "part", "group")
-_MANIFEST = "C2PA manifest"
 
 
 @dataclass
@@ -212,11 +210,9 @@ class Findings:
             notes.append(self._notes_on_misses[number])
         if undone := repairs(finding.document, self._copies.get(number, [])):
             tampering = tuple(repair for repair in undone if repair.kind in TAMPERING)
-            ordinary = tuple(r for r in undone if r.kind not in (*TAMPERING, _MANIFEST))
+            ordinary = tuple(r for r in undone if r.kind not in TAMPERING)
             changes |= {"tampering": tampering, "reformatting": ordinary}
             notes += _repair_notes(tampering, ordinary)
-            if any(repair.kind == _MANIFEST for repair in undone):
-                notes.append(MANIFEST)
         finding.document = readings.document_as_read(reading)
         if result.verdict == "detected":
             if isinstance(rendering := readings.origin(reading), Rendering):

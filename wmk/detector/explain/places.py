@@ -17,6 +17,7 @@ from wmk.detector.result import Location, Repair, Span, Trace
 from wmk.detector.trials.windows import Evidence
 from wmk.inputs.document import Aside, Document
 from wmk.inputs.places import Places
+from wmk.labels.in_text import with_labels, without_labels
 from wmk.schemes.families.tournament import Tournament
 from wmk.scoring.scores.layer_sum import unpack_layers
 from wmk.text.line_ends import saved_positions
@@ -90,12 +91,15 @@ def _first_words(text: str) -> str:
 
 def repairs(document: Document, copies: list[Restored]) -> list[Repair]:
     """Each kind of change that any copy undoes, in the order of first use."""
+    if not copies:
+        return []
     found: dict[str, Repair] = {}
+    saved = document.text or ""
+    text = without_labels(saved)
     for kind, places in (sign for copy in copies for sign in copy.signs.items()):
         listed = places[:_LISTED_PLACES]
-        starts, ends = (
-            saved_positions(document.text or "", at).tolist() for at in (listed, listed + 1)
-        )
+        edges = with_labels(saved, saved_positions(text, listed), saved_positions(text, listed + 1))
+        starts, ends = (edge.tolist() for edge in edges)
         found.setdefault(kind, Repair(kind, len(places), tuple(zip(starts, ends, strict=True))))
     return list(found.values())
 

@@ -11,6 +11,7 @@ import numpy as np
 from wmk.core.arrays import Ints
 from wmk.detector.decide import SENTENCE_ALPHA
 from wmk.detector.trials.windows import Evidence
+from wmk.labels.in_text import with_labels, without_labels
 from wmk.text.sentences import sentence_ranges
 
 Range = tuple[int, int]
@@ -23,7 +24,8 @@ def supported_sentences(
 
     It is tested whole. Cut at the passage's edge, it would keep just the values that placed it.
     """
-    sentences = np.array(sentence_ranges(text), np.int64).reshape(-1, 2)
+    unlabelled = np.array(sentence_ranges(without_labels(text)), np.int64).reshape(-1, 2)
+    sentences = np.stack(with_labels(text, *unlabelled.T), 1)
     owners = np.searchsorted([end for _, end in passages], sentences[:, 0], "right")
     touches = np.array([*(start for start, _ in passages), len(text)])[owners] < sentences[:, 1]
     sentences, owners = sentences[touches], owners[touches]

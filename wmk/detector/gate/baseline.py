@@ -14,7 +14,7 @@ from wmk.core.files import output
 from wmk.detector.result import Finding
 from wmk.text.line_ends import normalised
 
-Breach: TypeAlias = Literal["watermark-missing", "watermark-found", "repetition"]
+Breach: TypeAlias = Literal["watermark-missing", "watermark-found", "repetition", "label"]
 Known: TypeAlias = tuple[Breach, str]
 
 FORMAT = "wmk-baseline-1"

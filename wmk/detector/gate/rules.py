@@ -25,6 +25,7 @@ class Gate:
     allow_predictable: bool = False
     fail_on_repetition: bool = False
     fail_fast: bool = False  # stop reading once no later document could make it pass
+    fail_on_label: bool = False
     baseline: frozenset[Known] = frozenset()
     new_baseline: Path | None = None  # every breach is accepted, and recorded for this file
 
@@ -36,6 +37,7 @@ class Gate:
         expect: Expectation | None = None,
         fail_on_repetition: bool = False,
         fail_fast: bool = False,
+        fail_on_label: bool = False,
         baseline: Path | None = None,
         write_baseline: Path | None = None,
         **allowances: Any,
@@ -45,9 +47,10 @@ class Gate:
         if given and not expect:
             flag = "--" + next(iter(given)).replace("_", "-")
             raise WmkError(f"{flag} needs --expect, which says what complying means")
-        if (baseline or write_baseline) and not (expect or fail_on_repetition):
+        if (baseline or write_baseline) and not (expect or fail_on_repetition or fail_on_label):
             raise WmkError(
-                "a baseline holds a gate's breaches; give --expect or --fail-on-repetition"
+                "a baseline holds a gate's breaches; give --expect, --fail-on-repetition or "
+                "--fail-on-label"
             )
         return cls(
             alpha=settings.alpha,
@@ -55,6 +58,7 @@ class Gate:
             expect=expect,
             fail_on_repetition=fail_on_repetition,
             fail_fast=fail_fast,
+            fail_on_label=fail_on_label,
             baseline=read_baseline(baseline) if baseline and not write_baseline else frozenset(),
             new_baseline=write_baseline,
             **given,
@@ -69,13 +73,15 @@ class Gate:
         if self.max_run is not None and self.max_run < 0:
             raise WmkError("max-run is a number of breaches in a row, 0 or more")
         if self.fail_fast and not self.is_set:
-            raise WmkError("--fail-fast needs a gate; give --expect or --fail-on-repetition")
+            raise WmkError(
+                "--fail-fast needs a gate; give --expect, --fail-on-repetition or --fail-on-label"
+            )
         if self.fail_fast and self.new_baseline:
             raise WmkError("--write-baseline must see every breach; drop --fail-fast")
 
     @property
     def is_set(self) -> bool:
-        return bool(self.expect or self.fail_on_repetition)
+        return bool(self.expect or self.fail_on_repetition or self.fail_on_label)
 
     @property
     def required_rate(self) -> float:
@@ -85,8 +91,9 @@ class Gate:
         """Under a gate, nothing that could breach it may be passed over."""
         return replace(
             options,
-            unreadable_is_error=bool(self.expect),
-            scan_other_text=self.expect == "unwatermarked",
+            unreadable_is_error=bool(self.expect) or self.fail_on_label,
+            scan_other_text=self.expect == "unwatermarked"
+            or (self.fail_on_label and not self.expect),
             needs_answers=self.expect == "watermarked",
         )
 
@@ -131,6 +138,8 @@ class Gate:
         is_generated = result.part not in ("history", *FURTHER_PARTS)
         if self.fail_on_repetition and result.repetition.hit and is_generated:
             found.append("repetition")
+        if self.fail_on_label and result.labels:
+            found.append("label")
         return found
 
     def breaches(self, finding: Finding) -> list[Breach]:

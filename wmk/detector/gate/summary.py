@@ -42,11 +42,13 @@ class Summary:
     pooled_alone: "Summary | None" = None  # under --pool, of the documents one by one
     warned: Sequence[Note] = ()  # the set-up's own warnings
     stopped_early: bool = False  # by --fail-fast
+    scope: Sequence[Note] = ()  # what was looked for, where no watermark was named
 
     passed_over: PassedOver = field(default_factory=PassedOver)
     digests: dict[str, str] = field(default_factory=dict)  # of files, where a report needs them
     verdicts: Counter[str] = field(default_factory=Counter)
     watermarks: Counter[str] = field(default_factory=Counter)
+    answers: Counter[str] = field(default_factory=Counter)  # other detectors' verdicts
     parts: Counter[str] = field(default_factory=Counter)
     counts: Counter[str] = field(default_factory=Counter)  # of the other things that `add` counts
     also_scanned: Counter[str] = field(default_factory=Counter)  # by part; they are no results
@@ -67,6 +69,7 @@ class Summary:
             repetition=sum([result.repetition.hit for result in results]),
             tampering=sum([1 for result in results if result.tampering]),
             reformatting=sum([1 for result in results if result.reformatting]),
+            labelled=sum([1 for result in results if result.labels]),
             too_predictable=[result.reason for result in results].count("too_predictable"),
             low_power=sum([1 for result in results if has_low_power(result)]),
             mostly_background=sum(
@@ -75,6 +78,7 @@ class Summary:
             background_tokens=sum([result.background_tokens for result in results]),
         )
         self._count_chances(findings)
+        self.answers.update([answer.verdict for result in results for answer in result.detectors])
         self.overlap.add([finding.excerpt for finding in findings if finding.excerpt])
         if self.gate.is_set:
             for finding in findings:
@@ -112,10 +116,12 @@ class Summary:
         breaches = gate.breaches(finding) if rules else ()
         if rules:
             self.counts.update(accepted=len(rules) - len(breaches), loops="repetition" in breaches)
+            self.counts.update(label_breaches="label" in breaches)
             if gate.new_baseline:
                 self.known.update((rule, scored_digest(finding)) for rule in rules)
         # A record's other strings can break a gate, but never help to meet it.
-        if not gate.covers(result.part) or (result.part in FURTHER_PARTS and not breaches):
+        only_counted = result.part in FURTHER_PARTS and "watermark-found" not in breaches
+        if not gate.covers(result.part) or only_counted:
             self.counts["other_long_enough"] += result.part == "other"
             return
         tally = self.groups.get(result.group) or self.groups.setdefault(result.group, Tally())
@@ -123,7 +129,7 @@ class Summary:
         if gate.judges(finding):
             tally.judged += 1
             tally.detected += result.verdict == "detected"
-            is_breach = bool(breaches and breaches[0] != "repetition")
+            is_breach = bool(breaches and breaches[0] not in ("repetition", "label"))
             tally.breaches += is_breach
             self.runs.add(result, is_breach)
             if gate.max_run is not None:
@@ -139,6 +145,7 @@ class Summary:
         self.digests |= later.digests
         self.verdicts.update(later.verdicts)
         self.watermarks.update(later.watermarks)
+        self.answers.update(later.answers)
         self.parts.update(later.parts)
         self.counts.update(later.counts)
         self.also_scanned.update(later.also_scanned)
@@ -165,6 +172,10 @@ class Summary:
         return not (self.documents or self._has_only_other_text)
 
     @property
+    def errors(self) -> int:
+        return self.verdicts["error"] + self.answers["error"]
+
+    @property
     def total(self) -> Tally:
         total = Tally()
         for tally in self.groups.values():
@@ -188,6 +199,8 @@ class Summary:
 
     @property
     def too_short(self) -> int:
+        if not self.tokenizers and self.scope:  # nothing was scored, at any length
+            return 0
         return self.total.documents - self.total.judged - self.counts["excused"]
 
     @property
@@ -200,11 +213,12 @@ class Summary:
     def assumptions(self) -> list[Note]:
         """Only where there is a negative, since a wrong guess looks exactly like no mark."""
         if not (self.verdicts["not_detected"] or self.verdicts["inconclusive"]):
-            return []
+            return list(self.scope) if self.verdicts["detected"] else []
         others = [m for m in sorted(self.models) if not any(t.is_named(m) for t in self.tokenizers)]
-        if not others:
-            return list(self.assumed)
-        return [*self.assumed, other_models(others, [t.source for t in self.tokenizers])]
+        if not (others and self.tokenizers):
+            return [*self.scope, *self.assumed]
+        mismatch = other_models(others, [t.source for t in self.tokenizers])
+        return [*self.scope, *self.assumed, mismatch]
 
     def warnings(self) -> list[Note]:
         warnings = [*self.warned, *self.overlap.warnings()]
@@ -212,11 +226,11 @@ class Summary:
             warnings.append(mostly_background(count))
         if self.stopped_early:
             warnings.append(STOPPED_EARLY)
-        return warnings
+        return [note.without_remedy() for note in warnings] if self.scope else warnings
 
     def cannot_pass(self, groups: Iterable[str | None]) -> bool:
         """Whatever documents follow. `groups` are those that have changed since it was asked."""
-        if self.verdicts["error"] or self.counts["loops"]:
+        if self.verdicts["error"] or self.counts["loops"] or self.counts["label_breaches"]:
             return True
         gate, runs = self.gate, [self.runs]
         for group in groups:
@@ -245,6 +259,8 @@ class Summary:
                 reasons += [f"taken one by one, {reason}" for reason in alone]
         if loops := self.counts["loops"]:
             reasons.append(f"repetition in {loops:,} of {self.documents:,} documents")
+        if labelled := self.counts["label_breaches"]:
+            reasons.append(f"a label in {labelled:,} of {self.documents:,} documents")
         return reasons
 
     @property
@@ -284,7 +300,7 @@ class Summary:
 
     @property
     def exit_status(self) -> int:
-        if self.verdicts["error"] or self.is_empty or self.lacks_groups:
+        if self.errors or self.is_empty or self.lacks_groups:
             return 2
         return 1 if self.failures() else 0
 
@@ -319,6 +335,7 @@ class Summary:
             "max_run": gate.max_run,
             "allow_predictable": gate.allow_predictable,
             "fail_on_repetition": gate.fail_on_repetition,
+            "fail_on_label": gate.fail_on_label,
             "complying": total.complying if gate.expect else None,
             "longest_run": (self.pooled_alone or self).longest_run[0].length,
             "accepted": self.counts["accepted"],
@@ -332,6 +349,8 @@ class Summary:
             "judged": total.judged,
             "too_short": self.too_short,
             **{name: self.counts[name] for name in _LISTED_COUNTS},
+            "labelled": self.counts["labelled"],
+            "detectors": dict(self.answers),
             "watermarks": dict(self.watermarks),
             "parts": dict(self.parts),
             "also_scanned": dict(sorted(self.also_scanned.items())),

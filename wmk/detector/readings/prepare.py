@@ -25,6 +25,7 @@ from wmk.detector.readings.readings import Alternative, Readings
 from wmk.detector.readings.saved_ids import Relation, relate
 from wmk.inputs.document import Document
 from wmk.inputs.shards.batching import batches
+from wmk.labels.in_text import may_be_labelled, without_labels
 from wmk.text.line_ends import normalised
 from wmk.text.restoring.batch_prefilter import prefiltered
 from wmk.text.restoring.copies import restorations
@@ -48,6 +49,10 @@ def prepare(
     """The readings under each tokenizer."""
     notes = Notes({number: d.error for number, d in enumerate(documents) if d.error})
     texts = [document.text or "" for document in documents]
+    for number in (labelled := may_be_labelled(texts)):
+        texts[number] = without_labels(texts[number])
+    in_files = (n for n, d in enumerate(documents) if d.labels or d.renderings)
+    notes.may_be_labelled = sorted({*labelled, *in_files})
     for number in (suspects := prefiltered(texts)):
         texts[number] = normalised(texts[number])
     rendered = [n for n, d in enumerate(documents) if d.renderings] if any(texts) else []
@@ -64,7 +69,7 @@ def prepare(
                     alternatives += [(Alternative(number, c), c.text) for c in copies_of(text)]
                 for rendering in documents[number].renderings:
                     alternatives.append(
-                        (Alternative(number, rendering), normalised(rendering.text))
+                        (Alternative(number, rendering), normalised(without_labels(rendering.text)))
                     )
         batch = _encoded(tokenizer, [*firsts, *(text for _, text in alternatives)])
         from_ids = [type(first) is not str for first in firsts]

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from wmk.core.arrays import Ints
 from wmk.core.batch import TokenBatch
 from wmk.inputs.document import Document, Prompt, Rendering
+from wmk.labels.in_text import with_labels, without_labels
 from wmk.text.line_ends import normalised, saved_positions
 from wmk.text.restoring.copies import NEVER_BY_A_MODEL, Restored
 from wmk.text.tokenizer import Tokenizer
@@ -88,12 +89,13 @@ class Readings:
         saved, ids = self.document_as_read(reading).text, self.batch[reading]
         if not saved:
             return None
+        text = without_labels(saved)
         if isinstance(copy := self.origin(reading), Restored):
             starts, ends = self.tokenizer.character_ranges(copy.text, ids)
             starts, ends = copy.origin[starts], copy.origin[np.maximum(ends, 1) - 1] + 1
         else:
-            starts, ends = self.tokenizer.character_ranges(normalised(saved), ids)
-        return saved_positions(saved, starts), saved_positions(saved, ends)
+            starts, ends = self.tokenizer.character_ranges(normalised(text), ids)
+        return with_labels(saved, saved_positions(text, starts), saved_positions(text, ends))
 
 
 def _was_disguised(copy: Restored) -> bool:

@@ -4,8 +4,12 @@ Only for a scan of one's own files: in the service, it would confirm a guess at 
 """
 
 from collections.abc import Sequence
+from functools import partial
 
-from wmk.core.secrets import LabelKeys
+from msgspec.structs import replace
+
+from wmk.core.secrets import LabelKeys, concealed
+from wmk.detector.result import Finding
 from wmk.inputs.document import Document
 
 
@@ -27,3 +31,12 @@ def conceal_labels(documents: Sequence[Document], keys: frozenset[int]) -> None:
         if document.error:
             document.error = document.error.censored(spelled.concealed)
         document.notes = tuple(n.censored(spelled.concealed) for n in document.notes)
+
+
+def conceal_in_labels(findings: Sequence[Finding], keys: frozenset[int]) -> None:
+    """A hidden message, like any of a document's text, may hold a key."""
+    conceal = partial(concealed, keys=keys)
+    for finding in findings:
+        if keys and (labels := finding.result.labels):
+            shown = tuple(label.censored(conceal) for label in labels)
+            finding.result = replace(finding.result, labels=shown)

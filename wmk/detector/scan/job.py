@@ -9,8 +9,8 @@ from wmk.detector.gate.rules import Gate
 from wmk.detector.gate.summary import Summary
 from wmk.detector.hypotheses import Setup
 from wmk.detector.pipeline import batch_tokens, examine
-from wmk.detector.result import Finding, Kind, Result, count_kinds
-from wmk.detector.scan.concealing import conceal_labels
+from wmk.detector.result import Finding, Kind, Result, count_kinds, is_unanswered
+from wmk.detector.scan.concealing import conceal_in_labels, conceal_labels
 from wmk.inputs.assembly import Pending
 from wmk.inputs.document import FURTHER_PARTS, Document
 from wmk.inputs.options import ReadOptions
@@ -91,12 +91,12 @@ class Job(Generic[Piece]):
         yield last
 
     def reported(self, findings: Sequence[Finding]) -> Iterator[Scanned[Piece]]:
-        """A record's other strings are results only where they are detected."""
+        """A record's other strings are results only where something is found in them."""
         results: list[Finding] = []
         counted: list[Finding] = []
         for finding in findings:
-            part, verdict = finding.result.part, finding.result.verdict
-            if part in FURTHER_PARTS and verdict not in ("detected", "error"):
+            part = finding.result.part
+            if part in FURTHER_PARTS and not _has_something(finding.result):
                 counted.append(finding)
             elif part == "prompt":
                 yield self.scanned(results)
@@ -111,7 +111,11 @@ class Job(Generic[Piece]):
     def scanned(self, findings: Sequence[Finding]) -> Scanned[Piece]:
         summary = Summary(self.gate)
         summary.add(findings)
-        errors = [f.result for f in findings if f.result.error] if summary.verdicts["error"] else []
+        if summary.counts["labelled"]:
+            conceal_in_labels(findings, self.setup.keys)
+        errors = []
+        if summary.errors:
+            errors = [f.result for f in findings if f.result.error or is_unanswered(f.result)]
         return Scanned(
             self.encode(findings), summary, errors[:LISTED_ERRORS], count_kinds(findings)
         )
@@ -120,6 +124,11 @@ class Job(Generic[Piece]):
         """What a reader has seen besides documents."""
         summary = Summary(self.gate, passed_over=reader.passed_over, digests=reader.digests or {})
         return Scanned(None, summary)
+
+
+def _has_something(result: Result) -> bool:
+    verdicts = {result.verdict, *(answer.verdict for answer in result.detectors)}
+    return bool(result.labels or verdicts & {"detected", "error"})
 
 
 def _digest(prompt: Document) -> bytes:

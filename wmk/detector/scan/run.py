@@ -74,16 +74,19 @@ def _planned(
     if placement.pool:
         if gate.fail_fast:
             raise WmkError("--pool gives its verdict only when the input ends; drop --fail-fast")
-        if placement.ray or gate.fail_on_repetition or gate.baseline or gate.new_baseline:
+        is_about_each = gate.fail_on_repetition or gate.fail_on_label
+        if placement.ray or is_about_each or gate.baseline or gate.new_baseline:
             raise WmkError(
-                "--pool gives one verdict on one machine; drop --ray, --fail-on-repetition and any "
-                "baseline"
+                "--pool gives one verdict on one machine; drop --ray, --fail-on-repetition, "
+                "--fail-on-label and any baseline"
             )
         return scan_pooled(job, paths), None
     if placement.ray:
         runner = shard_runner(job, paths, placement)
     elif jobs == 1 or settings.model or settings.device != "cpu":
         runner = ShardRunner(job, paths)  # a model or a GPU is not loaded once for each core
+    elif job.setup.remotes:
+        runner = ShardRunner(job, paths)  # another's detector gets one request at a time
     elif job.setup.searched_keys >= _KEYS_THAT_FILL_THE_CORES:
         runner = ShardRunner(job, paths)
     else:

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import IO, Any
@@ -11,6 +11,7 @@ from wmk.core.errors import WmkError
 from wmk.core.notes import Note
 from wmk.inputs import limits
 from wmk.inputs.containers.unreadable import Unreadable
+from wmk.labels.label import Label
 
 CHUNK = 1 << 20
 _HEAD = 8192
@@ -116,6 +117,7 @@ class File:
     budget: Budget
     depth: int = 0
     original: IO[bytes] | None = None  # the same bytes, where they can be read in any order
+    labels: Sequence[Label] = ()  # those in its metadata, once its container has been opened
 
     def __post_init__(self) -> None:
         self._start = self.head = b""

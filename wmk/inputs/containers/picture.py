@@ -19,6 +19,7 @@ from wmk.inputs.containers.unreadable import (
     needs_ocr,
 )
 from wmk.inputs.options import ReadOptions
+from wmk.labels.in_file import in_picture
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -34,7 +35,9 @@ def read(file: File, options: ReadOptions) -> Iterator[Extracted]:
         raise Unreadable("it is a HEIC picture, which wmk cannot open; export it as JPEG")
     from wmk.inputs.containers.pages import layout, ocr
 
-    pages = [ocr.page_of(frame, frame.height) for frame in _frames(file.whole(), file.budget)]
+    data = file.whole()
+    pages = [ocr.page_of(frame, frame.height) for frame in _frames(data, file.budget)]
+    file.labels = in_picture(data, options.trust)
     if not any(page.lines for page in pages):
         raise NotText(_NO_WORDS)
     written = markdown.written_out(layout.paragraphs(pages))

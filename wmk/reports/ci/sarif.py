@@ -37,6 +37,12 @@ _RULES = {
         "The document has a loop or a recurring passage.",
         "Generate it again, or raise the thresholds with --repetition if the repeats are meant.",
     ),
+    "label": (
+        "Document has a label",
+        "The document has a label that says where it came from, such as a C2PA manifest, or it has "
+        "hidden text.",
+        "Run wmk inspect on it to read the label. Anyone can write one that is not signed.",
+    ),
     "unreadable": (
         "Document could not be scanned",
         "The file or record could not be read, so nothing is known about its watermark.",

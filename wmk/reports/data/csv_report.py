@@ -14,6 +14,7 @@ _USUAL_COLUMNS = (
     *("source", "line", "id", "index", "row", "part", "group", "verdict", "p_value", "log10_p"),
     *("watermark", "tokens", "scored_tokens", "repetition.hit", "notes", "error", "power"),
     "tenant",
+    "labels",
 )
 
 
@@ -31,7 +32,8 @@ class CsvReport(Report[str]):
 
     @property
     def _columns(self) -> Sequence[str]:
-        return self.run.columns or _USUAL_COLUMNS
+        keyless = ("reason", "detectors") if self.run.setup.is_keyless else ()
+        return self.run.columns or (*_USUAL_COLUMNS, *keyless)
 
     def encode(self, findings: Sequence[Finding]) -> str:
         rows = io.StringIO()

@@ -63,7 +63,7 @@ class HtmlReport(Report[_Piece]):
                 in_full = seen[kind] <= _SHOWN_IN_FULL
                 rows.append(_Row(result, kind, self._section(finding) if in_full else None))
             if gate.judges(finding):
-                complies = all(breach == "repetition" for breach in breaches)
+                complies = all(breach in ("repetition", "label") for breach in breaches)
                 passing.append(complies if gate.expect else result.verdict == "detected")
         p_values = [f.result.p_value for f in findings if f.result.p_value is not None]
         return _Piece(rows, np.histogram(p_values, _BINS, (0, 1))[0], bytes(passing))

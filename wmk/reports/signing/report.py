@@ -51,6 +51,8 @@ class SignedReport(Report[list[_Record]]):
             record["error"] = record["error"] and "it could not be read"
             for span in record["spans"]:
                 span.pop("quote", None)
+            for label in record["labels"]:
+                label["details"].pop("text", None)
             records.append((record, document.whole_file or bool(document.container)))
         return records
 
@@ -103,6 +105,7 @@ class SignedReport(Report[list[_Record]]):
             "repetition": msgspec.structs.asdict(settings.repetition),
             "bayesian_params_sha256": settings.bayesian and _sha256(settings.bayesian.to_json()),
             "prompt_sha256": settings.prompt and _sha256(settings.prompt),
+            "trust_sha256": settings.trust and _sha256(settings.trust),
             "background_sha256": [source.sha256 for source in self.run.setup.background],
             "field": read_options.field,
             "where": read_options.where,

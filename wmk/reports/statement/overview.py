@@ -6,17 +6,18 @@ from pathlib import PurePosixPath
 
 from wmk.detector import Result
 from wmk.inputs.passed_over import PassedOver, Reason
+from wmk.reports.wording.keyless_wording import is_reported
 from wmk.reports.wording.result_wording import counted, place, strength
 from wmk.reports.wording.summary_wording import PASSED_OVER
 
-_ORDER = ("detected", "error", "inconclusive", "not_detected")
+_ORDER = ("detected", "other_evidence", "error", "inconclusive", "not_detected")
 
 
 @dataclass(frozen=True)
 class Row:
     name: str
     finding: str
-    verdict: str
+    verdict: str  # or else other_evidence, for a label or another detector's find
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,25 @@ def overview(
         sources & set(map(str, PurePosixPath(name).parents)) for name in passed_over.causes
     ):
         return None
-    rows = [Row(place(result), heading, result.verdict) for result, heading in found]
+    rows = [Row(place(result), heading, _standing(result)) for result, heading in found]
     rows += [Row(name, f"Not checked: {why}", "error") for name, why in unread_files(passed_over)]
     rows.sort(key=lambda row: _ORDER.index(row.verdict))
-    doubted = templated and any(may_be_the_template(result) for result, _ in found)
-    return Overview(_heading([row.verdict for row in rows], doubted), _without_common_folder(rows))
+    results = [result for result, _ in found]
+    verdicts = [result.verdict for result in results] + ["error"] * (len(rows) - len(results))
+    others = {
+        "a label was found in": sum(bool(result.labels) for result in results),
+        "another detector reports a watermark in": sum(map(is_reported, results)),
+    }
+    clauses = [f"{what} {counted(count, 'text')}" for what, count in others.items() if count]
+    heading = _heading(verdicts, templated and any(map(may_be_the_template, results)))
+    if "error" not in verdicts and all(result.reason == "no_key" for result in results):
+        heading = f"{counted(len(results), 'text')} could be read, but there was no key to try"
+    return Overview("; ".join([heading, *clauses]), _without_common_folder(rows))
+
+
+def _standing(result: Result) -> str:
+    has_other = result.verdict != "detected" and (result.labels or is_reported(result))
+    return "other_evidence" if has_other else result.verdict
 
 
 def may_be_the_template(result: Result) -> bool:

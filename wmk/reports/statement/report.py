@@ -18,7 +18,7 @@ from wmk.reports.statement.caveats import caveats, plain_warnings
 from wmk.reports.statement.overview import may_be_the_template, overview, unread_files
 from wmk.reports.statement.passages import Passages, named
 from wmk.reports.templates import render
-from wmk.reports.wording import result_wording, support
+from wmk.reports.wording import keyless_wording, result_wording, support
 from wmk.reports.wording.support import Support, support_of
 
 MOST_DOCUMENTS = 200
@@ -38,10 +38,16 @@ class _Page:
     marked_outside: str  # where passages lie besides the body, such as "a comment"
     checked_outside: str  # what was read besides the body
     caveats: Sequence[str]
-    has_manifest: bool
 
     def heading(self, *, partly_read: bool, templated: bool) -> str:
+        of_watermark = self._heading_of_the_verdict(partly_read, templated)
+        return keyless_wording.with_other_evidence(of_watermark, self.result)
+
+    def _heading_of_the_verdict(self, partly_read: bool, templated: bool) -> str:
         result = self.result
+        where = " in the part that could be read" if partly_read else ""
+        if result.reason == "no_key":
+            return f"No label was found{where}, and there was no key to try"
         if templated and may_be_the_template(result):
             return "This text matches the watermark, but shared wording may be the cause"
         if result.verdict == "detected":
@@ -50,7 +56,6 @@ class _Page:
             return "The check cannot tell"
         if result.verdict == "error":
             return "The file could not be checked"
-        where = " in the part that could be read" if partly_read else ""
         doubt = ", but one cannot be ruled out" if has_low_power(result) else ""
         return f"No watermark was found{where}{doubt}"
 
@@ -105,7 +110,6 @@ class Statement(Report[list[_Page]]):
             marked_outside=named(kind for passage in found.passages for kind in passage.outside),
             checked_outside=named(aside.kind for aside in asides),
             caveats=caveats(finding),
-            has_manifest=any(note.code == "manifest" for note in finding.notes),
         )
 
     def write(self, piece: list[_Page], out: TextIO) -> None:
@@ -137,6 +141,7 @@ class Statement(Report[list[_Page]]):
             tried=self.run.setup.tried,
             threshold=result_wording.one_in(math.log10(self.run.gate.alpha)).removeprefix("about "),
             with_model=bool(self.run.setup.settings.model),
+            keyless=self.run.setup.is_keyless,
             signed=bool(self._signer),
             has_low_power=has_low_power,
             support_wording=support,

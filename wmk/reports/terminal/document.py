@@ -9,6 +9,7 @@ from wmk.reports.escaping import inert_line, inert_text
 from wmk.reports.shading import shaded_runs, shown_range
 from wmk.reports.terminal.console import PlainConsole, quoted, repetition_text
 from wmk.reports.wording import result_wording
+from wmk.reports.wording.keyless_wording import answer_sentence, label_sentences
 from wmk.reports.wording.positions import line_and_column
 from wmk.reports.wording.support import support_of, support_sentence
 
@@ -38,16 +39,25 @@ def show_in_full(console: PlainConsole, run: RunDescription, finding: Finding) -
         facts = Table.grid(padding=(0, 2))
         facts.add_column(style="dim")
         facts.add_column(overflow="fold")
-        for label, fact in _facts(run, finding):
+        for label, fact in (*_keyless_facts(finding), *_facts(run, finding)):
             facts.add_row(label, fact)
         console.print(facts)
     if finding.trace:
         _show_shaded(console, finding)
 
 
+def _keyless_facts(finding: Finding) -> list[tuple[str, str]]:
+    return [
+        *(("Label", label_sentences(label)) for label in finding.result.labels),
+        *(("Other detector", answer_sentence(answer)) for answer in finding.result.detectors),
+    ]
+
+
 def _facts(run: RunDescription, finding: Finding) -> list[tuple[str, Text | str]]:
     document, result = finding.document, finding.result
-    assert result.score is not None
+    notes: list[tuple[str, Text | str]] = [("Note", inert_line(n)) for n in other_notes(finding)]
+    if result.score is None:
+        return notes
     facts: list[tuple[str, Text | str]] = [
         (
             "p-value",
@@ -55,8 +65,9 @@ def _facts(run: RunDescription, finding: Finding) -> list[tuple[str, Text | str]
         ),
         ("Score", f"{result.score.value:.4g} ({result.score.name})"),
         ("Tokens", f"{result.scored_tokens:,} scored, of {result.tokens:,}"),
-        ("Tried", "\n".join(result_wording.tried_lines(result.tried))),
     ]
+    if not run.setup.is_keyless:  # the summary names those
+        facts.append(("Tried", "\n".join(result_wording.tried_lines(result.tried))))
     for match in result.also_detected:
         name = inert_line(result_wording.other_label(match))
         facts.append(("Also found", f"{name}, p-value {result_wording.p_value(match.log10_p)}"))
@@ -81,7 +92,7 @@ def _facts(run: RunDescription, finding: Finding) -> list[tuple[str, Text | str]
             line, _ = line_and_column(document.text or "", repair.ranges[0][0])
             where = "" if document.container else f", from line {line:,}"
             facts.append((label, f"{repair.kind}: {repair.count:,}{where}; undone in a copy"))
-    facts += [("Note", inert_line(note)) for note in other_notes(finding)]
+    facts += notes
     return facts
 
 

@@ -10,7 +10,7 @@ from wmk.reports.base import Report
 from wmk.reports.escaping import inert_line
 from wmk.reports.terminal.console import PlainConsole
 from wmk.reports.terminal.document import STYLES, other_notes, show_in_full
-from wmk.reports.wording import result_wording, summary_wording
+from wmk.reports.wording import keyless_wording, result_wording, summary_wording
 
 _ROW = "{:<12}  {:>9}  {:>7}  {:<16}  {}"
 
@@ -38,8 +38,9 @@ class TerminalReport(Report[_Rows]):
         remarks = {
             "breaks the gate": breaches,
             "in the baseline": not breaches and gate.broken_rules(finding),
-            "not judged": not result.error and not gate.judges(finding),
+            "not judged": result.score and not gate.judges(finding),
             "too short or too predictable to rule a mark out": has_low_power(result),
+            **dict.fromkeys(keyless_wording.remarks(result), True),
             "repetition": result.repetition.hit,
             "possible tampering": result.tampering,
             "reformatted": result.reformatting,
@@ -87,7 +88,8 @@ class TerminalReport(Report[_Rows]):
         if self._first and not self._first.findings[0].result.error:  # that is on stderr already
             show_in_full(console, self.run, self.for_display(self._first.findings[0]))
         if summary.documents > 1 or self._in_table or self.run.quiet or summary.grouped:
-            tried = [f"Tried {line}" for line in result_wording.tried_lines(self.run.setup.tried)]
+            named = () if self.run.setup.is_keyless else self.run.setup.tried
+            tried = [f"Tried {line}" for line in result_wording.tried_lines(named)]
             counts = summary_wording.count_lines(summary)
             lines = counts + summary_wording.group_lines(summary) + tried + lines
         if lines:

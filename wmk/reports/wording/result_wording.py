@@ -16,6 +16,7 @@ from wmk.detector import (
     watermark_label,
 )
 from wmk.reports.escaping import inert_line
+from wmk.reports.wording.keyless_wording import label_sentences, with_other_evidence
 from wmk.reports.wording.positions import lines_phrase
 from wmk.scoring.repetition.tracker import Repetition
 
@@ -29,6 +30,7 @@ _HEADLINES = {
     "background": "Cannot tell",
     "nothing_to_score": "Cannot tell",
     "too_predictable": "Too predictable to tell",
+    "no_key": "No label found, and no key to try",
     "error": "Could not be read",
 }
 NEGATIVE_CAVEAT = (
@@ -54,9 +56,10 @@ def duration(seconds: int) -> str:
 
 
 def headline(result: Result) -> str:
+    own = _HEADLINES[result.reason or result.verdict]
     if has_low_power(result):
-        return "No watermark found, but one cannot be ruled out"
-    return _HEADLINES[result.reason or result.verdict]
+        own = "No watermark found, but one cannot be ruled out"
+    return with_other_evidence(own, result)
 
 
 def place(result: "Result | RepetitionResult | Place") -> str:
@@ -112,6 +115,8 @@ def _meaning(result: Result, gate: Gate) -> str:
             f"{band} evidence of {matched(result)}. For text "
             f"written without its key, the chance of a score this high is {one_in(log10_p)}."
         )
+    if result.reason == "no_key":
+        return "With no key, wmk cannot tell whether the wording carries a watermark."
     if result.reason == "nothing_to_score":
         return "One of the watermarks had nothing to score, so the text may or may not carry it."
     if result.reason == "background":
@@ -185,6 +190,8 @@ def breach_sentence(breach: Breach, result: Result) -> str:
         tried = "; ".join(tried_lines(result.tried))
         doubt = f" {LOW_POWER}" if has_low_power(result) else ""
         return f"No watermark was found ({evidence}){why}.{doubt} Tried {tried}."
+    if breach == "label":
+        return " ".join(map(label_sentences, result.labels))
     return repetition_sentence(result.repetition) + "."
 
 

@@ -42,6 +42,7 @@ def count_lines(summary: Summary) -> list[str]:
         f"Too predictable to tell{unjudged}": counts["too_predictable"],
         "Not detected, but too short or too predictable to rule a mark out": counts["low_power"],
         "Tokens left out as background": counts["background_tokens"],
+        "With a label": counts["labelled"],
         "With repetition": counts["repetition"],
         "With possible tampering": counts["tampering"],
         "With ordinary reformatting": counts["reformatting"],
@@ -49,6 +50,10 @@ def count_lines(summary: Summary) -> list[str]:
         "Breaches that the baseline accepts": counts["accepted"],
     }
     lines += [f"{label}: {count:,}." for label, count in asides.items() if count]
+    if summary.answers:
+        lines.append(f"Other detectors' answers: {_listed(summary.answers)}.")
+    if not summary.tokenizers:
+        return list(map(inert_line, lines))
     lines.append(
         f"False alarms to expect by chance at alpha {gate.alpha:g}, if none were marked: "
         f"{float(f'{summary.expected_false_alarms:.3g}'):g}."
@@ -124,4 +129,6 @@ def gate_line(summary: Summary) -> str:
     reasons = summary.failures()
     if errors := summary.verdicts["error"]:
         reasons.append(f"{counted(errors, 'document')} could not be read")
+    if unanswered := summary.answers["error"]:
+        reasons.append(f"{counted(unanswered, 'request')} to another detector failed")
     return inert_line(f"Gate failed: {'; '.join(reasons)}.")

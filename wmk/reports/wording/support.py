@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from wmk.detector import Finding
 from wmk.inputs.document import Aside, Document
+from wmk.labels.in_text import without_labels
 from wmk.reports.wording.result_wording import counted
 
 LONG_STRETCH = 150  # characters: more than most single sentences
@@ -31,6 +32,12 @@ def in_body(start: int, end: int, asides: Sequence[Aside]) -> int:
     return max(end - start, 0) - sum(outside)
 
 
+def _wording(document: Document, start: int, end: int) -> int:
+    """The same, less a label's characters, which can outnumber the text's."""
+    part = (document.text or "")[start:end]
+    return max(in_body(start, end, document.asides) - len(part) + len(without_labels(part)), 0)
+
+
 def pieces(
     document: Document, start: int, end: int, supported: Iterable[tuple[int, int]]
 ) -> Iterator[Piece]:
@@ -40,10 +47,10 @@ def pieces(
     """
     text, run = document.text or "", None
     for first, last in (*supported, (end, end)):
-        if text[start:first].strip():
+        if between := without_labels(text[start:first]).strip():
             if run:
                 yield run
-            is_long = len(text[start:first].strip()) >= LONG_STRETCH
+            is_long = len(between) >= LONG_STRETCH
             yield Piece(start, first, "stretch" if is_long else "unsupported")
             run = None
         if last > first:
@@ -59,17 +66,19 @@ def support_of(finding: Finding) -> Support:
     spans = [span for span, location in located if location.in_body]
     if not spans:
         return Support(0, (), False)
-    start, end, asides = spans[0].start, spans[-1].end, document.asides
+    start, end = spans[0].start, spans[-1].end
     found = list(pieces(document, start, end, (own for span in spans for own in span.supported)))
     omitted = document.read_as.omitted if document.read_as else 0
-    body = in_body(0, len((document.text or "").rstrip()), asides) + omitted
-    vouched = sum(in_body(own.start, own.end, asides) for own in found if own.kind == "supported")
+    body = _wording(document, 0, len((document.text or "").rstrip())) + omitted
+    vouched = sum(
+        _wording(document, own.start, own.end) for own in found if own.kind == "supported"
+    )
     stretches = [
         own
         for own in found
-        if own.kind == "stretch" and in_body(own.start, own.end, asides) >= LONG_STRETCH
+        if own.kind == "stretch" and _wording(document, own.start, own.end) >= LONG_STRETCH
     ]
-    beyond = max(in_body(0, start, asides), in_body(end, size, asides), omitted)
+    beyond = max(_wording(document, 0, start), _wording(document, end, size), omitted)
     return Support(math.floor(100 * vouched / max(body, 1)), stretches, beyond < LONG_STRETCH)
 
 

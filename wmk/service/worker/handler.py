@@ -4,7 +4,7 @@ import io
 import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
@@ -32,6 +32,9 @@ from wmk.service.messages import Refusal, Reply, Task, reply_to
 from wmk.service.worker.redaction import BandedResult, banded, in_full, verdict_only
 from wmk.service.worker.submission import Submission, submission_of
 
+# Never whether they match, which would confirm a guess at a key.
+_KEYS_NOT_USED = "The keys that were sent were not used. This answer is for the service's own."
+
 
 class Answer(msgspec.Struct, omit_defaults=True):
     results: list[Result] | list[BandedResult]
@@ -40,13 +43,14 @@ class Answer(msgspec.Struct, omit_defaults=True):
     signed: dict[str, Any] = {}
 
 
-class Detection(msgspec.Struct):
-    """The answer of vLLM's detection server."""
+class Detection(msgspec.Struct, omit_defaults=True):
+    """The answer of vLLM's detection server. It has `notes` only if keys were sent."""
 
     score: float
     p_value: float
     num_scored_tokens: int
     is_watermarked: bool
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +71,7 @@ class TaskHandler:
         self._run = RunDescription(
             setup=detector.setup,
             gate=Gate.of(detector.setup.settings),
-            read_options=settings.read_options,
+            read_options=replace(settings.read_options, trust=detector.setup.settings.trust),
             operator=settings.operator,
         )
         self._signer = Signer(key) if key else None
@@ -86,7 +90,7 @@ class TaskHandler:
         submissions: dict[int, Submission] = {}
         for number, task in enumerate(tasks):
             try:
-                submissions[number] = submission_of(task, self._run.read_options)
+                submissions[number] = submission_of(task, self._run.setup, self._run.read_options)
             except Refusal as refusal:
                 replies[number] = refusal.reply
         for detector in (self._detector, self._locator):
@@ -114,7 +118,7 @@ class TaskHandler:
         if task.route == "/v1/statement":
             media_type, body = "text/html", self._statement(task, submission, findings)
         elif task.route == "/detect":
-            media_type, body = "application/json", to_json(_detection(first))
+            media_type, body = "application/json", to_json(_detection(first, submission))
         else:
             media_type, body = "application/json", to_json(self._answer(task, submission, findings))
         if len(body) > MAX_ANSWER_BYTES:
@@ -143,7 +147,7 @@ class TaskHandler:
             body = {
                 "results": [
                     msgspec.structs.asdict(banded(result))
-                    | {"error": record["error"], "sha256": record["sha256"]}
+                    | {name: record[name] for name in ("error", "sha256", "labels")}
                     for result, record in zip(results, records, strict=True)
                 ],
                 "passed_over": answer.passed_over,
@@ -168,10 +172,11 @@ class TaskHandler:
         return summary
 
 
-def _detection(result: Result) -> Detection:
+def _detection(result: Result, submission: Submission) -> Detection:
     assert result.score and result.p_value is not None
     found = result.verdict == "detected"
-    return Detection(result.score.value, result.p_value, result.scored_tokens, found)
+    notes = (_KEYS_NOT_USED,) if submission.sent_keys else ()
+    return Detection(result.score.value, result.p_value, result.scored_tokens, found, notes)
 
 
 def _portable(body: dict[str, Any]) -> dict[str, Any]:

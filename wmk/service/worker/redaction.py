@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from wmk.core.notes import Note
 from wmk.detector import Finding, Reason, Result, Verdict, has_low_power
 from wmk.inputs.document import Document, Part
+from wmk.labels.label import Label
 from wmk.reports.wording.result_wording import LOW_POWER, strength
 
 _NOT_SCORED = "it could not be scored; if it holds token ids, send its text instead"
@@ -27,6 +28,7 @@ class BandedResult(msgspec.Struct, frozen=True):
     reason: Reason | None
     notes: tuple[str, ...]
     error: str | None
+    labels: tuple[Label, ...]
 
 
 def _for_a_client(error: Note) -> str:
@@ -68,6 +70,7 @@ def verdict_only(submitted: Document, finding: Finding) -> Finding:
         verdict=result.verdict,
         reason=result.reason,
         power=result.power,  # no key decides it
+        labels=result.labels,  # nor these
         log10_p=result.log10_p if result.verdict == "detected" else None,  # to name the band
     )
     # The excerpt is never shown. From it, a batch is warned of the wording that its texts share.
@@ -87,4 +90,5 @@ def banded(result: Result) -> BandedResult:
         reason=result.reason,
         notes=(*result.notes, LOW_POWER) if has_low_power(result) else result.notes,
         error=result.error,
+        labels=result.labels,
     )

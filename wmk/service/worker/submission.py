@@ -7,11 +7,13 @@ import math
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import PurePosixPath
+from typing import Any
 
 import msgspec
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import Field, File, FormParser
 
+from wmk.detector import Setup
 from wmk.inputs import limits as input_limits
 from wmk.inputs.document import Document
 from wmk.inputs.options import ReadOptions
@@ -34,31 +36,54 @@ class Text(msgspec.Struct):
     text: str
 
 
+class _Configured(Text):
+    """As the clients of other detection servers write it."""
+
+    keys: Any = None
+    key: Any = None
+    tokenizer: Any = None
+
+
 @dataclass(frozen=True)
 class Submission:
     documents: list[Document]
     digests: dict[str, str]  # the SHA-256 of what was sent, by its name
     passed_over: PassedOver = field(default_factory=PassedOver)
+    sent_keys: bool = False
 
 
-def submission_of(task: Task, options: ReadOptions) -> Submission:
+def submission_of(task: Task, setup: Setup, options: ReadOptions) -> Submission:
     if task.boundary is None:
-        return _text(task.body)
+        return _text(task, setup)
     most = MOST_DOCUMENTS if task.route == "/v1/statement" else MAX_DOCUMENTS
     return _file(*_only_file(task.body, task.boundary), most, options)
 
 
-def _text(body: bytes) -> Submission:
+def _text(task: Task, setup: Setup) -> Submission:
     try:
-        text = msgspec.json.decode(body.removeprefix(codecs.BOM_UTF8), type=Text).text
+        sent = msgspec.json.decode(task.body.removeprefix(codecs.BOM_UTF8), type=_Configured)
     except msgspec.ValidationError:
         raise Refusal(422, 'the JSON has no string called text; send {"text": "..."}') from None
     except (ValueError, RecursionError):
         raise Refusal(400, 'the body is not valid JSON in UTF-8; send {"text": "..."}') from None
-    if len(text) > input_limits.MAX_CHARACTERS:
+    if task.route == "/detect" and sent.tokenizer not in (None, ""):
+        _refuse_other_tokenizer(str(sent.tokenizer), setup)
+    if len(text := sent.text) > input_limits.MAX_CHARACTERS:
         raise Refusal(413, input_limits.TOO_LONG)
     document = Document(text, source=_TEXT_SOURCE, whole_file=True)
-    return Submission([document], {_TEXT_SOURCE: hashlib.sha256(text.encode()).hexdigest()})
+    digests = {_TEXT_SOURCE: hashlib.sha256(text.encode()).hexdigest()}
+    return Submission([document], digests, sent_keys=(sent.keys, sent.key) != (None, None))
+
+
+def _refuse_other_tokenizer(named: str, setup: Setup) -> None:
+    """A miss under the service's own tokenizer would be taken for a miss under that one."""
+    if not any(named == own.source or own.is_named(named) for own in setup.by_tokenizer):
+        own = " and ".join(tokenizer.source for tokenizer in setup.by_tokenizer)
+        raise Refusal(
+            422,
+            f"this service checks only with the tokenizer of {own}; leave `tokenizer` out, or ask "
+            "a service that has yours",
+        )
 
 
 def _only_file(body: bytes, boundary: bytes) -> tuple[str, bytes]:

@@ -20,7 +20,6 @@ from wmk.text.restoring.text_prefilter import has_signs_of_handling, has_spaced_
 Kind: TypeAlias = Literal[
     "look-alike letters",
     "invisible characters",
-    "C2PA manifest",
     "formatting characters",  # soft hyphens, break points, and a few stray marks
     "odd spaces",
     "hard wrapping",
@@ -35,14 +34,7 @@ Kind: TypeAlias = Literal[
 ]
 TAMPERING: tuple[Kind, ...] = ("look-alike letters", "invisible characters")  # the rest is ordinary
 NEVER_BY_A_MODEL: frozenset[Kind] = frozenset(
-    {
-        *TAMPERING,
-        "C2PA manifest",
-        "formatting characters",
-        "odd spaces",
-        "hard wrapping",
-        "styled letters",
-    }
+    {*TAMPERING, "formatting characters", "odd spaces", "hard wrapping", "styled letters"}
 )
 MAX_COPIES = 3
 
@@ -88,7 +80,6 @@ def restorations(text: str) -> list[Restored]:
 def _undisguised(copy: Restored) -> Restored:
     from wmk.text.restoring import unicode_disguises as disguises
 
-    copy = copy.repaired("C2PA manifest", disguises.c2pa_wrappers)
     if invisible := disguises.invisible_characters(copy.text):
         ordinary = disguises.left_by_handling(copy.text, invisible)
         by_kind: dict[Kind, list[int]] = {

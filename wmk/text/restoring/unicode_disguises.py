@@ -33,9 +33,6 @@ _PUT_THERE_BY_PROGRAMS = re.compile(
     """,
     re.VERBOSE | re.MULTILINE,
 )
-# U+FEFF, then bytes as variation selectors: 0 to 15 from U+FE00, and the rest from U+E0100.
-_C2PA_MAGIC = "".join(chr(0xFE00 + b if b < 16 else 0xE0100 + b - 16) for b in b"C2PATXT\0")
-_C2PA_WRAPPER = re.compile(f"\ufeff?{_C2PA_MAGIC}[\ufe00-\ufe0f\U000e0100-\U000e01ef]*")
 _WORD = re.compile("[^\\W\\d_\u2e80-\ud7ff]+")  # CJK stands beside Latin with no space
 _ALPHABETS = {"CYRILLIC": range(0x410, 0x450), "GREEK": range(0x391, 0x3CA)}
 _FIRST_LOOK_ALIKE = (
@@ -52,13 +49,6 @@ _SYMBOL = "[\u0250-\u02ff\u03b1-\u03be\u03c0-\u03c9\u03d0-\u03f1\u03f5ΓΔΘΛΞ
 _NOTATION = re.compile(f"(?:[A-Za-z\xb5-\u024f]|{_SYMBOL})++")
 _SYMBOL_INSIDE_A_WORD = re.compile(f"[a-z]{_SYMBOL}[a-z]")
 _LONGEST_FORMULA = 4  # letters
-
-
-def c2pa_wrappers(text: str) -> Edits:
-    """Its U+FEFF may be gone, since at the start of a file that is taken for a BOM."""
-    if _C2PA_MAGIC not in text:
-        return {}
-    return {at: "" for found in _C2PA_WRAPPER.finditer(text) for at in range(*found.span())}
 
 
 def left_by_handling(text: str, invisible: Edits) -> Edits:

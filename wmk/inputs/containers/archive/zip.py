@@ -4,7 +4,7 @@ import copy
 import re
 import unicodedata
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -15,6 +15,9 @@ from wmk.inputs.containers.file import Budget, File, Member, Read
 from wmk.inputs.containers.plain import Extracted
 from wmk.inputs.containers.unreadable import NotText, Unreadable, damaged
 from wmk.inputs.options import ReadOptions
+from wmk.labels.c2pa_verifier import MAX_SIGNED_BYTES
+from wmk.labels.in_file import PROPERTIES, ZIP_MANIFEST, in_properties, of_signed_zip
+from wmk.labels.label import Label
 
 _ZIP_ERRORS = (
     BadZipFile,
@@ -61,11 +64,18 @@ def read(file: File, options: ReadOptions) -> Iterator[Extracted | Member]:
     members = [
         Member(_name(entry), partial(_open, archive, entry, file.budget)) for entry in entries
     ]
-    if any(map(_WORD_BODY.fullmatch, names)):
+    if ZIP_MANIFEST in names:
+        stream.seek(0)
+        file.labels = [of_signed_zip(stream.read(MAX_SIGNED_BYTES + 1), options.trust)]
+    is_word = any(map(_WORD_BODY.fullmatch, names))
+    is_office = names & _OFFICE_PARTS or names >= _OPEN_DOCUMENT_PARTS or names >= _EPUB_PARTS
+    if is_word or is_office:
+        file.labels = [*file.labels, *_in_properties(file, members)]
+    if is_word:
         from wmk.inputs.containers.word import docx
 
         yield from docx.read(file, members, options)
-    elif names & _OFFICE_PARTS or names >= _OPEN_DOCUMENT_PARTS or names >= _EPUB_PARTS:
+    elif is_office:
         from wmk.inputs.containers.office import reader
 
         stream.seek(0)
@@ -76,6 +86,12 @@ def read(file: File, options: ReadOptions) -> Iterator[Extracted | Member]:
     for name in sorted(name for name in weights if name.endswith("data.pkl")):
         yield Member(name.removesuffix("/data.pkl"), _refuse_weights)
     yield from unlisted_parts(archive, stream, file.budget)
+
+
+def _in_properties(file: File, members: Sequence[Member]) -> Iterator[Label]:
+    for member in members:
+        if PROPERTIES.fullmatch(member.name):
+            yield from in_properties(replace(file, read=member.open(), original=None).whole())
 
 
 def _is_bookkeeping(entry: ZipInfo) -> bool:

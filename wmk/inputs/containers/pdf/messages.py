@@ -20,5 +20,7 @@ class Contents(msgspec.Struct):
     pages: list[Page] = []
     attachments: list[tuple[str, bytes]] = []
     figures: list[tuple[int, int]] = []  # each different one's page, and its number there
+    aigc: str = ""  # that entry of its Info
+    xmp: bytes | None = b""  # None if it has some that cannot be read
     picture: bytes = b""  # as PNG
     refusal: Literal["locked", "damaged", "too many pages", "too long", "too large"] | None = None

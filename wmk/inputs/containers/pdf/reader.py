@@ -16,9 +16,13 @@ from wmk.inputs.containers.pdf.process import PDFIUM
 from wmk.inputs.containers.plain import Extracted
 from wmk.inputs.containers.unreadable import TOO_MANY_PIXELS, Unreadable, needs_ocr
 from wmk.inputs.options import ReadOptions
+from wmk.labels.in_file import in_pdf, is_manifest
 
 _SCANNED = "scanned, or mostly not stored as text"
 _PAGES_NAMED = 10
+_NO_METADATA = Note(
+    "no_metadata", "Its XMP metadata could not be read, so a label could be missed."
+)
 
 
 def read(file: File, options: ReadOptions) -> Iterator[Extracted | Member]:
@@ -26,6 +30,7 @@ def read(file: File, options: ReadOptions) -> Iterator[Extracted | Member]:
     contents = _ask(Request(data, find_figures=options.ocr))
     pages, plain = contents.pages, every_line(contents.pages)
     unread = [number for number, page in enumerate(pages) if page.is_picture]
+    attachments = [(name, own) for name, own in contents.attachments if not is_manifest(own)]
     notes: list[Note] = []
     why = needs_ocr(f"{_pages(unread).lower()} {_SCANNED}")
     if options.ocr:
@@ -37,13 +42,16 @@ def read(file: File, options: ReadOptions) -> Iterator[Extracted | Member]:
         recognised = [pages[number] for number in scanned if not pages[number].is_picture]
         plain += every_line(recognised)
         notes, why = [READ_BY_OCR] if recognised else [], ILLEGIBLE
+    file.labels = in_pdf(data, contents.aigc, contents.xmp or b"", options.trust)
+    if contents.xmp is None:
+        notes.append(_NO_METADATA)
     if unread:
         sentence = f"{_pages(unread)} {_SCANNED}. Any words in a picture were not read."
         notes.append(caveat("scanned_pages", sentence, "" if options.ocr else "see --ocr"))
     if any(map(_has_text, pages)):
         document = markdown.document("pdf", markdown.written_out(paragraphs(pages)), notes=notes)
         yield Extracted(document, plain)
-    elif not (contents.attachments or contents.figures):
+    elif not (attachments or contents.figures):
         is_scanned = needs_ocr("it is scanned, or has no text that can be copied")
         raise Unreadable(why if options.ocr else is_scanned)
     if unread:
@@ -52,7 +60,7 @@ def read(file: File, options: ReadOptions) -> Iterator[Extracted | Member]:
     for page, figure in contents.figures:
         request = Request(data, page=page, figure=figure)
         yield Member(f"page-{page + 1}-picture-{figure + 1}", partial(_open_picture, request))
-    for name, attached in contents.attachments:
+    for name, attached in attachments:
         yield Member.of(name, file.budget.unpack(attached))
 
 

@@ -56,7 +56,10 @@ def contents_of(request: Request) -> Contents:
     try:
         with pypdfium2.PdfDocument(request.data) as pdf:
             if request.page is None:
-                return _read(pdf, request.find_figures)
+                contents = _read(pdf, request.find_figures)
+                if not contents.refusal:
+                    contents.aigc, contents.xmp = _info(pdf, b"AIGC"), _xmp(request.data)
+                return contents
             return _picture(pdf[request.page], request.figure)
     except pypdfium2.PdfiumError as error:
         locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
@@ -87,6 +90,26 @@ def _read(pdf: Any, find_figures: bool) -> Contents:
         attachment = pdf.get_attachment(number)
         contents.attachments.append((attachment.get_name(), bytes(attachment.get_data())))
     return contents
+
+
+def _info(pdf: Any, key: bytes) -> str:
+    size = raw.FPDF_GetMetaText(pdf.raw, key, None, 0)
+    buffer = ctypes.create_string_buffer(size)
+    raw.FPDF_GetMetaText(pdf.raw, key, buffer, size)
+    return buffer.raw[:-2].decode("utf-16-le", "replace")
+
+
+def _xmp(data: bytes) -> bytes | None:
+    """The catalog's, which pdfium has no call for. Its stream names its type in the clear."""
+    if b"/Metadata" not in data:
+        return b""
+    from pypdf import PdfReader
+
+    try:
+        stream: Any = PdfReader(io.BytesIO(data)).root_object.get("/Metadata")
+        return b"" if stream is None else bytes(stream.get_object().get_data())
+    except Exception:  # pypdf raises errors of many kinds
+        return None
 
 
 def _figures(page: Any) -> list[Any]:

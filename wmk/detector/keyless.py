@@ -1,0 +1,71 @@
+"""The evidence that needs no secret key. It stands beside a p-value, and never changes one."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from msgspec import structs
+
+from wmk.config.published_keys import PUBLISHED_KEYS
+from wmk.detector.hypotheses import Setup
+from wmk.detector.notes import published_key
+from wmk.detector.result import Finding
+from wmk.detector.settings import Settings
+from wmk.inputs.document import Document
+from wmk.labels.in_text import labels_in
+from wmk.labels.label import Label
+from wmk.remote.client import RemoteDetector
+from wmk.text.tokenizer import load_tokenizer
+
+
+def keyless_setup(
+    tokenizers: Sequence[str], remotes: Sequence[RemoteDetector], settings: Settings
+) -> Setup:
+    """Every published key under each tokenizer. `decide` pays for them as for any others."""
+    tokenizers = list(dict.fromkeys(tokenizers))
+    watermarks, sources = [], {}
+    for source in tokenizers:
+        for published in PUBLISHED_KEYS:
+            name = f"{published.name} ({source})" if len(tokenizers) > 1 else published.name
+            watermarks.append(published.watermark(name, load_tokenizer(source)))
+            sources[name] = published.source
+    return replace(Setup.of(watermarks, settings), published=sources, remotes=remotes)
+
+
+def labels_of(document: Document, trust: str | None) -> tuple[Label, ...]:
+    """Its file's, and those in any way of writing its text out, each once."""
+    texts = [document.text or "", *(rendering.text for rendering in document.renderings)]
+    found: dict[tuple[str, str], Label] = {}
+    for text in texts:
+        for label in labels_in(text, trust, extracted=bool(document.container)):
+            if (label.kind, label.where) not in found or label.status == "valid":
+                found[label.kind, label.where] = label
+    return (*document.labels, *found.values())
+
+
+def add_keyless_evidence(
+    setup: Setup, documents: Sequence[Document], findings: list[Finding], suspects: Iterable[int]
+) -> None:
+    """`suspects` are the numbers of the documents that may have a label."""
+    for number in suspects:
+        if labels := labels_of(documents[number], setup.settings.trust):
+            findings[number].result = structs.replace(findings[number].result, labels=labels)
+    if not setup.is_keyless:
+        return
+    for document, finding in zip(documents, findings, strict=True):
+        if finding.result.watermark:
+            _name_published_keys(setup, finding)
+        if setup.remotes and not document.error:
+            answers = tuple(remote.ask(document.text) for remote in setup.remotes)
+            finding.result = structs.replace(finding.result, detectors=answers)
+
+
+def _name_published_keys(setup: Setup, finding: Finding) -> None:
+    result = finding.result
+    others = (*result.ambiguous_with, *(match.name for match in result.also_detected))
+    names = [result.watermark or "", *others]
+    note = published_key(
+        list(dict.fromkeys(setup.published[name] for name in names)),
+        short_context=all(h.shares_common_words for h in setup.hypotheses if h.tried.name in names),
+    )
+    finding.notes += (note,)
+    finding.result = structs.replace(result, notes=(*result.notes, str(note)))

@@ -1,0 +1,72 @@
+"""The labels that a text carries in its own characters, and the text without them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from wmk.core.arrays import Ints
+from wmk.labels import aigc, c2pa, hidden_text, microsoft
+from wmk.labels.label import Label, Range
+
+_UNSIGNED = (microsoft, aigc, hidden_text)
+
+
+def may_be_labelled(texts: Sequence[str]) -> list[int]:
+    """The numbers of the texts that have a sign of any label. Nearly all have none."""
+    return [
+        number
+        for number, text in enumerate(texts)
+        # One character is found many times sooner than a word.
+        if ("2" in text and ("C2PA" in text or "c2pa" in text))
+        or ("G" in text and "AIGC" in text)
+        or (not text.isascii() and ("\u034f" in text or _has_plane_14(text)))
+    ]
+
+
+def _has_plane_14(text: str) -> bool:
+    """Where the tags and most variation selectors are."""
+    return b"\xf3" in text.encode(errors="surrogatepass")
+
+
+def labels_in(text: str, trust: str | None = None, *, extracted: bool = False) -> list[Label]:
+    """`extracted` says that the text came out of a container, so it may not be byte for byte."""
+    if not may_be_labelled([text]):
+        return []
+    signed = c2pa.in_text(text, trust, extracted=extracted)
+    return signed + [label for kind in _UNSIGNED for label in kind.in_text(text)]
+
+
+def _cuts(text: str) -> list[Range]:
+    """In order, and apart."""
+    if not may_be_labelled([text]):
+        return []
+    cuts: list[Range] = []
+    for start, end in sorted(place for kind in (c2pa, *_UNSIGNED) for place in kind.ranges(text)):
+        if cuts and start <= cuts[-1][1]:
+            cuts[-1] = (cuts[-1][0], max(end, cuts[-1][1]))
+        else:
+            cuts.append((start, end))
+    return cuts
+
+
+def without_labels(text: str) -> str:
+    """A label is added after a model has written, and would spoil the tokens around it."""
+    return _kept(text, _cuts(text))
+
+
+def _kept(text: str, cuts: Sequence[Range]) -> str:
+    edges = [0, *(edge for cut in cuts for edge in cut), len(text)]
+    return "".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+
+
+def with_labels(text: str, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
+    """Ranges of `without_labels(text)` as ranges of `text`. None starts or ends with a label."""
+    if not (cuts := _cuts(text)):
+        return starts, ends
+    first, last = np.array(cuts).T
+    removed = np.concatenate([[0], np.cumsum(last - first)])
+    joints = first - removed[:-1]
+    return (
+        starts + removed[np.searchsorted(joints, starts, "right")],
+        ends + removed[np.searchsorted(joints, ends, "left")],
+    )

@@ -1,0 +1,1 @@
+"""Other people's detectors, which `wmk inspect --ask` sends texts to."""
