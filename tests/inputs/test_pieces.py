@@ -130,3 +130,25 @@ def test_reasonings_deltas_are_not_the_answers(answer):
 def test_a_list_among_a_logs_other_lines_is_scanned():
     log = f"INFO {json.dumps({'response': 'ok'})}\nDEBUG tokens={CUTS['tokens']}\n"
     assert read("a.log", log, scan_other_text=True)[-1].text == TEXT
+
+
+def chunk(stream, piece):
+    return {"id": stream, "choices": [{"delta": {"content": piece}}]}
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        lambda stream, piece: {"log": json.dumps(chunk(stream, piece)) + "\n", "stream": "stdout"},
+        lambda stream, piece: {"event": "chunk", "body": chunk(stream, piece)},
+        lambda stream, piece: {"type": "text-delta", "id": stream, "delta": piece},
+    ],
+    ids=["Docker's json-file driver", "a logger's wrapper", "Vercel's AI SDK"],
+)
+def test_unknown_streams_that_take_turns_are_joined_by_their_ids(event):
+    first, second = (re.findall(r"\s*\S+", row["text"])[:100] for row in MARKED[:2])
+    turns = zip(first, second, strict=True)
+    events = [event(*each) for pieces in turns for each in zip("ab", pieces, strict=True)]
+    log = "".join(json.dumps(each) + "\n" for each in events)
+    texts = {document.text for document in read("a.jsonl", log.encode())}
+    assert {"".join(first), "".join(second)} <= texts

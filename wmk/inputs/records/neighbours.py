@@ -1,5 +1,7 @@
 """The rule across records: short strings are joined over a run of records that gave no prose."""
 
+from collections.abc import Iterable
+
 import msgspec
 
 from wmk.inputs.records.leaves import Leaves, Text, is_closed_literal, windows
@@ -51,9 +53,27 @@ class Neighbours(msgspec.Struct):
         return joined
 
     def _joined(self) -> list[Joined]:
-        columns: dict[str, tuple[list[str], list[int]]] = {}
+        joined = self._joined_among(range(len(self.run)))
+        known = {each.text for each in joined}
+        for numbers in self._interleaved():
+            new = [each for each in self._joined_among(numbers) if each.text not in known]
+            known.update(each.text for each in new)
+            joined += new
+        return joined
+
+    def _interleaved(self) -> list[list[int]]:
+        """The records of each id that takes turns with others, as a busy server's streams do."""
+        by_id: dict[tuple[str, str], list[int]] = {}
         for number, neighbour in enumerate(self.run):
             for path, strings in neighbour.leaves.columns.items():
+                if path.endswith(("id", "Id", "ID")):
+                    by_id.setdefault((path, strings[0]), []).append(number)
+        return [numbers for numbers in by_id.values() if numbers[-1] - numbers[0] >= len(numbers)]
+
+    def _joined_among(self, numbers: Iterable[int]) -> list[Joined]:
+        columns: dict[str, tuple[list[str], list[int]]] = {}
+        for number in numbers:
+            for path, strings in self.run[number].leaves.columns.items():
                 pieces, owners = columns.get(path) or columns.setdefault(path, ([], []))
                 for text in strings:
                     if len(text) < SHORTEST_PROSE and not is_closed_literal(text):
