@@ -107,6 +107,19 @@ def test_a_refused_way_is_no_failure(probe, server):
     assert probe("--strict") == (0, {"several choices": "refused", "SGLang opt-out": "refused"})
 
 
+def test_one_replica_of_two_that_does_not_mark_fails(probe, server):
+    server.marks = lambda body, index: len(server.requests) % 2 == 1
+    server.instead = lambda body: "n" in body and (400, {"message": "no"})
+    status, outcomes = probe()
+    assert (status, outcomes["plain"]) == (1, "partly_marked")
+
+
+def test_a_budget_that_runs_out_is_no_refusal_of_a_way(probe, server):
+    server.instead = lambda body: len(server.requests) > 3 and (400, {"message": "Over budget"})
+    status, outcomes = probe()
+    assert (status, set(outcomes.values())) == (2, {"inconclusive"})
+
+
 def test_an_unmarked_stream_or_second_choice_fails(probe, server):
     server.marks = lambda body, index: not body.get("stream")
     assert probe() == (1, {"stream": "not_marked"})

@@ -51,7 +51,9 @@ def served_model(mark: Watermark, target: Target) -> str | None:
     """A hub name, perhaps with @REVISION, or a folder."""
     source = target.model or mark.tokenizer
     if source and (path := Path(source).expanduser()).exists():
-        return str(path if path.is_dir() else path.parent)
+        folder = path if path.is_dir() else path.parent
+        is_a_model = path.is_dir() or (folder / "config.json").exists()
+        return str(folder) if is_a_model else None
     return source
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from wmk.core.errors import WmkError
 from wmk.core.notes import Note
 from wmk.deployment.probe.client import Client, StatusError
@@ -54,20 +56,38 @@ class Probe:
 
     def results(self) -> Iterator[WayResult]:
         """Raises `WmkError` if a plain request fails, since no other way means anything then."""
+        ordinary = [self._tried(way) for way in WAYS if way.is_ordinary]
+        # One replica that does not mark leaves too little in each way, but enough in them all.
+        outcome, _, _ = judge(self._detector, [text for _, texts in ordinary for text in texts])
+        for result, _ in ordinary:
+            has_misses = result.outcome == "marked" and result.detected_alone < result.replies
+            is_partly = has_misses and outcome == "partly_marked"
+            yield replace(result, outcome="partly_marked") if is_partly else result
         for way in WAYS:
-            texts: list[str] = []
-            notes: list[Note] = []
-            try:
-                for _ in range(way.requests):
-                    texts += self._ask(way, notes)
-            except WmkError as error:
-                if way is PLAIN:
-                    raise _unusable(self._client, error) from None
-                is_refused = isinstance(error, StatusError) and error.is_refusal and not texts
-                outcome: Outcome = "refused" if is_refused else "inconclusive"
-                yield WayResult(way.name, way.is_ordinary, outcome, notes=(str(error),))
-            else:
-                yield self._judged(way, texts, notes)
+            if not way.is_ordinary:
+                yield self._tried(way)[0]
+
+    def _tried(self, way: Way) -> tuple[WayResult, list[str]]:
+        texts: list[str] = []
+        notes: list[Note] = []
+        try:
+            for _ in range(way.requests):
+                texts += self._ask(way, notes)
+        except WmkError as error:
+            if way is PLAIN:
+                raise _unusable(self._client, error) from None
+            is_refused = isinstance(error, StatusError) and error.is_refusal and not texts
+            outcome: Outcome = "refused" if is_refused and self._still_serves() else "inconclusive"
+            return WayResult(way.name, way.is_ordinary, outcome, notes=(str(error),)), []
+        return self._judged(way, texts, notes), texts
+
+    def _still_serves(self) -> bool:
+        """A token whose budget has run out is refused too, whatever it asks for."""
+        try:
+            self._client.complete(next(self._prompts), {**self._fields, "max_tokens": 1})
+        except WmkError:
+            return False
+        return True
 
     def _ask(self, way: Way, notes: list[Note]) -> list[str]:
         body = self._client.complete(next(self._prompts), {**self._fields, **way.fields})
