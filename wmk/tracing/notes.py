@@ -41,8 +41,8 @@ def equal_matches(records: int) -> Note:
 def many_copies(records: int) -> Note:
     return Note(
         "many_copies",
-        f"{records:,} records share long stretches with it, as answers from one template do, so "
-        "even the closest need not be its source.",
+        f"{records:,} records share long stretches with it, so it may be pieced together from "
+        "them. If they are answers from one template, even the closest need not be its source.",
     )
 
 
@@ -83,6 +83,14 @@ def excerpt(words: int) -> Note:
         "excerpt",
         f"The record has {_count(words, 'more word', 'more words')} before or after the match, "
         "which the suspect leaves out.",
+    )
+
+
+def may_quote(words: int) -> Note:
+    return Note(
+        "may_quote",
+        f"The two have {words:,} words in the same runs, so the suspect may quote a part of this "
+        "record. Trace that part alone to compare it word for word.",
     )
 
 

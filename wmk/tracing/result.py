@@ -90,7 +90,7 @@ def _notes_on_suspect(
         yield notes.in_prompts(closest.prompts)
     if any(match.kind == "similar" for match in matches):
         yield notes.ONLY_A_LEAD
-    if not any(match.kind != "similar" for match in matches):
+    if all(match.kind == "similar" and match.shared_words < LONG_STRETCH for match in matches):
         yield notes.NO_COPY
     if unreadable:
         yield notes.unreadable(unreadable)
@@ -111,17 +111,21 @@ def _match(text: str, candidate: Candidate, equal_matches: int) -> Match:
             "changes": tuple(map(_without_keys, compared.changes)),
         }
         told += _notes_on_copy(text, candidate, compared)
+    elif candidate.shared_words >= LONG_STRETCH:
+        told.append(notes.may_quote(candidate.shared_words))
     if candidate.is_in_prompt or candidate.words_in_prompt >= LONG_STRETCH:
         told.append(notes.in_its_prompt(candidate.words_in_prompt))
     if document.part in notes.OF_PART:
         told.append(notes.OF_PART[document.part])
+    # A trace does read a prompt, which a scan only names.
+    told += [note for note in document.notes if note.code != "unread_field" or not document.prompt]
     return Match(
         **_place(document),
         **found,
         similarity=round(candidate.similarity, 4),
         equal_matches=equal_matches,
         shared_words=candidate.shared_words,
-        notes=tuple(map(str, (*told, *document.notes))),
+        notes=tuple(map(str, told)),
     )
 
 

@@ -106,7 +106,7 @@ def _document(text: Text, part: Part) -> Document:
 
 @lru_cache(maxsize=1024)
 def _place_note(path: str, is_guess: bool) -> Note:
-    place = f"This is the text in {path[:120] or 'the record'}"
+    place = f"This is the text in the field {path[:120]}" if path else "This is the record's text"
     if is_guess:
         return caveat("other_string", f"{place}, which a model may have written.", "see --field")
     return caveat("other_string", f"{place}.")
