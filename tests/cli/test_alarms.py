@@ -15,7 +15,7 @@ import wmk
 from tests.service.serving import ROOT, counters, wait_until
 from tests.support import KEY, MARKED, UNMARKED, write_lines
 from wmk.detector import Kind
-from wmk.inputs import sharding
+from wmk.inputs.shards import plan
 from wmk.reports.metrics import MAX_GROUPS, Metrics
 
 DETECT = [sys.executable, "-m", "wmk", "detect", "-", "--key", KEY, "--format", "jsonl"]
@@ -66,7 +66,7 @@ def test_the_sixth_breach_in_a_row_ends_a_followed_log():
     ],
 )
 def test_it_stops_only_when_no_more_input_could_pass(monkeypatch, gate, letters, read):
-    monkeypatch.setattr(sharding, "SHARD_BYTES", 1000)  # so that each file is a batch
+    monkeypatch.setattr(plan, "SHARD_BYTES", 1000)  # so that each file is a batch
     paths = [write_lines(Path(f"{n}.jsonl"), [RECORDS[c]]) for n, c in enumerate(letters)]
     detector = wmk.Detector(key=KEY)
     whole, fast = (detector.scan(paths, **gate, fail_fast=flag).summary for flag in (False, True))

@@ -38,10 +38,10 @@ def test_nothing_is_said_of_a_detection_or_of_settings_that_were_given(run):
 )
 def test_every_format_names_the_files_that_were_passed_over(run, form):
     Path("a.txt").write_text(UNMARKED[0]["text"])
-    Path("essay.doc").write_bytes(b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600))
+    Path("essay.wpd").write_bytes(b"\xffWPC" + bytes(600))  # WordPerfect's
     ran = run("detect", ".", "--key", KEY, "--format", form)
     assert ran.status == 0
-    assert "essay.doc" in (ran.err if form in ("jsonl", "csv") else ran.out)
+    assert "essay.wpd" in (ran.err if form in ("jsonl", "csv") else ran.out)
 
 
 def test_under_a_gate_only_files_that_may_hold_text_are_errors(run):

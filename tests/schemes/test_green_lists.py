@@ -123,4 +123,4 @@ def test_a_gpu_that_is_unknown_or_contradicted_is_refused(settings, named):
 )
 def test_the_gpu_is_called_assumed_only_where_it_matters(settings, said):
     sentences = keyed_scheme(kgw(1, **settings)).assumptions()
-    assert [said in sentence for sentence in sentences] == ([True] if said else [])
+    assert [said in str(sentence) for sentence in sentences] == ([True] if said else [])

@@ -34,7 +34,7 @@ def local(tmp_path_factory):
 
 def test_it_gives_scores_and_does_not_sign(local):
     answer = local.check(TEXT).json()
-    assert answer.keys() == {"results"} and answer["results"][0]["p_value"] < 1e-9
+    assert answer.keys() == {"results", "warnings"} and answer["results"][0]["p_value"] < 1e-9
     assert local.get("/v1/public-key").status_code == 404
     assert 'id="token"' not in local.get("/").text
 
@@ -52,7 +52,8 @@ def test_it_takes_the_watermark_and_scoring_flags_of_detect():
             if parameter.annotation.__metadata__[0].rich_help_panel in (MARK, SCORING)
         }
 
-    assert flags(detect) - flags(serve) == {"pool", "jobs", "ray"}  # these are for whole scans
+    for_whole_scans, named_by_a_request = {"pool", "jobs", "ray"}, {"tenant", "tenant_field"}
+    assert flags(detect) - flags(serve) == for_whole_scans | named_by_a_request
 
 
 @pytest.mark.parametrize(
