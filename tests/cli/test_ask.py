@@ -96,6 +96,13 @@ def test_a_refusal_is_an_error_that_does_not_show_the_token(ask, monkeypatch):
     assert "hunter2" not in ran.out + ran.err
 
 
+@pytest.mark.parametrize("form", ["text", "statement"])
+def test_a_failed_request_is_in_the_heading(run, other, form):
+    other.replies = [(401, {}, {})]
+    ran = run("inspect", "a.txt", "--ask", f"vllm={other.url}/detect", "--format", form)
+    assert "no key to try; asking another detector failed" in ran.out
+
+
 def test_a_redirect_is_not_followed(ask, other):
     _, answer = ask("vllm", (307, b"", {"Location": f"{other.url}/other"}), (200, MISS, {}))
     assert (answer["verdict"], len(other.requests)) == ("error", 1)

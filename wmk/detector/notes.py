@@ -246,6 +246,7 @@ def overlapping_keys(watermarks: Sequence[str]) -> Note:
 NAMED_TENANTS_TRIED = Note(
     "assumed_tenant",
     "Each record was taken to be its own tenant's, so no other tenant's key was tried.",
+    for_layperson="Only the key of the record's own tenant was tried, and no other tenant's.",
 )
 
 
@@ -253,6 +254,7 @@ def one_tenant_tried(watermark: str, tenant: str) -> Note:
     return Note(
         "assumed_tenant",
         f"The tenant {tenant!r} was named, so {watermark!r} was not searched for others.",
+        for_layperson=f"Only the key of the tenant {tenant!r} was tried, and no other tenant's.",
     )
 
 

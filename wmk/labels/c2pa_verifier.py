@@ -14,7 +14,7 @@ from wmk.labels import iptc
 from wmk.labels.label import Label, Status, detail
 
 MAX_SIGNED_BYTES = 128 * 2**20
-CHANGED = "the content was changed after it was signed"
+CHANGED = "the content was changed, or had something put around it, after it was signed"
 
 _MALFORMED = "its manifest is damaged, or is not a manifest"
 _UNTRUSTED = "signingCredential.untrusted"

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from wmk.detector import Result
 from wmk.inputs.passed_over import PassedOver, Reason
-from wmk.reports.wording.keyless_wording import is_reported
+from wmk.reports.wording.keyless_wording import asking_failed, is_reported
 from wmk.reports.wording.result_wording import counted, place, strength
 from wmk.reports.wording.summary_wording import PASSED_OVER
 
@@ -43,6 +43,7 @@ def overview(
     others = {
         "a label was found in": sum(bool(result.labels) for result in results),
         "another detector reports a watermark in": sum(map(is_reported, results)),
+        "asking another detector failed for": sum(map(asking_failed, results)),
     }
     clauses = [f"{what} {counted(count, 'text')}" for what, count in others.items() if count]
     heading = _heading(verdicts, templated and any(map(may_be_the_template, results)))

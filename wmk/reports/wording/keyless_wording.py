@@ -78,10 +78,13 @@ def with_other_evidence(heading: str, result: Result) -> str:
         found.append("a label was found" if len(result.labels) == 1 else "labels were found")
     if is_reported(result):
         found.append("another detector reports a watermark")
-    if not found:
-        return heading
-    other = " and ".join(found)
-    return other.capitalize() if result.reason == "no_key" else f"{heading}; {other}"
+    if other := " and ".join(found):
+        heading = other.capitalize() if result.reason == "no_key" else f"{heading}; {other}"
+    return f"{heading}; asking another detector failed" if asking_failed(result) else heading
+
+
+def asking_failed(result: Result) -> bool:
+    return any(answer.error for answer in result.detectors)
 
 
 def is_reported(result: Result) -> bool:

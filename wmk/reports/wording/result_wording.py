@@ -158,7 +158,10 @@ def matched(result: Result) -> str:
 
 def low_power_sentence(result: Result) -> str:
     share = f"about {result.power:.0%} of" if result.power else "hardly any"
-    return f"{LOW_POWER} By a cautious estimate, this check finds {share} marked texts like it."
+    which = " That is for the hardest to find of the marks tried." if len(result.tried) > 1 else ""
+    return (
+        f"{LOW_POWER} By a cautious estimate, this check finds {share} marked texts like it.{which}"
+    )
 
 
 def tried_lines(tried: tuple[Tried, ...]) -> list[str]:
