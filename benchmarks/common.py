@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 import time
+from itertools import count
 from pathlib import Path
 from statistics import median
 
@@ -78,3 +79,22 @@ def run_sections(sections: dict, parser) -> None:
         print(f"\n## {name}", flush=True)
         for line in sections[name](arguments):
             print(line, flush=True)
+
+
+def chat(corpus: Path, megabytes: float):
+    """Replies of eight random paragraphs of the corpus, which holds a chat model's answers.
+
+    Real paragraphs do not recur, so each gets a number of its own after one of its words.
+    """
+    texts = (row["text"] for row in read_rows(corpus))
+    paragraphs = [paragraph.split(" ") for text in texts for paragraph in text.split("\n\n")]
+    chance, numbers, size = random.Random(0), count(), 0
+
+    def unique(words: list[str]) -> str:
+        at = chance.randint(min(2, len(words)), max(len(words) - 1, min(2, len(words))))
+        return " ".join([*words[:at], str(next(numbers)), *words[at:]])
+
+    while size < megabytes * 1e6:
+        text = "\n\n".join(map(unique, chance.choices(paragraphs, k=8)))
+        size += len(text)
+        yield text

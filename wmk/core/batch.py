@@ -126,9 +126,11 @@ class TokenBatch:
         found: list[int] = np.unique(np.searchsorted(self.offsets, places, "right") - 1).tolist()
         return found
 
-    def shared(self, name: Hashable, compute: Callable[[], T]) -> T:
-        """Compute once what every watermark tried on this batch would compute alike."""
+    def shared(self, name: Hashable, compute: Callable[[], T], *, keep: bool = True) -> T:
+        """Compute once what every trial of this batch would compute alike, if it is to `keep`."""
         if name not in self._shared:
+            if not keep:
+                return compute()
             self._shared[name] = compute()
         value: T = self._shared[name]
         return value

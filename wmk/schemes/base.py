@@ -152,6 +152,10 @@ class Scheme(ABC):
             return statistic.log_tail(sums.totals, sums.counts[:, 0])
         return statistic.weighted_log_tail(sums.totals, sums.counts, sums.levels)
 
+    def least_log_tails(self, statistic: Statistic, totals: Floats, counts: Floats) -> Floats:
+        """What `log_tails` gives at the least for such totals of unweighted tokens, in any text."""
+        return statistic.log_tail(totals, counts)
+
     def takes_negative_weights(self, statistic: Statistic) -> bool:
         """Whether `log_tails` holds for such sums, in which n-grams may share a context."""
         return False

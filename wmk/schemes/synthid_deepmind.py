@@ -31,6 +31,10 @@ class SynthIdDeepMind(LayerKeyed):
     def _dispersion(self, text: HashedSums) -> Floats:
         return np.maximum(wave_dispersion(text), 1)
 
+    def least_log_tails(self, statistic: Statistic, totals: Floats, counts: Floats) -> Floats:
+        assert isinstance(statistic, LayerScore)
+        return key_null(self, statistic).log_tails(totals, counts[:, None])
+
     def log_tails(self, statistic: Statistic, sums: Sums) -> Floats:
         """The null for this key, widened where this text's sum varies more over keys."""
         assert isinstance(statistic, LayerScore)

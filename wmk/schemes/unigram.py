@@ -50,6 +50,7 @@ class Unigram(GreenList):
         """
         if sums.counts.shape[1] > 1:
             return super().log_tails(statistic, sums)
-        return hypergeometric_log_tail(
-            sums.totals, sums.counts[:, 0], self.green_size, self.vocabulary
-        )
+        return self.least_log_tails(statistic, sums.totals, sums.counts[:, 0])
+
+    def least_log_tails(self, statistic: Statistic, totals: Floats, counts: Floats) -> Floats:
+        return hypergeometric_log_tail(totals, counts, self.green_size, self.vocabulary)

@@ -47,7 +47,7 @@ from wmk.detector.result import (
     watermark_label,
 )
 from wmk.detector.trials.outcomes import Trial, shown_scores, token_counts
-from wmk.detector.trials.windows import searched_readings
+from wmk.detector.trials.search import searched_readings
 from wmk.inputs.document import Rendering
 from wmk.text.restoring.copies import TAMPERING, Restored
 

@@ -11,8 +11,8 @@ from wmk.detector.readings.readings import Readings
 from wmk.detector.settings import SEARCHED_BY_DEFAULT, Settings
 from wmk.detector.trials.outcomes import Trial
 from wmk.detector.trials.saved_logprobs import saved_weights
+from wmk.detector.trials.search import searched_readings, window_trial
 from wmk.detector.trials.sums import LOGPROB_LEVELS, sum_trials, weighted_trial
-from wmk.detector.trials.windows import searched_readings, window_trial
 
 if TYPE_CHECKING:
     from wmk.detector.trials.model.reader import ModelReader

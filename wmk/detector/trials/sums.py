@@ -1,6 +1,7 @@
 """The trials that add up each whole reading's token scores, plainly or with weights."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -60,26 +61,38 @@ def _sums(
     rest, edges = [h for h in hypotheses if h not in sums], batch.reading_offsets
 
     def total(hypothesis: Hypothesis) -> Floats:
-        values = hypothesis.values(batch, device)
+        values = batch_values(hypothesis, batch, device, keep=len(rest) <= _ALWAYS_RANKED)
         return hypothesis.statistic.totals(values, hypothesis.scored(batch), edges)
 
     # The counts come first, since hypotheses share that work.
-    counts = [_count(h.scored(batch), batch) for h in rest]
+    counts = [scored_counts(h.scored(batch), batch) for h in rest]
     # Many hypotheses keep the cores busy side by side. A few do better to split their own work.
     run = thread_map if device == "cpu" and len(rest) > _ALWAYS_RANKED else map
     return sums | dict(zip(rest, zip(run(total, rest), counts, strict=True), strict=True))
 
 
-def _count(scored: Bools, batch: TokenBatch) -> Ints:
-    # The batch keeps `scored` alive, so its id is stable.
-    edges = batch.reading_offsets
-    return batch.shared(("count", id(scored)), lambda: segment_sums(scored, edges, np.int64))
+def batch_values(
+    hypothesis: Hypothesis, batch: TokenBatch, device: str, *, keep: bool = False
+) -> Array:
+    """The sums of a few hypotheses `keep` theirs for the search, which then hashes nothing."""
+    values = partial(hypothesis.values, batch, device)
+    return batch.shared(("values", hypothesis), values, keep=keep)
+
+
+def scored_counts(scored: Bools, batch: TokenBatch) -> Ints:
+    """For each reading. Few tokens are not scored, so it is those that are counted."""
+
+    def count() -> Ints:
+        edges = batch.reading_offsets
+        return np.diff(edges - np.searchsorted(np.flatnonzero(~scored), edges))
+
+    return batch.shared(("count", id(scored)), count)  # the batch keeps `scored`, and so its id
 
 
 def _left_out(hypothesis: Hypothesis, batch: TokenBatch, counts: Ints) -> Ints | None:
     if not hypothesis.background:
         return None
-    return _count(hypothesis.scheme.scored(batch), batch) - counts
+    return scored_counts(hypothesis.scheme.scored(batch), batch) - counts
 
 
 def weighted_trial(

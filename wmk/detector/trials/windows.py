@@ -3,20 +3,21 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from wmk.core.arrays import Array, Floats, Ints
 from wmk.core.batch import TokenBatch
 from wmk.detector.hypotheses import Hypothesis
-from wmk.detector.settings import SEARCHED_BY_DEFAULT
-from wmk.detector.trials.outcomes import Trial, token_counts
 from wmk.detector.trials.sums import SURPRISE_LEVELS
 from wmk.schemes.base import Sums
 
 _SHORTEST = 16
 _GROWTH = math.sqrt(2)
 _STARTS_PER_LENGTH = 8
+
+Count = TypeVar("Count", int, Ints)
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,22 @@ class Window:
     length: int
     total: float
     tests: int  # how many windows of this length the grid has
+
+
+def window_lengths(size: int) -> list[int]:
+    """Those of the grid over `size` scored tokens."""
+    steps = math.ceil(math.log(max(size / _SHORTEST, 1), _GROWTH))
+    lengths = (round(_SHORTEST * _GROWTH**step) for step in range(steps))
+    return [length for length in lengths if length < size]
+
+
+def stride_of(length: Count) -> Count:
+    return length // _STARTS_PER_LENGTH
+
+
+def window_count(length: Count, size: Count) -> Count:
+    """One at each stride, and one that ends with the reading."""
+    return -((length - size) // stride_of(length)) + 1
 
 
 class Evidence:
@@ -83,14 +100,12 @@ class Grid:
         weights = None if levels is None else levels.astype(np.float64)
         self._running = _running(scores if weights is None else scores * weights)
         self._chance = None if weights is None else (_running(weights * mean), _running(weights**2))
-        steps = math.ceil(math.log(max(self.size / _SHORTEST, 1), _GROWTH))
-        lengths = (round(_SHORTEST * _GROWTH**step) for step in range(steps))
-        self.lengths = [length for length in lengths if length < self.size]
+        self.lengths = window_lengths(self.size)
 
     def best_windows(self, low: int, high: int, *, overhang: float = 0) -> Iterator[Window]:
         """Each length's strongest window within low..high, which a share of it may overhang."""
         for length in self.lengths:
-            stride, slack = length // _STARTS_PER_LENGTH, int(length * overhang)
+            stride, slack = stride_of(length), int(length * overhang)
             last = self.size - length
             top = min(high + slack - length, last)
             starts = np.arange(math.ceil(max(low - slack, 0) / stride) * stride, top + 1, stride)
@@ -101,40 +116,9 @@ class Grid:
                 if self._chance:
                     mean, variance = (sums[starts + length] - sums[starts] for sums in self._chance)
                     strengths = (totals - mean) / np.sqrt(variance)
-                best, tests = int(strengths.argmax()), math.ceil(last / stride) + 1
+                best, tests = int(strengths.argmax()), window_count(length, self.size)
                 yield Window(self._offset + int(starts[best]), length, float(totals[best]), tests)
 
 
 def _running(values: Array) -> Floats:
     return np.concatenate([[0], np.cumsum(values, dtype=np.float64)])
-
-
-def searched_readings(trials: Sequence[Trial], batch: TokenBatch, locate: bool | None) -> Ints:
-    """Those in which passages are sought. `trials` are one hypothesis's sums."""
-    if locate is False or batch.pooled:
-        return np.empty(0, np.int64)
-    if locate:
-        return np.arange(len(batch))
-    return np.flatnonzero(token_counts(trials, len(batch))[0] >= SEARCHED_BY_DEFAULT)
-
-
-def window_trial(
-    hypothesis: Hypothesis,
-    batch: TokenBatch,
-    searched: Ints,
-    device: str,
-    levels: Array | None = None,
-) -> Trial:
-    """`levels` are a model's weights, as for `weighted_trial`."""
-    if not len(searched):
-        return Trial("windows", searched, np.empty(0), levels=levels)
-    evidence = Evidence(hypothesis, batch, device, levels)
-    edges = np.searchsorted(evidence.places, batch.offsets).tolist()
-    windows, readings = [], []
-    for reading in searched.tolist():
-        grid = evidence.grid(edges[reading], edges[reading + 1])
-        for window in grid.best_windows(0, grid.size):
-            windows.append(window)
-            readings.append(reading)
-    log_p, tests = evidence.log_tails(windows)
-    return Trial("windows", np.array(readings, np.int64), log_p, tests, levels=levels)

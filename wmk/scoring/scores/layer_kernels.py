@@ -27,6 +27,20 @@ def sum_layers(
         out[document] = total
 
 
+@kernel
+def fill_layer_scores(values: Array, byte_scores: Array, out: Array) -> None:
+    """Each token's score. The shapes are as for `sum_layers`."""
+    if len(byte_scores) == 4:
+        for i in range(len(out)):
+            low = byte_scores[0, values[i, 0]] + byte_scores[1, values[i, 1]]
+            out[i] = low + byte_scores[2, values[i, 2]] + byte_scores[3, values[i, 3]]
+    else:
+        for i in range(len(out)):
+            out[i] = 0
+            for byte in range(len(byte_scores)):
+                out[i] += byte_scores[byte, values[i, byte]]
+
+
 @unordered_kernel
 def fill_log_ratios(values: Array, odds: Array, signs: Array, out: Floats) -> None:
     """Each token's Bayesian log likelihood ratio.

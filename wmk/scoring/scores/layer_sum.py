@@ -15,6 +15,8 @@ from wmk.scoring.scores.statistic import Statistic, weights_of
 from wmk.scoring.tails.sums import Cumulants, binomial_log_tail, weighted_binomial_log_tail
 
 _COUNTED_WEIGHT = 4096
+_KERNELS = "wmk.scoring.scores.layer_kernels"
+_FEW_TOKENS = 1 << 16  # such as one document's, which do not repay compiling one more kernel
 BITS_OF_BYTE = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
 
 
@@ -52,12 +54,17 @@ class LayerSum(LayerScore):
 
     def token_scores(self, values: Array) -> Array:
         scores = np.zeros(len(values), np.int32)
+        if len(values) > _FEW_TOKENS and use_kernels(len(values) // 8, _KERNELS):
+            from wmk.scoring.scores.layer_kernels import fill_layer_scores
+
+            fill_layer_scores(values, self.byte_scores, scores)
+            return scores
         for byte, table in enumerate(self.byte_scores):
             scores += table[values[:, byte]]
         return scores
 
     def totals(self, values: Array, scored: Bools, offsets: Ints) -> Floats:
-        if not use_kernels(len(values) // 8, "wmk.scoring.scores.layer_kernels"):
+        if not use_kernels(len(values) // 8, _KERNELS):
             return super().totals(values, scored, offsets)
         from wmk.scoring.scores.layer_kernels import sum_layers
 

@@ -17,8 +17,8 @@ from wmk.detector.trials.model.replay import replay_trial
 from wmk.detector.trials.model.runners_up import runners_up_trial, takes_runners_up
 from wmk.detector.trials.model.surprise import surprise_levels
 from wmk.detector.trials.outcomes import Trial
+from wmk.detector.trials.search import searched_readings, window_trial
 from wmk.detector.trials.sums import SURPRISE_LEVELS, sum_trials, weighted_trial
-from wmk.detector.trials.windows import searched_readings, window_trial
 
 
 def model_trials(
