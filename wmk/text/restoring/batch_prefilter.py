@@ -10,8 +10,11 @@ from wmk.core.arrays import Bools, Ints
 from wmk.text.restoring.spacing import FEWEST_ODD_SPACES
 from wmk.text.restoring.text_prefilter import CURLY_QUOTES, FEWEST_DASHES
 
-# Anything outside everyday Latin text. Most documents have none, and skip the Unicode checks.
-UNUSUAL = re.compile("[^\x00-\x9f\xa1-\xac\xae-\u024f\u2010-\u2027\u20ac\u2122]")
+_EVERYDAY_LATIN = "\x00-\x9f\xa1-\xac\xae-\u024f\u2010-\u2027\u20ac\u2122"
+_EVERYDAY_CHINESE = "\u3001-\u3011\u4e00-\u9fff\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f"
+# Most documents have nothing unusual, and are restored only if they show signs of handling.
+UNUSUAL = re.compile(f"[^{_EVERYDAY_LATIN}]")
+MAYBE_A_DISGUISE = re.compile(f"[^{_EVERYDAY_LATIN}{_EVERYDAY_CHINESE}]")
 _PAST_THE_USUAL = 0x2123
 _QUOTE_CODE_POINTS = tuple(map(ord, CURLY_QUOTES))
 # In characters. Fewer do not repay the arrays, and more are mostly one document.

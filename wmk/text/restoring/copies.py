@@ -13,7 +13,7 @@ import numpy as np
 from wmk.core.arrays import Array, Ints
 from wmk.text.restoring import lost_markup, spacing, typography, wrapping
 from wmk.text.restoring.ascii import beyond_ascii
-from wmk.text.restoring.batch_prefilter import UNUSUAL
+from wmk.text.restoring.batch_prefilter import MAYBE_A_DISGUISE, UNUSUAL
 from wmk.text.restoring.edits import Edits, edited, edited_origin, is_worth_a_reading
 from wmk.text.restoring.text_prefilter import has_signs_of_handling, has_spaced_dashes
 
@@ -64,7 +64,7 @@ def restorations(text: str) -> list[Restored]:
     if not (unusual or has_signs_of_handling(text, rare)):
         return []
     given = Restored(text, np.arange(len(text) + 1, dtype=np.int32), {})
-    legible = _undisguised(given) if unusual else given
+    legible = _undisguised(given) if MAYBE_A_DISGUISE.search(rare) else given
     legible = legible.repaired("odd spaces", spacing.doubled_spaces)
     legible = legible.repaired("odd spaces", spacing.tabs_for_spaces)
     cautious = legible.repaired("hard wrapping", wrapping.hard_wrapping)

@@ -13,6 +13,14 @@ _CHARACTERS_FOR_EACH_PLACE = 600
 _ALWAYS_ENOUGH_PLACES = 12  # a marked passage may be a small part of a long text
 
 
+def places_of(character: str, text: str) -> list[int]:
+    """`find` passes over text many times sooner than a regex does."""
+    places, at = [], -1
+    while (at := text.find(character, at + 1)) >= 0:
+        places.append(at)
+    return places
+
+
 def edited(text: str, edits: Edits) -> str:
     pieces: list[str] = []
     done = 0

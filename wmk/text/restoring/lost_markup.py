@@ -9,9 +9,7 @@ from typing import Literal
 from wmk.text.restoring.edits import Edits
 
 BULLETS = "\u2022\u25cf\u25e6\u25cb\u25aa\u25a0\u2023\uf0b7\uf0a7"  # the last two are Word's
-_DRAWN_MARKER = re.compile(
-    rf"^(?:[ \t]*+[{BULLETS}][ \t]++|[ \t]*+(\d{{1,3}}\.)(?:\t| [ \t])[ \t]*+)(?=\S)", re.MULTILINE
-)
+_DRAWN_MARKER = re.compile(rf"\n[ \t]*+(?:[{BULLETS}]|(\d{{1,3}}\.)(?=\t| [ \t]))[ \t]++(?=\S)")
 _MARKER = re.compile(r" *+(?:[-*]|\d{1,3}[.)]) ")
 _LABEL = re.compile(r"([^\W\d_][^.:!?*\n]{1,69}?)(?::| [-\u2013]) (?=\S)")
 _CODE = re.compile(r"[{}<>=|\\_\t`]|^  ")
@@ -42,14 +40,19 @@ def is_loose(item_lengths: Sequence[int]) -> bool:
 def drawn_markers(text: str) -> Edits:
     """Bullets, and numbers before a tab, as Markdown has them."""
     edits: Edits = {}
-    for found in _DRAWN_MARKER.finditer(text):
-        edits |= dict.fromkeys(range(*found.span()), "")
+    for found in _DRAWN_MARKER.finditer("\n" + text):  # far sooner found than a line's start
+        edits |= dict.fromkeys(range(found.start(), found.end() - 1), "")
         edits[found.start()] = f"{found.group(1) or '-'} "
     return edits
 
 
 def lost_blank_lines(text: str) -> Edits:
     """Paragraphs that follow each other with no blank line, where that is the text's rule."""
+    # A model that leaves blank lines elsewhere may well have left none in a list.
+    numbers = [n for n, line in enumerate(text.split("\n")) if line.lstrip(" ")[:1].strip()]
+    blank = sum(after > before + 1 for before, after in pairwise(numbers))
+    if len(numbers) - 1 - blank <= 2 * blank or (blank and "**" in text):
+        return {}
     lines = _lines(text)
     breaks: Edits = {}
     for is_item, group in groupby(lines, _is_item):
@@ -61,12 +64,9 @@ def lost_blank_lines(text: str) -> Edits:
     edits = {
         a.end: "\n\n" for a, b in adjacent if a.end in breaks and "other" not in (a.role, b.role)
     }
-    # A model that leaves blank lines elsewhere may well have left none in a list.
-    blank = len(lines) - 1 - len(adjacent)
     outside_lists = sum(a.end in edits and not (a.marker and b.marker) for a, b in adjacent)
     is_prose = any(line.role in ("paragraph", "labelled") for line in lines)
-    has_markdown = blank and "**" in text
-    return edits if is_prose and outside_lists > 2 * blank and not has_markdown else {}
+    return edits if is_prose and outside_lists > 2 * blank else {}
 
 
 def lost_list_marks(text: str, *, copied: bool, bold: bool, with_colon: bool = False) -> Edits:

@@ -4,13 +4,12 @@ import re
 import unicodedata
 
 from wmk.text.restoring.ascii import beyond_ascii
-from wmk.text.restoring.edits import Edits
+from wmk.text.restoring.edits import Edits, places_of
 
-_LIGATURE = re.compile("[\ufb00-\ufb06]")
+_LIGATURES = "\ufb00\ufb01\ufb02\ufb03\ufb04\ufb05\ufb06"
 # With accents, the voicing marks of kana, or the vowel and final consonant of a Hangul syllable.
 _LETTER_IN_PARTS = re.compile("\\w[\u0300-\u036f\u3099\u309a\u1161-\u11c2]{1,8}")
 _STRAIGHT = {"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"', "\u201e": '"'}
-_CURLY_QUOTE = re.compile(f"[{''.join(_STRAIGHT)}]")
 _CHINESE_OR_JAPANESE = re.compile("[\u3000-\u9fff]")  # whose own quotes are the curly ones
 _SPACED_EN_DASH = re.compile("\u2013(?<=[^\\d\\s] \u2013)(?= [^\\d\\s])")
 # Bold, italic, script and the like; the few of those that were encoded earlier; circled letters.
@@ -38,8 +37,12 @@ def styled_letters(text: str) -> Edits:
 
 
 def ligatures(text: str) -> Edits:
-    found = _LIGATURE.finditer(text) if _LIGATURE.search(beyond_ascii(text)) else ()
-    return {each.start(): unicodedata.normalize("NFKC", each.group()) for each in found}
+    return {
+        at: unicodedata.normalize("NFKC", ligature)
+        for ligature in _LIGATURES
+        if ligature in text
+        for at in places_of(ligature, text)
+    }
 
 
 def decomposed_letters(text: str) -> Edits:
@@ -53,18 +56,21 @@ def decomposed_letters(text: str) -> Edits:
 
 def curly_quotes(text: str) -> Edits:
     """A program that curls quotes curls them all, so a mixture is the writer's own."""
-    rare = beyond_ascii(text)
-    if not _CURLY_QUOTE.search(rare) or len(_CHINESE_OR_JAPANESE.findall(rare)) > len(text) / 4:
-        return {}
-    edits = {found.start(): _STRAIGHT[found.group()] for found in _CURLY_QUOTE.finditer(text)}
+    places = {curly: places_of(curly, text) for curly in _STRAIGHT if curly in text}
+    edits: Edits = {}
     for mark in "'\"":
-        curled = [at for at, straight in edits.items() if straight == mark]
+        curled = [at for curly, own in places.items() if _STRAIGHT[curly] == mark for at in own]
         # Quotes around other passages say nothing of the one that may be marked.
-        if curled and 0 < len(curled) <= min(2 * text.count(mark), 11):
-            edits = {at: straight for at, straight in edits.items() if straight != mark}
-    if not edits:
+        if curled and len(curled) > min(2 * text.count(mark), 11):
+            edits |= dict.fromkeys(curled, mark)
+    if not edits or _is_chinese_or_japanese(text):
         return {}
-    return edits | {found.start(): "..." for found in re.finditer("\u2026", text)}
+    return edits | dict.fromkeys(places_of("\u2026", text), "...")
+
+
+def _is_chinese_or_japanese(text: str) -> bool:
+    rare, enough = beyond_ascii(text), len(text) / 4
+    return len(rare) > enough and len(_CHINESE_OR_JAPANESE.findall(rare)) > enough
 
 
 def spaced_dashes(text: str) -> Edits:
@@ -78,4 +84,4 @@ def dashes(text: str) -> Edits:
     """Models write long dashes themselves, so one is no sign; but two hyphens also become one."""
     if "\u2014" not in text or "--" in text:
         return spaced_dashes(text)
-    return spaced_dashes(text) or {found.start(): "--" for found in re.finditer("\u2014", text)}
+    return spaced_dashes(text) or dict.fromkeys(places_of("\u2014", text), "--")

@@ -13,7 +13,8 @@ from wmk.text.restoring.hyphenation import Hyphenation
 _PROSE_LINE = re.compile(r"[^{}<>=|\\_\t]*")
 _LIST_ITEM = re.compile(r"(?:[-*#\u2022]+|\d{1,3}[.)]) ")
 _WRAP_WIDTHS = np.arange(20, 201)
-_MAYBE_LOWER_CASE_LINE = re.compile("\n[a-z\x80-\U0010ffff]")
+# From U+3000 to U+9FFF are Chinese and Japanese, which have no case.
+_MAYBE_LOWER_CASE_LINE = re.compile("\n[^\\S\n]*+[a-z\x80-\u2fff\ua000-\U0010ffff]")
 _QUOTE_MARKS = re.compile(r"^ ?>(?: ?>)*+(?: |$|(?=\w))", re.MULTILINE)
 _PYTHON_PROMPT = re.compile(r"^>>> (?:import |[\w.]++(?:\(| = ))", re.MULTILINE)
 _PAGE_BREAK = re.compile(r"\n(?<!\n\n)\n*+(?: *+\d{1,4}\n++)?\f")
@@ -84,11 +85,13 @@ def _is_prose(line: str) -> bool:
 
 def wrapping(text: str) -> Edits:
     """As `hard_wrapping`, but also for proportional type, indented lines and hyphenation."""
+    if len(_MAYBE_LOWER_CASE_LINE.findall(text)) < 3:
+        return {}
     lines = text.split("\n")
-    ends = [end - 1 for end in accumulate(len(line) + 1 for line in lines)]
     broken = [n for n, pair in enumerate(pairwise(lines)) if _stops_in_mid_sentence(*pair)]
     if len(broken) < 3:
         return {}
+    ends = [end - 1 for end in accumulate(len(line) + 1 for line in lines)]
     exact = hard_wrapping(text)
     if exact and all(ends[n] in exact for n in broken):
         joined = [n for n, end in enumerate(ends) if end in exact]
