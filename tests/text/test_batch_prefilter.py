@@ -1,11 +1,15 @@
+from itertools import filterfalse
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.text.test_restoring import HANDLING, INNOCENT
 from wmk.text.line_ends import normalised
-from wmk.text.restoring.batch_prefilter import prefiltered
+from wmk.text.restoring.batch_prefilter import MAYBE_A_DISGUISE, prefiltered
 from wmk.text.restoring.copies import restorations
+from wmk.text.restoring.spacing import odd_spaces
+from wmk.text.restoring.unicode_disguises import invisible_characters, look_alikes
 
 PLAIN = ["Ordinary words, déjà vu, and one dash \u2013 nothing else."] * 200
 PIECES = [
@@ -39,3 +43,10 @@ def test_a_sign_is_let_through_from_the_first_count_that_matters(sign):
 
 def test_half_a_character_sends_every_text_on():
     assert len(prefiltered([*PLAIN, "\ud83d"])) == len(PLAIN) + 1
+
+
+def test_everyday_chinese_holds_no_disguise():
+    everyday = "".join(filterfalse(MAYBE_A_DISGUISE.match, map(chr, range(0x80, 0x10000))))
+    for text in (everyday, " ".join(f"wo{character}rd" for character in everyday)):
+        for repair in (invisible_characters, look_alikes, odd_spaces):
+            assert not repair(text)

@@ -1,15 +1,19 @@
 import json
+import shutil
 import sys
 from functools import cache
 
 import numpy as np
 import pytest
+import tokenizers
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from tokenizers import models, pre_tokenizers
 
 from tests.support import GPT2, MODEL
 from wmk.text.tokenizer import Tokenizer, load_tokenizer
 
+T5 = "google-t5/t5-small"
 AWKWARD = [
     *" \n\t\r\x0b\x1c\x1d\x85\xa0\u2028\u3000\u200d\u0301\ufeff\x00\x04",
     *"0123\xb2\xbd\u0663\u2167\u3007\U0001d7d8\U00011f50\u4f60\u0416\U0001f600",
@@ -25,28 +29,38 @@ PATTERN = (
 )
 
 
+DEEPSEEK_PATTERNS = (
+    r"\p{N}{1,3}",
+    "[\u4e00-\u9fa5\u3040-\u309f\u30a0-\u30ff]+",
+    "[!\"#$%&'()*+,\\-./:;<=>?@\\[\\\\\\]^_`{|}~][A-Za-z]+|[^\r\n\\p{L}\\p{P}\\p{S}]?[\\p{L}\\p{M}]+"
+    "| ?[\\p{P}\\p{S}]+[\r\n]*|\\s*[\r\n]+|\\s+(?!\\S)|\\s+",
+)
+LIKE = {
+    "llama": ([PATTERN], None),
+    "qwen": ([PATTERN.replace("{1,3}", "")], {"type": "NFC"}),
+    "deepseek": (DEEPSEEK_PATTERNS, {"type": "Sequence", "normalizers": []}),
+}
+
+
 @cache
 def tokenizer_like(name):
-    if name in (MODEL, GPT2):
+    if name not in LIKE:
         return load_tokenizer(name)
     saved = json.loads(load_tokenizer(GPT2).definition)
-    pattern = PATTERN.replace("{1,3}", "") if name == "qwen" else PATTERN
-    split = {
-        "type": "Split",
-        "pattern": {"Regex": pattern},
-        "behavior": "Isolated",
-        "invert": False,
-    }
-    steps = [split, saved["pre_tokenizer"] | {"use_regex": False}]
+    patterns, saved["normalizer"] = LIKE[name]
+    split = {"type": "Split", "behavior": "Isolated", "invert": False}
+    steps = [split | {"pattern": {"Regex": pattern}} for pattern in patterns]
+    steps.append(saved["pre_tokenizer"] | {"use_regex": False})
     saved["pre_tokenizer"] = {"type": "Sequence", "pretokenizers": steps}
-    saved["normalizer"] = {"type": "NFC"} if name == "qwen" else None
+    if name == "llama":  # in the newer form, as pairs
+        saved["model"]["merges"] = [merge.split(" ") for merge in saved["model"]["merges"]]
     saved["model"]["ignore_merges"] = name == "llama"
     tokenizer = Tokenizer(name)
     tokenizer.definition = json.dumps(saved).encode()
     return tokenizer
 
 
-@pytest.mark.parametrize("name", [MODEL, GPT2, "llama", "qwen"])
+@pytest.mark.parametrize("name", [MODEL, GPT2, *LIKE])
 @settings(max_examples=300)
 @given(texts=st.lists(TEXTS, min_size=1, max_size=8))
 def test_fast_encoder_gives_the_oracles_ids(name, texts):
@@ -64,16 +78,17 @@ def test_every_numeral_and_space_is_cut_as_the_oracle_cuts_it():
 
 
 def test_other_kinds_of_tokenizer_use_the_oracle():
-    saved = json.loads(load_tokenizer("google-t5/t5-small").definition)
+    saved = json.loads(load_tokenizer(T5).definition)
     saved["normalizer"] = {"type": "Replace", "pattern": {"String": "a b"}, "content": "c"}
     tokenizer = Tokenizer("joins words")
     tokenizer.definition = json.dumps(saved).encode()
     assert tokenizer.fast is None
 
 
-@pytest.mark.parametrize("name", [MODEL, GPT2, "google-t5/t5-small"])
-def test_character_ranges_match_the_oracles(name):
-    text, tokenizer = "Caf\xe9 \U0001f600 <|endoftext|>\u4f60\u597d 12\nend", load_tokenizer(name)
+@pytest.mark.parametrize("word", ["Caf\xe9", "Cafe\u0301"])
+@pytest.mark.parametrize("name", [MODEL, GPT2, T5, "qwen", "deepseek"])
+def test_character_ranges_match_the_oracles(name, word):
+    text, tokenizer = f"{word} \U0001f600 <|endoftext|>\u4f60\u597d 12\nend", tokenizer_like(name)
     encoding = tokenizer.exact.encode(text, add_special_tokens=False)
     starts, ends = tokenizer.character_ranges(text, np.array(encoding.ids, np.uint32))
     assert list(zip(starts.tolist(), ends.tolist(), strict=True)) == encoding.offsets
@@ -86,3 +101,47 @@ def test_a_files_truncation_and_padding_are_ignored(tmp_path):
     tokenizer = Tokenizer(str(tmp_path))
     for encode in (tokenizer.encode_exactly, tokenizer.fast.encode):
         assert len(encode(["a b<|endoftext|> c d e"]).ids) == 6
+
+
+def small_tokenizer(folder, merges):
+    """Byte-level BPE that knows only these merges."""
+    tokens = [*sorted(pre_tokenizers.ByteLevel.alphabet()), *map("".join, merges)]
+    made = tokenizers.Tokenizer(models.BPE({token: n for n, token in enumerate(tokens)}, merges))
+    made.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    made.save(str(folder / "tokenizer.json"))
+    return Tokenizer(str(folder))
+
+
+def assert_is_fast_and_right(tokenizer):
+    assert np.array_equal(tokenizer.fast.encode(["abc"]).ids, tokenizer.encode_exactly(["abc"]).ids)
+
+
+@pytest.fixture
+def cache_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    return tmp_path / "cache" / "wmk"
+
+
+def test_a_later_run_does_not_load_the_oracle(tmp_path, cache_folder):
+    first, later = (small_tokenizer(tmp_path, [("a", "b")]) for _ in range(2))
+    assert first.fast.encode(["abc"]).ids.tolist() == later.fast.encode(["abc"]).ids.tolist()
+    assert ("exact" in vars(first), "exact" in vars(later)) == (True, False)
+
+
+@pytest.mark.parametrize("fault", ["stale", "changed", "cut", "unwritable"])
+def test_no_fault_of_the_cache_changes_the_ids(tmp_path, cache_folder, fault):
+    merges = [("a", "b"), ("b", "c")]
+    assert_is_fast_and_right(small_tokenizer(tmp_path, merges))
+    (entry,) = cache_folder.iterdir()
+    kept = entry.read_bytes()
+    if fault == "stale":
+        merges.reverse()
+    elif fault == "changed":
+        assert b'"a b","b c"' in kept
+        entry.write_bytes(kept.replace(b'"a b","b c"', b'"b c","a b"'))
+    elif fault == "cut":
+        entry.write_bytes(kept[:-9])
+    else:
+        shutil.rmtree(cache_folder)
+        cache_folder.touch()  # no folder can be made, even by root
+    assert_is_fast_and_right(small_tokenizer(tmp_path, merges))

@@ -14,6 +14,8 @@ from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 
+from wmk.core.disk_cache import cache_home
+
 _SECONDS_SAVED_BY_STEP = 2e-7  # a step is what NumPy takes to hash one token with Philox
 _SECONDS_TO_LOAD_NUMBA = 0.3
 _SECONDS_TO_LOAD_CACHED = 0.03
@@ -54,8 +56,7 @@ def _is_cached(module: str) -> bool:
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
         folders = [Path(chosen, own)]
     else:
-        home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-        folders = [source / "__pycache__", Path(home, "numba", own)]
+        folders = [source / "__pycache__", cache_home() / "numba" / own]
     try:
         return any(any(folder.glob(f"{name}.*.nbi")) for folder in folders)
     except OSError:

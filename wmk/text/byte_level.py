@@ -12,6 +12,7 @@ import tokenizers
 
 from wmk.core.arrays import Bools, offsets_of
 from wmk.core.batch import TokenBatch
+from wmk.text.definition import bpe_vocabulary, keeps_nfc_text, steps_of
 from wmk.text.restoring.ascii import beyond_ascii
 
 Encode = Callable[[Sequence[str]], TokenBatch]
@@ -53,10 +54,9 @@ class _DigitSplittingEncoder(ByteLevelEncoder):
     """
 
     def __init__(
-        self, definition: dict[str, Any], byte_level: dict[str, Any], oracle: Encode
+        self, definition: dict[str, Any], vocabulary: dict[str, int], oracle: Encode
     ) -> None:
-        super().__init__(definition | {"pre_tokenizer": byte_level}, oracle)
-        vocabulary = definition["model"]["vocab"]
+        super().__init__(definition, oracle)
         size = max(*vocabulary.values(), *(t["id"] for t in definition["added_tokens"])) + 1
         self._is_digit, self._ends_in_space, self._needs_a_look = np.zeros((3, size), np.bool_)
         self._is_digit[[vocabulary[digit] for digit in "0123456789"]] = True
@@ -103,28 +103,32 @@ def _is_numeral(character: str) -> bool:
     return len(tokenizers.pre_tokenizers.Digits(True).pre_tokenize_str("a" + character)) == 2
 
 
-def byte_level_encoder(definition: dict[str, Any], oracle: Encode) -> ByteLevelEncoder | None:
-    """None unless the tokenizer is of a kind that is known to match."""
-    model, splitter = definition["model"], definition["pre_tokenizer"] or {}
-    steps = splitter.get("pretokenizers", [splitter])
-    kinds = [step.get("type") for step in steps]
+def is_byte_level(definition: dict[str, Any]) -> bool:
+    """Whether the tokenizer is of a kind that is known to match."""
+    model, steps = definition["model"], steps_of(definition["pre_tokenizer"], "pretokenizers")
     added = definition["added_tokens"]
+    return (
+        "merges" in model
+        and not model.get("dropout")
+        and keeps_nfc_text(definition)
+        and [step.get("type") for step in steps[-1:]] == ["ByteLevel"]
+        and not steps[-1].get("add_prefix_space")
+        and not any(token["single_word"] or token["lstrip"] or token["rstrip"] for token in added)
+    )
+
+
+def byte_level_encoder(definition: dict[str, Any], oracle: Encode) -> ByteLevelEncoder:
+    """For a tokenizer that `is_byte_level`."""
+    steps = steps_of(definition["pre_tokenizer"], "pretokenizers")
     if (
-        "merges" not in model
-        or model.get("dropout")
-        or definition["normalizer"] not in (None, {"type": "NFC"})
-        or kinds[-1:] != ["ByteLevel"]
-        or steps[-1].get("add_prefix_space")
-        or any(token["single_word"] or token["lstrip"] or token["rstrip"] for token in added)
-    ):
-        return None
-    if (
-        kinds == ["Digits", "ByteLevel"]
+        [step.get("type") for step in steps] == ["Digits", "ByteLevel"]
         and steps[0]["individual_digits"]
         and steps[1].get("use_regex", True)
         and definition["normalizer"] is None
-        and not any(len(token) > 1 for token in filter(_ASCII_DIGIT.search, model["vocab"]))
-        and all(re.fullmatch("[!-~]+", token["content"]) for token in added)
+        and all(re.fullmatch("[!-~]+", token["content"]) for token in definition["added_tokens"])
     ):
-        return _DigitSplittingEncoder(definition, steps[1], oracle)
+        vocabulary = bpe_vocabulary(definition)
+        if not any(len(token) > 1 for token in filter(_ASCII_DIGIT.search, vocabulary)):
+            unsplit = definition | {"pre_tokenizer": steps[1]}
+            return _DigitSplittingEncoder(unsplit, vocabulary, oracle)
     return ByteLevelEncoder(definition, oracle)

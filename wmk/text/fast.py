@@ -1,12 +1,14 @@
 """Picks a faster encoder for a tokenizer, where one gives the very ids that `tokenizers` does."""
 
+from collections.abc import Callable
 from typing import TypeAlias
 
 import msgspec
-import numpy as np
 import tokenizers
 
-from wmk.text.byte_level import ByteLevelEncoder, Encode, byte_level_encoder
+from wmk.core.disk_cache import CacheEntry
+from wmk.text.byte_level import ByteLevelEncoder, Encode, byte_level_encoder, is_byte_level
+from wmk.text.definition import merges_as_strings, read_definition
 from wmk.text.word_cache import WordCacheEncoder, word_cache_encoder
 
 FastEncoder: TypeAlias = ByteLevelEncoder | WordCacheEncoder
@@ -20,16 +22,33 @@ _PROBES = [
 
 
 def build_fast_encoder(
-    raw: bytes, exact: tokenizers.Tokenizer, encode_exactly: Encode
+    raw: bytes, load_exact: Callable[[], tokenizers.Tokenizer], encode_exactly: Encode
 ) -> FastEncoder | None:
-    """None where the tokenizer is not of a kind known to match, or fails a comparison."""
+    """None where the tokenizer is not of a kind known to match, or fails a comparison.
+
+    For byte-level BPE, the merges and `tokenizers`' ids for the probes are kept on disk, so
+    that a later run need not load `tokenizers`' own copy.
+    """
+    entry = CacheEntry(raw, ascii((tokenizers.__version__, _PROBES)).encode())
+    if not (kept := entry.read()):
+        load_exact()  # so that a file that is no tokenizer gets its error
+    encoder: FastEncoder | None
     try:
-        definition = msgspec.json.decode(raw)
-        encoder = byte_level_encoder(definition, encode_exactly) or word_cache_encoder(
-            definition, exact
-        )
-        if encoder and np.array_equal(encoder.encode(_PROBES).ids, encode_exactly(_PROBES).ids):
-            return encoder
+        definition = read_definition(raw)
+        if is_byte_level(definition):
+            if not kept:
+                worked_out = (merges_as_strings(definition), _probed(encode_exactly))
+                entry.write(kept := msgspec.msgpack.encode(worked_out))
+            merges, expected = msgspec.msgpack.decode(kept)
+            definition["model"]["merges"] = msgspec.Raw(merges)
+            encoder = byte_level_encoder(definition, encode_exactly)
+        elif encoder := word_cache_encoder(definition, load_exact()):
+            expected = _probed(encode_exactly)
+        return encoder if encoder and _probed(encoder.encode) == expected else None
     except (ValueError, KeyError):  # `fastokens` refuses what it does not support
-        pass
-    return None
+        return None
+
+
+def _probed(encode: Encode) -> list[int]:
+    ids: list[int] = encode(_PROBES).ids.tolist()
+    return ids

@@ -14,6 +14,7 @@ from wmk.core.arrays import Ints, TokenIds, offsets_of
 from wmk.core.batch import TokenBatch
 from wmk.core.errors import WmkError, first_line
 from wmk.core.hub import DEFAULT_MODEL, DEFAULT_VOCABULARY, model_file, split_revision
+from wmk.text.definition import byte_lengths, read_definition
 from wmk.text.fast import FastEncoder, build_fast_encoder
 from wmk.text.other_formats import ORIGINAL_OF_GGUF, refuse_other_formats
 
@@ -73,7 +74,7 @@ class Tokenizer:
 
     @cached_property
     def fast(self) -> FastEncoder | None:
-        return build_fast_encoder(self.definition, self.exact, self.encode_exactly)
+        return build_fast_encoder(self.definition, lambda: self.exact, self.encode_exactly)
 
     def encode(self, texts: Sequence[str]) -> TokenBatch:
         """Whole texts, with no BOS or EOS added."""
@@ -131,16 +132,10 @@ class Tokenizer:
 
     @cached_property
     def _byte_lengths(self) -> Ints | None:
-        """Each token's length in UTF-8, where tokens are plain runs of the text's bytes."""
-        byte_level = isinstance(self.exact.decoder, tokenizers.decoders.ByteLevel)
-        if not byte_level or self.exact.normalizer is not None:
+        try:
+            return byte_lengths(read_definition(self.definition))
+        except (ValueError, KeyError):
             return None
-        vocabulary = self.exact.get_vocab()
-        lengths = np.zeros(max(vocabulary.values()) + 1, np.int64)
-        lengths[list(vocabulary.values())] = list(map(len, vocabulary))
-        for token_id, added in self.exact.get_added_tokens_decoder().items():
-            lengths[token_id] = len(added.content.encode())
-        return lengths
 
     def length(self) -> int:
         """How many tokens it has, as `len(tokenizer)` counts them in transformers."""

@@ -15,6 +15,7 @@ import tokenizers
 
 from wmk.core.arrays import offsets_of
 from wmk.core.batch import TokenBatch
+from wmk.text.definition import steps_of
 
 _SPACE = "\u2581"  # as these tokenizers write it
 _ANCHOR = "a"  # stands for the text before a word
@@ -78,8 +79,8 @@ def word_cache_encoder(
 ) -> WordCacheEncoder | None:
     """None unless every step of the tokenizer is known to work on words apart."""
     model = definition["model"]
-    normalizers = _steps(definition["normalizer"], "normalizers")
-    splitters = _steps(definition["pre_tokenizer"], "pretokenizers")
+    normalizers = steps_of(definition["normalizer"], "normalizers")
+    splitters = steps_of(definition["pre_tokenizer"], "pretokenizers")
     splits = any(step["type"] == "Metaspace" and step.get("split", True) for step in splitters)
     whole_word_rules = ("ignore_merges", "continuing_subword_prefix", "end_of_word_suffix")
     # Unsplit, a unigram model would break ties by sums that run over the whole text.
@@ -99,10 +100,6 @@ def word_cache_encoder(
         token for token in vocabulary.keys() - joining if len(token) == 1 and _closes(token, exact)
     )
     return WordCacheEncoder(exact, closing) if _SPACE in vocabulary and _ANCHOR in closing else None
-
-
-def _steps(stage: dict[str, Any] | None, listed_as: str) -> list[dict[str, Any]]:
-    return [] if stage is None else list(stage.get(listed_as, [stage]))
 
 
 def _is_local_normalizer(step: dict[str, Any]) -> bool:
