@@ -9,6 +9,7 @@ from wmk.text.line_ends import normalised
 from wmk.text.restoring.batch_prefilter import MAYBE_A_DISGUISE, prefiltered
 from wmk.text.restoring.copies import restorations
 from wmk.text.restoring.spacing import odd_spaces
+from wmk.text.restoring.typography import decomposed_letters, ligatures
 from wmk.text.restoring.unicode_disguises import invisible_characters, look_alikes
 
 PLAIN = ["Ordinary words, déjà vu, and one dash \u2013 nothing else."] * 200
@@ -48,5 +49,11 @@ def test_half_a_character_sends_every_text_on():
 def test_everyday_chinese_holds_no_disguise():
     everyday = "".join(filterfalse(MAYBE_A_DISGUISE.match, map(chr, range(0x80, 0x10000))))
     for text in (everyday, " ".join(f"wo{character}rd" for character in everyday)):
-        for repair in (invisible_characters, look_alikes, odd_spaces):
+        for repair in (
+            invisible_characters,
+            look_alikes,
+            odd_spaces,
+            ligatures,
+            decomposed_letters,
+        ):
             assert not repair(text)

@@ -19,6 +19,7 @@ _PAST_THE_USUAL = 0x2123
 _QUOTE_CODE_POINTS = tuple(map(ord, CURLY_QUOTES))
 # In characters. Fewer do not repay the arrays, and more are mostly one document.
 _FEWEST, _MOST = 1 << 13, 1 << 23
+_SAMPLED = 16
 
 
 def prefiltered(texts: Sequence[str]) -> Sequence[int]:
@@ -26,6 +27,9 @@ def prefiltered(texts: Sequence[str]) -> Sequence[int]:
     size = sum(map(len, texts))
     if not _FEWEST < size < _MOST:
         return range(len(texts) if size else 0)
+    sample = texts[:: len(texts) // _SAMPLED + 1]
+    if sum(text.count("\n") > 1 for text in sample) > 0.75 * len(sample):
+        return range(len(texts))  # texts of several lines, as chat replies are, all pass anyway
     try:
         encoded = list(map(str.encode, texts))
     except UnicodeError:

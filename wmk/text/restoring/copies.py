@@ -64,7 +64,8 @@ def restorations(text: str) -> list[Restored]:
     if not (unusual or has_signs_of_handling(text, rare)):
         return []
     given = Restored(text, np.arange(len(text) + 1, dtype=np.int32), {})
-    legible = _undisguised(given) if MAYBE_A_DISGUISE.search(rare) else given
+    is_everyday = not MAYBE_A_DISGUISE.search(rare)
+    legible = given if is_everyday else _undisguised(given)
     legible = legible.repaired("odd spaces", spacing.doubled_spaces)
     legible = legible.repaired("odd spaces", spacing.tabs_for_spaces)
     cautious = legible.repaired("hard wrapping", wrapping.hard_wrapping)
@@ -72,7 +73,7 @@ def restorations(text: str) -> list[Restored]:
         cautious, beside=given
     )
     copies = {} if is_slight else {cautious.text: cautious}
-    for guess in _guesses(legible, cautious):
+    for guess in _guesses(legible if is_everyday else _in_whole_letters(legible), cautious):
         copies.setdefault(guess.text, guess)
     return [copy for copy in copies.values() if copy.text != text][:MAX_COPIES]
 
@@ -94,10 +95,14 @@ def _undisguised(copy: Restored) -> Restored:
     return copy.repaired("odd spaces", spacing.odd_spaces)
 
 
+def _in_whole_letters(copy: Restored) -> Restored:
+    copy = copy.repaired("ligatures", typography.ligatures)
+    return copy.repaired("decomposed letters", typography.decomposed_letters)
+
+
 def _guesses(legible: Restored, cautious: Restored) -> list[Restored]:
     """Copies that undo what a model might also have written itself, the likeliest first."""
-    laid_out = legible.repaired("ligatures", typography.ligatures)
-    laid_out = laid_out.repaired("decomposed letters", typography.decomposed_letters)
+    laid_out = legible
     if "\n" in laid_out.text:
         laid_out = (
             laid_out.repaired("mail quoting", wrapping.mail_quoting)
@@ -115,7 +120,7 @@ def _guesses(legible: Restored, cautious: Restored) -> list[Restored]:
     dashed = guesses[0].repaired("dashes", typography.dashes)
     if "curly quotes" in dashed.signs or has_spaced_dashes(straight.text):
         guesses.append(dashed)
-    return [guess for guess in guesses if _is_worthwhile(guess, beside=cautious)]
+    return [guess for guess in guesses if guess.signs and _is_worthwhile(guess, beside=cautious)]
 
 
 def _with_lists(copy: Restored) -> list[Restored]:

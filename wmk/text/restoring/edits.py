@@ -32,6 +32,8 @@ def edited(text: str, edits: Edits) -> str:
 
 def edited_origin(origin: Array, edits: Edits) -> Array:
     """All of a replacement comes from the character that it replaced."""
+    if all(len(new) == 1 for new in edits.values()):
+        return origin
     lengths = np.ones(len(origin), np.int64)
     lengths[list(edits)] = [len(new) for new in edits.values()]
     return np.repeat(origin, lengths)

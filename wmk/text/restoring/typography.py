@@ -6,7 +6,7 @@ import unicodedata
 from wmk.text.restoring.ascii import beyond_ascii
 from wmk.text.restoring.edits import Edits, places_of
 
-_LIGATURES = "\ufb00\ufb01\ufb02\ufb03\ufb04\ufb05\ufb06"
+_LIGATURE = re.compile("[\ufb00-\ufb06]")
 # With accents, the voicing marks of kana, or the vowel and final consonant of a Hangul syllable.
 _LETTER_IN_PARTS = re.compile("\\w[\u0300-\u036f\u3099\u309a\u1161-\u11c2]{1,8}")
 _STRAIGHT = {"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"', "\u201e": '"'}
@@ -37,12 +37,8 @@ def styled_letters(text: str) -> Edits:
 
 
 def ligatures(text: str) -> Edits:
-    return {
-        at: unicodedata.normalize("NFKC", ligature)
-        for ligature in _LIGATURES
-        if ligature in text
-        for at in places_of(ligature, text)
-    }
+    found = _LIGATURE.finditer(text) if _LIGATURE.search(beyond_ascii(text)) else ()
+    return {each.start(): unicodedata.normalize("NFKC", each.group()) for each in found}
 
 
 def decomposed_letters(text: str) -> Edits:
