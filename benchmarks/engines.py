@@ -4,17 +4,17 @@ pip install --no-deps --target makers sglang==1.0.1 textseal==0.0.5 markllm==0.1
 OMP_NUM_THREADS=1 python benchmarks/engines.py CORPUS.jsonl --makers makers
 """
 
-import argparse
 import importlib
 import math
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from statistics import NormalDist
 from types import ModuleType, SimpleNamespace
 
 import torch
-from common import MODEL, read_rows
+from common import MODEL, read_rows, speed_parser, spread, timed_in_turns
 
 import wmk
 from wmk.text.tokenizer import load_tokenizer
@@ -118,19 +118,8 @@ CASES = [
 ]
 
 
-def tokens_per_cpu_second(work, documents) -> float:
-    """The best of three runs, so that compiling and loading are left out."""
-    seconds = []
-    for _ in range(3):
-        start = time.process_time()
-        work(documents)
-        seconds.append(time.process_time() - start)
-    return len(documents) * TOKENS / min(seconds)
-
-
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path, help="JSON Lines with a text field")
+    parser = speed_parser(__doc__)
     parser.add_argument("--makers", type=Path, required=True, help="where their packages are")
     parser.add_argument("--documents", type=int, default=500)
     arguments = parser.parse_args()
@@ -138,12 +127,16 @@ def main():
     documents = ids[: len(ids) // TOKENS * TOKENS].reshape(-1, TOKENS)[: arguments.documents]
     for settings, peer_name, build in CASES:
         detector, peer = wmk.Detector(wmk.Watermark(KEY, **settings)), build(arguments.makers)
-        ours = tokens_per_cpu_second(detector.detect_many, list(documents))
         # The peers take one document at a time, so a sample gives their rate.
         sample = documents[:: max(len(documents) // 10, 1)].tolist()
-        theirs = tokens_per_cpu_second(lambda rows, peer=peer: list(map(peer, rows)), sample)
+        works = {
+            "ours": partial(detector.detect_many, list(documents)),
+            "theirs": lambda peer=peer, sample=sample: list(map(peer, sample)),
+        }
+        seconds = timed_in_turns(works, arguments.runs, time.process_time)
+        ours, theirs = documents.size / seconds["ours"], len(sample) * TOKENS / seconds["theirs"]
         name = settings.get("seeding", settings["scheme"])
-        print(f"{name}: {ours:,.0f} tokens/s; {peer_name} {theirs:,.0f}; {ours / theirs:.0f}x")
+        print(f"{name}: {spread(ours / 1e6)} M tokens/s; {spread(ours / theirs)} times {peer_name}")
 
 
 if __name__ == "__main__":

@@ -1,13 +1,12 @@
 """What marking adds to a decoding step, and model-aware scoring to its forward passes."""
 
-import argparse
 import time
-from pathlib import Path
-from statistics import median
+from functools import partial
 
+import numpy as np
 import torch
 import transformers
-from common import LAYER_KEYS, MODEL, median_seconds, prose, run_sections
+from common import LAYER_KEYS, MODEL, prose, run_sections, speed_parser, spread, timed_in_turns
 
 import wmk
 from wmk.generation.model import load_model
@@ -39,32 +38,24 @@ def marking(arguments):
             ids = torch.multinomial(marked.softmax(1), 1)
             times.append((forward, applying + timed(marker.advance, requests, ids)[1]))
             mask = torch.cat([mask, torch.ones_like(ids)], 1)
-        forward, ours = map(median, zip(*times[WARM_UP:], strict=True))
-        theirs = min(peer_times)
+        forward, ours = np.array(times[WARM_UP:]).T * 1e3
         yield (
-            f"batch {rows}: forward {forward * 1e3:.0f} ms, marking {ours * 1e3:.2f} ms "
-            f"({ours / forward:.1%}); transformers {theirs * 1e3:.0f} ms ({theirs / ours:.0f}x)"
+            f"batch {rows}: forward {spread(forward)} ms, marking {spread(ours)} ms, "
+            f"{spread(100 * ours / forward)}%; transformers {spread(np.array(peer_times) * 1e3)} ms"
         )
 
 
 def model_score(arguments):
     model = load_model(MODEL, "cpu")
-    ids = [model.encode(text)[:128] for text in prose(arguments.corpus, 0.04)][:24]
-    forward = median_seconds(
-        lambda: [model.forward(p, keep=128) for p in torch.tensor(ids).split(8)], 2
-    )
-    for scheme, key in (
-        ("synthid", 42),
-        ("gumbel", 42),
-        ("synthid-hf", LAYER_KEYS),
-        ("synthid-deepmind", LAYER_KEYS),
-    ):
-        detector = wmk.Detector(key=key, scheme=scheme, model=MODEL)
-        seconds = median_seconds(lambda d=detector: d.detect_many(ids), 2)
-        yield f"{scheme}: {seconds:.1f} s; forward passes {forward:.1f} s; {seconds / forward:.2f}x"
+    ids = [model.encode(text)[:128] for text in prose(arguments.corpus, 0.04)][:8]
+    keys = {"synthid": 42, "gumbel": 42, "synthid-hf": LAYER_KEYS, "synthid-deepmind": LAYER_KEYS}
+    works = {"forward": partial(model.forward, torch.tensor(ids), keep=128)}
+    for scheme, key in keys.items():
+        works[scheme] = partial(wmk.Detector(key=key, scheme=scheme, model=MODEL).detect_many, ids)
+    seconds = timed_in_turns(works, arguments.runs)
+    for scheme in keys:
+        yield f"{scheme}: {spread(seconds[scheme] / seconds['forward'])} times the forward passes"
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path, help="JSON Lines of prose, in a `text` field")
-    run_sections({"marking": marking, "model_score": model_score}, parser)
+    run_sections({"marking": marking, "model_score": model_score}, speed_parser(__doc__))

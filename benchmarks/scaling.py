@@ -1,117 +1,193 @@
-"""The whole command on a large file: by number of jobs, by tokenizer, and from a cold start."""
+"""The whole command, from file to report: on chat replies, on prose, and on single documents.
 
-import argparse
+python benchmarks/scaling.py prose.jsonl --chat answers.jsonl --chat-tokenizer tokenizer.json
+"""
+
 import os
 import subprocess
 import sys
 import tempfile
-import time
-from functools import cache
+from functools import cache, partial
+from itertools import islice, starmap
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import tokenizers
-from common import MODEL, read_rows, run_sections, write_prose
+from common import (
+    MODEL,
+    chat,
+    completion,
+    gateway_record,
+    in_turns,
+    installs,
+    prose,
+    run_sections,
+    seconds_of,
+    speed_parser,
+    spread,
+    write_prose,
+    write_rows,
+)
+from huggingface_hub.constants import HF_HUB_CACHE
 
 from wmk.core.cores import core_count
 from wmk.text.tokenizer import load_tokenizer
 
 XLM_R = "FacebookAI/xlm-roberta-base"
 SCRATCH = tempfile.TemporaryDirectory()
-PEER_MEGABYTES = 50  # `tokenizers` takes time in proportion, so a part of the file serves
+FOLDER = Path(SCRATCH.name)
+PEER_MEGABYTES = 10  # `tokenizers` takes time in proportion, so a part of the text serves
 
-# The command, and then its own CPU time and that of its workers, with the largest one's memory.
+# The command, and then its own share of the CPU time.
 _MEASURED = """
 import atexit, resource, sys
 from wmk.cli import main
 def report():
     own, workers = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    print(sum(own[:2]), sum(workers[:2]), workers.ru_maxrss / 1e3, file=sys.stderr)
+    print(sum(own[:2]) / sum(own[:2] + workers[:2]))
 atexit.register(report)
 main()
 """
+# A child's peak memory starts from its parent's size, so a small process stands between.
+_BETWEEN = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
-class Cost(NamedTuple):
-    seconds: float
-    parent_cpu: float
-    workers_cpu: float
-    worker_megabytes: float
+class Costs(NamedTuple):
+    """With a value for each run."""
+
+    parents_share: np.ndarray
+    seconds: np.ndarray
+    megabytes: np.ndarray  # of the largest process
+
+    def __str__(self) -> str:
+        return f"{spread(self.seconds)} s, {spread(self.megabytes)} MB"
+
+
+def wmk(python: str, *command, **variables) -> list[float]:
+    """One run's `Costs`. With -P, another install's Python does not import this folder's wmk."""
+    ran = subprocess.run(
+        [sys.executable, "-c", _BETWEEN, python, "-P", "-c", _MEASURED, *map(str, command)],
+        capture_output=True,
+        env=os.environ | variables,
+        check=True,
+    )
+    share, seconds, peak = map(float, ran.stdout.split()[-3:])
+    return [share, seconds, peak / (1e6 if sys.platform == "darwin" else 1e3)]
+
+
+def detect(python: str, path: Path, *flags, **variables) -> list[float]:
+    report = ("--format", "jsonl", "-o", os.devnull)
+    return wmk(python, "detect", path, "--key", 42, *report, *flags, **variables)
+
+
+def compared(arguments, cases: dict, peer=None):
+    """Each case takes a Python, and gives one run's `Costs`. `peer` gives its own seconds."""
+    measures = {
+        (name, install): partial(case, python)
+        for name, case in cases.items()
+        for install, python in installs(arguments).items()
+    }
+    found = in_turns(measures | ({"peer": peer} if peer else {}), arguments.runs)
+    costs = {which: Costs(*found[which].T) for which in measures}
+    if peer:
+        yield f"tokenizers alone: {spread(found['peer'])} s"
+    for (name, install), cost in costs.items():
+        said = [f"{name}: {cost}" if install == "this" else f"    the other install: {cost}"]
+        if install != "this":
+            said.append(f"this is {spread(cost.seconds / costs[name, 'this'].seconds)}x as fast")
+        if peer:
+            said.append(f"{spread(found['peer'] / cost.seconds)}x tokenizers")
+        if one := costs.get((f"{name}, one core", install)):
+            said.append(f"{spread(one.seconds / cost.seconds)}x one core")
+            said.append(f"the parent has {spread(100 * cost.parents_share)}% of the CPU time")
+        yield "; ".join(said)
+
+
+def tokenizing(name: str, texts, megabytes: float):
+    """`tokenizers` alone, on all cores, with the tokenizer loaded and the text in memory."""
+    sample = list(texts(PEER_MEGABYTES))
+    oracle = tokenizers.Tokenizer.from_str(load_tokenizer(name).definition.decode())
+
+    def encode() -> None:
+        remaining = iter(sample)
+        while batch := list(islice(remaining, 4096)):
+            oracle.encode_batch_fast(batch, add_special_tokens=False)
+
+    return lambda: seconds_of(encode) * megabytes / PEER_MEGABYTES
+
+
+def on_all_cores_and_one(name: str, path: Path, *flags) -> dict:
+    return {
+        name: lambda python: detect(python, path, *flags),
+        f"{name}, one core": lambda python: detect(python, path, *flags, "--jobs", 1),
+    }
 
 
 @cache
 def prose_file(corpus: Path, megabytes: float) -> Path:
-    return write_prose(corpus, megabytes, Path(SCRATCH.name, f"{megabytes}.jsonl"))
+    return write_prose(corpus, megabytes, FOLDER / f"{megabytes}.jsonl")
 
 
-def detect(path: Path, *flags, **variables) -> Cost:
-    command = ["detect", path, "--key", 42, "--format", "jsonl", *flags]
-    start = time.perf_counter()
-    ran = subprocess.run(
-        [sys.executable, "-c", _MEASURED, *map(str, command)],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-        env=os.environ | variables,
-        check=True,
+def chat_replies(arguments):
+    if not arguments.chat:
+        yield "skipped, since no --chat was given"
+        return
+    texts, flags = partial(chat, arguments.chat), ("--tokenizer", arguments.chat_tokenizer)
+    numbered = list(enumerate(texts(arguments.megabytes)))
+    bare, logged = (
+        write_rows(starmap(shape, numbered), FOLDER / f"{shape.__name__}.jsonl")
+        for shape in (completion, gateway_record)
     )
-    return Cost(time.perf_counter() - start, *map(float, ran.stderr.split()[-3:]))
+    yield f"{len(numbered):,} replies, on {core_count()} cores"
+    cases = on_all_cores_and_one("completions", bare, *flags)
+    cases["a gateway's records"] = lambda python: detect(python, logged, *flags)
+    peer = tokenizing(arguments.chat_tokenizer, texts, arguments.megabytes)
+    yield from compared(arguments, cases, peer)
 
 
-def tokenizers_seconds(arguments, name: str, megabytes: float) -> float:
-    """To tokenize alone, on all cores, with the text already in memory."""
-    sample = min(megabytes, PEER_MEGABYTES)
-    texts = [row["text"] for row in read_rows(prose_file(arguments.corpus, sample))]
-    oracle = tokenizers.Tokenizer.from_str(load_tokenizer(name).definition.decode())
-    start = time.perf_counter()
-    for at in range(0, len(texts), 4096):
-        oracle.encode_batch_fast(texts[at : at + 4096], add_special_tokens=False)
-    return (time.perf_counter() - start) * megabytes / sample
-
-
-def jobs(arguments):
-    path = prose_file(arguments.corpus, arguments.megabytes)
-    counts = sorted({1, core_count(), *(2**n for n in range(core_count().bit_length()))})
-    runs, peers = [], []
-    for _ in range(3):  # in turns, since a shared machine's speed drifts
-        runs.append({count: detect(path, "--jobs", count) for count in counts})
-        peers.append(tokenizers_seconds(arguments, MODEL, arguments.megabytes))
-    best, peer = {count: min(run[count] for run in runs) for count in counts}, min(peers)
-    yield f"{arguments.megabytes} MB; tokenizers alone: {peer:.0f} s (up to {max(peers):.0f})"
-    for count, cost in best.items():
-        share = cost.parent_cpu / (cost.parent_cpu + cost.workers_cpu)
-        yield (
-            f"--jobs {count}: {cost.seconds:.1f} s, {best[1].seconds / cost.seconds:.2f}x one job, "
-            f"{peer / cost.seconds:.1f}x tokenizers; the parent used {cost.parent_cpu:.1f} s of "
-            f"CPU, {share:.1%}"
-        )
-
-
-def worker_memory(arguments):
-    for megabytes in (100, 1000):
-        cost = detect(prose_file(arguments.corpus, megabytes), "--jobs", 2)
-        yield f"{megabytes} MB: {cost.seconds:.1f} s, {cost.worker_megabytes:.0f} MB a worker"
+def prose_rows(arguments):
+    cases = on_all_cores_and_one("prose", prose_file(arguments.corpus, arguments.megabytes))
+    peer = tokenizing(MODEL, partial(prose, arguments.corpus), arguments.megabytes)
+    yield from compared(arguments, cases, peer)
 
 
 def sentencepiece(arguments):
-    peer = tokenizers_seconds(arguments, XLM_R, arguments.megabytes)
-    ours = detect(prose_file(arguments.corpus, arguments.megabytes), "--tokenizer", XLM_R).seconds
-    yield f"XLM-R: {ours:.1f} s; tokenizers alone {peer:.0f} s; {peer / ours:.1f}x"
+    path = prose_file(arguments.corpus, arguments.megabytes)
+    peer = tokenizing(XLM_R, partial(prose, arguments.corpus), arguments.megabytes)
+    cases = {"XLM-R": lambda python: detect(python, path, "--tokenizer", XLM_R)}
+    yield from compared(arguments, cases, peer)
 
 
 def cold_start(arguments):
-    detect(prose_file(arguments.corpus, 100))  # fills the cache
-    for megabytes in (5, 20, 100):
-        path, times = prose_file(arguments.corpus, megabytes), []
-        for _ in range(3):
-            with tempfile.TemporaryDirectory() as empty:
-                times.append((detect(path, NUMBA_CACHE_DIR=empty).seconds, detect(path).seconds))
-        cold, warm = map(min, zip(*times, strict=True))
-        yield f"{megabytes} MB: cold {cold:.1f} s, warm {warm:.1f} s, {cold / warm:.2f}x"
+    def cold(path: Path, python: str) -> list[float]:
+        with tempfile.TemporaryDirectory() as empty:
+            caches = {"NUMBA_CACHE_DIR": empty, "XDG_CACHE_HOME": empty}
+            return detect(python, path, **caches, HF_HUB_CACHE=HF_HUB_CACHE)
+
+    sizes = (5, arguments.megabytes)
+    cases = {f"{size} MB": partial(cold, prose_file(arguments.corpus, size)) for size in sizes}
+    yield from compared(arguments, cases)
+
+
+def one_document(arguments):
+    cases = {}
+    for name, megabytes in (("one page", 0.003), ("5 MB", 5)):
+        (path := FOLDER / f"{name}.txt").write_text("\n\n".join(prose(arguments.corpus, megabytes)))
+        cases[name] = lambda python, path=path: wmk(python, "detect", path, "--key", 42)
+    yield from compared(arguments, cases)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path, help="JSON Lines of prose, in a `text` field")
-    parser.add_argument("--megabytes", type=int, default=500)
-    sections = (jobs, worker_memory, sentencepiece, cold_start)
+    parser = speed_parser(__doc__)
+    parser.add_argument("--chat", type=Path, help="JSON Lines of a chat model's answers, as `text`")
+    parser.add_argument("--chat-tokenizer", default=MODEL, help="that model's")
+    parser.add_argument("--megabytes", type=int, default=120, help="in millions of characters")
+    parser.add_argument("--against", help="the Python of another install of wmk")
+    sections = (chat_replies, prose_rows, sentencepiece, cold_start, one_document)
     run_sections({section.__name__: section for section in sections}, parser)

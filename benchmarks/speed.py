@@ -1,122 +1,140 @@
-"""Detection speed and memory, beside peers in the same run."""
+"""The library's speed from token ids to results, beside peers in the same run."""
 
-import argparse
-import sys
+import subprocess
 import tempfile
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
-import peers
+import numpy as np
 from common import (
     LAYER_KEYS,
     MODEL,
     WMK,
-    command_cost,
-    median_seconds,
+    in_turns,
+    installs,
     prose,
     run_sections,
+    speed_parser,
+    spread,
+    timed_in_turns,
+    write_rows,
 )
 
 import wmk
 from wmk.text.tokenizer import load_tokenizer
 
-TOKENS = 200
+TOKENS, LONG = 200, 1000
 SCRATCH = tempfile.TemporaryDirectory()
-FOLDER = Path(SCRATCH.name)
-DETECT = (WMK, "detect", "--key", 42, "--format", "jsonl")
+
+# Prints the median seconds for the ids in a file, in whichever install runs it.
+_TIMED = """
+import statistics, sys, timeit, numpy, wmk
+detector, ids = wmk.Detector(key=42), list(numpy.load(sys.argv[1]))
+times = timeit.repeat(lambda: detector.detect_many(ids), "import gc; gc.enable()", number=1, repeat=12)
+print(statistics.median(times[2:]))
+"""
 
 
 @cache
-def id_rows(corpus: Path, documents: int):
-    texts = list(prose(corpus, documents * TOKENS * 5 / 1e6))
-    return load_tokenizer(MODEL).encode(texts).ids[: documents * TOKENS].reshape(-1, TOKENS)
+def id_rows(corpus: Path, documents: int, tokens: int = TOKENS):
+    texts = list(prose(corpus, documents * tokens * 5 / 1e6))
+    return load_tokenizer(MODEL).encode(texts).ids[: documents * tokens].reshape(-1, tokens)
 
 
-def rate(detector, documents) -> float:
-    return (
-        sum(map(len, documents)) / median_seconds(lambda: detector.detect_many(documents), 4) / 1e6
-    )
+def rates(cases: dict, runs: int) -> dict:
+    """In M tokens/s, for each run. A case is a function, and the documents that it takes."""
+    works = {name: partial(detect, documents) for name, (detect, documents) in cases.items()}
+    seconds = timed_in_turns(works, runs)
+    return {name: sum(map(len, cases[name][1])) / seconds[name] / 1e6 for name in cases}
 
 
-@cache
-def synthid_peer_rate(corpus: Path) -> float:
-    ids, score = id_rows(corpus, 2048), peers.synthid_scorer(TOKENS)
-    seconds = (median_seconds(lambda n=n: list(score(ids, n)), 2) for n in (64, 256, 1024))
-    return ids.size / min(seconds) / 1e6
+def beside_peer(cases: dict, peer: tuple, runs: int):
+    found = rates(cases | {"transformers": peer}, runs)
+    theirs = found.pop("transformers")
+    yield f"transformers: {spread(theirs)} M tokens/s"
+    for name, ours in found.items():
+        yield f"{name}: {spread(ours)} M tokens/s; {spread(ours / theirs)}x transformers"
+
+
+def detect_many(key=42, **options):
+    return wmk.Detector(key=key, **options).detect_many
 
 
 def ids_to_results(arguments):
-    peer = synthid_peer_rate(arguments.corpus)
-    yield f"transformers' SynthID: {peer:.2f} M tokens/s"
-    for documents in (10_000, 100_000):
-        ids = id_rows(arguments.corpus, documents)
-        forms = {"arrays": list(ids)} | ({"lists": ids.tolist()} if documents < 50_000 else {})
-        for form, given in forms.items():
-            ours = rate(wmk.Detector(key=42), given)
-            yield f"{ids.size / 1e6:.0f} M tokens as {form}: {ours:.1f} M/s, {ours / peer:.0f}x"
-    others = [{"score": "bayesian"}, {"scheme": "gumbel"}, {"scheme": "dual-gumbel"}]
-    for options in [*others, {"scheme": "synthid-deepmind", "key": LAYER_KEYS}]:
-        ours = rate(wmk.Detector(**{"key": 42} | options), list(id_rows(arguments.corpus, 10_000)))
-        yield f"{next(iter(options.values()))}: {ours:.1f} M/s"
+    import peers
+
+    ids, score = id_rows(arguments.corpus, 10_000), peers.synthid_scorer(TOKENS)
+    rows = list(ids)
+    cases = {
+        "synthid": (detect_many(), rows),
+        "synthid, as lists": (detect_many(), ids.tolist()),
+        "synthid, Bayesian": (detect_many(score="bayesian"), rows),
+        "gumbel": (detect_many(scheme="gumbel"), rows),
+        "dual-gumbel": (detect_many(scheme="dual-gumbel"), rows),
+        "synthid-deepmind": (detect_many(LAYER_KEYS, scheme="synthid-deepmind"), rows),
+        "synthid-hf": (detect_many(LAYER_KEYS, scheme="synthid-hf"), rows),
+    }
+    by_batch = {n: (lambda given, n=n: list(score(given, n)), ids[:2048]) for n in (64, 256, 1024)}
+    trial = rates(by_batch, 1)
+    yield from beside_peer(cases, by_batch[max(trial, key=lambda n: trial[n][0])], arguments.runs)
 
 
-def transformers_schemes(arguments):
-    cases = [("synthid-hf", LAYER_KEYS, {}, id_rows(arguments.corpus, 2048))]
+def green_lists(arguments):
+    import peers
+
+    ids, key = id_rows(arguments.corpus, 25), 15485863
     for seeding, width in (("lefthash", 1), ("selfhash", 2)):
         params = {"seeding": seeding, "context_width": width}
-        cases.append(("kgw", 15485863, params, id_rows(arguments.corpus, 100)))
-    for scheme, key, params, ids in cases:
-        if scheme == "kgw":
-            score = peers.kgw_scorer(key, params["seeding"])
-            peer = ids.size / median_seconds(lambda: score(ids), 1) / 1e6  # noqa: B023
-        else:
-            peer = synthid_peer_rate(arguments.corpus)
-        for rng in ("cpu", "auto"):
-            ours = rate(
-                wmk.Detector(key=key, scheme=scheme, params=params | {"rng": rng}), list(ids)
-            )
-            name = params.get("seeding", scheme)
-            yield f"{name}, rng {rng}: {ours:.3f} M/s against {peer:.4f}, {ours / peer:.0f}x"
+        cases = {seeding: (detect_many(key, scheme="kgw", params=params), list(ids))}
+        # A new detector for each run, since its cache would otherwise hold every answer.
+        peer = (lambda given, seeding=seeding: peers.kgw_scorer(key, seeding)(given), ids)
+        yield from beside_peer(cases, peer, arguments.runs)
+
+
+def search(arguments):
+    rows = list(id_rows(arguments.corpus, 4000, LONG))
+    for scheme, key in (("synthid", 42), ("gumbel", 42), ("synthid-hf", LAYER_KEYS)):
+        choices = {"whole": False, "searched": None}
+        cases = {n: (detect_many(key, scheme=scheme, locate=c), rows) for n, c in choices.items()}
+        whole, searched = rates(cases, arguments.runs).values()
+        yield (
+            f"{scheme}: the whole sum {spread(whole)} M tokens/s; with the search "
+            f"{spread(searched)}, which is {spread(searched / whole)} of that"
+        )
 
 
 def many_keys(arguments):
     texts = list(prose(arguments.corpus, 10))
-    for scheme in ("synthid", "gumbel"):
-        seconds = []
-        for count in (1, 100):
-            marks = [wmk.Watermark(key, scheme=scheme, name=str(key)) for key in range(count)]
-            seconds.append(median_seconds(lambda m=marks: wmk.Detector(m).detect_many(texts)))
-        one, hundred = seconds
-        yield f"{scheme}, 10 MB: 1 key {one:.2f} s, 100 keys {hundred:.2f} s, {hundred / one:.1f}x"
+    marks = [wmk.Watermark(key, name=str(key)) for key in range(100)]
+    cases = {count: (wmk.Detector(marks[:count]).detect_many, texts) for count in (1, 100)}
+    one, hundred = rates(cases, arguments.runs).values()
+    yield f"10 MB of text: 100 keys cost {spread(one / hundred)} times one"
 
 
-def start_up(arguments):
-    imports = "from transformers import AutoTokenizer, SynthIDTextWatermarkLogitsProcessor"
-    peer, _ = command_cost(sys.executable, "-c", imports, repeats=3)
-    yield f"importing transformers: {peer:.2f} s"
-    for pages in (1, 10):
-        (path := FOLDER / "page.txt").write_text(
-            "\n\n".join(prose(arguments.corpus, pages * 0.003))
-        )
-        seconds, peak = command_cost(WMK, "detect", path, "--key", 42, repeats=3)
-        yield f"{pages} page(s): {seconds:.2f} s, {seconds / peer:.2f} of that; {peak:.0f} MB"
+def two_installs(arguments):
+    ids = id_rows(arguments.corpus, 10_000)
+    np.save(path := Path(SCRATCH.name, "ids.npy"), ids)
+
+    def rate(python: str) -> float:
+        return ids.size / float(subprocess.check_output([python, "-P", "-c", _TIMED, path])) / 1e6
+
+    pythons = installs(arguments)
+    found = in_turns({name: partial(rate, each) for name, each in pythons.items()}, arguments.runs)
+    for name, own in found.items():
+        yield f"{name}: {spread(own)} M tokens/s; this is {spread(found['this'] / own)}x as fast"
 
 
-def one_document(arguments):
-    for megabytes, flags in ((5, []), (50, []), (4.3, ["--locate"])):
-        (path := FOLDER / "book.txt").write_text("\n\n".join(prose(arguments.corpus, megabytes)))
-        seconds, peak = command_cost(*DETECT, path, *flags)
-        yield f"{megabytes} MB {' '.join(flags)}: {seconds:.1f} s, {peak:.0f} MB"
+def diagnose(arguments):
+    """A miss, which runs every guess."""
+    rows = ({"text": text} for text in list(prose(arguments.corpus, 0.01))[:4])
+    path = write_rows(rows, Path(SCRATCH.name, "four.jsonl"))
+    command = [WMK, "diagnose", path, "--key", "42", "--tokenizer", MODEL]
+    work = partial(subprocess.run, command, capture_output=True, check=False)
+    yield f"{spread(timed_in_turns({'miss': work}, arguments.runs)['miss'])} s"
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path, help="JSON Lines of prose, in a `text` field")
-    sections = (
-        ids_to_results,
-        transformers_schemes,
-        many_keys,
-        start_up,
-        one_document,
-    )
+    parser = speed_parser(__doc__)
+    parser.add_argument("--against", help="the Python of another install of wmk")
+    sections = (ids_to_results, green_lists, search, many_keys, two_installs, diagnose)
     run_sections({section.__name__: section for section in sections}, parser)
