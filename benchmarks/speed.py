@@ -30,8 +30,8 @@ SCRATCH = tempfile.TemporaryDirectory()
 _TIMED = """
 import statistics, sys, timeit, numpy, wmk
 detector, ids = wmk.Detector(key=42), list(numpy.load(sys.argv[1]))
-times = timeit.repeat(lambda: detector.detect_many(ids), "import gc; gc.enable()", number=1, repeat=12)
-print(statistics.median(times[2:]))
+timer = timeit.Timer(lambda: detector.detect_many(ids), "gc.enable()")
+print(statistics.median(timer.repeat(22, 1)[2:]))
 """
 
 
