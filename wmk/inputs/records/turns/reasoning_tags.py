@@ -37,7 +37,7 @@ def may_hold_reasoning(text: str) -> bool:
     """Quick, since a search for one character is, and most texts have no bracket."""
     if _ANY_START.match(text) or ("]" in text and "THINK]" in text):
         return True
-    return "<" in text and bool(_ANGLED_CLOSING_TAG.search(text))
+    return "<" in text and ("/" in text or "|" in text) and bool(_ANGLED_CLOSING_TAG.search(text))
 
 
 def split_reasoning(text: str) -> tuple[str, str]:
