@@ -33,12 +33,14 @@ def model_file(source: str, filename: str, remedy: str) -> Path:
         if not found.is_file():
             raise WmkError(f"{source} has no {filename}; {remedy}")
         return found
+    name, revision = split_revision(source)
+    if in_cache := _cached_file(name, filename, revision or "main"):
+        return in_cache
 
     import huggingface_hub as hub
     from huggingface_hub import errors
 
     logging.getLogger("huggingface_hub").setLevel(logging.CRITICAL)  # it logs each retry
-    name, revision = split_revision(source)
     try:
         if isinstance(cached := hub.try_to_load_from_cache(name, filename, None, revision), str):
             return Path(cached)
@@ -54,6 +56,18 @@ def model_file(source: str, filename: str, remedy: str) -> Path:
     except Exception:  # the HTTP client's errors have no common base across hub versions
         cause = "it is not cached, and the network is down or the hub does not serve that name"
     raise WmkError(f"cannot get {filename} for {source!r}: {cause}; {remedy}")
+
+
+def _cached_file(name: str, filename: str, branch: str) -> Path | None:
+    """By the cache's documented layout, since importing the hub's client takes a sixth of a run."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    model = Path(HF_HUB_CACHE, "--".join(["models", *name.split("/")]))
+    try:
+        found = model / "snapshots" / (model / "refs" / branch).read_text() / filename
+        return found if found.is_file() else None
+    except (OSError, ValueError):
+        return None
 
 
 def was_looked_up(source: str, filename: str) -> bool:
