@@ -37,7 +37,7 @@ from wmk.text.tokenizer import load_tokenizer
 XLM_R = "FacebookAI/xlm-roberta-base"
 SCRATCH = tempfile.TemporaryDirectory()
 FOLDER = Path(SCRATCH.name)
-PEER_MEGABYTES = 10  # `tokenizers` takes time in proportion, so a part of the text serves
+PEER_MEGABYTES = 5  # `tokenizers` takes time in proportion, so a part of the text serves
 
 # The command, and then its own share of the CPU time.
 _MEASURED = """
@@ -122,13 +122,6 @@ def tokenizing(name: str, texts, megabytes: float):
     return lambda: seconds_of(encode) * megabytes / PEER_MEGABYTES
 
 
-def on_all_cores_and_one(name: str, path: Path, *flags) -> dict:
-    return {
-        name: lambda python: detect(python, path, *flags),
-        f"{name}, one core": lambda python: detect(python, path, *flags, "--jobs", 1),
-    }
-
-
 @cache
 def prose_file(corpus: Path, megabytes: float) -> Path:
     return write_prose(corpus, megabytes, FOLDER / f"{megabytes}.jsonl")
@@ -145,14 +138,20 @@ def chat_replies(arguments):
         for shape in (completion, gateway_record)
     )
     yield f"{len(numbered):,} replies, on {core_count()} cores"
-    cases = on_all_cores_and_one("completions", bare, *flags)
-    cases["a gateway's records"] = lambda python: detect(python, logged, *flags)
+    cases = {
+        "completions": lambda python: detect(python, bare, *flags),
+        "a gateway's records": lambda python: detect(python, logged, *flags),
+    }
     peer = tokenizing(arguments.chat_tokenizer, texts, arguments.megabytes)
     yield from compared(arguments, cases, peer)
 
 
 def prose_rows(arguments):
-    cases = on_all_cores_and_one("prose", prose_file(arguments.corpus, arguments.megabytes))
+    path = prose_file(arguments.corpus, arguments.megabytes)
+    cases = {
+        "prose": lambda python: detect(python, path),
+        "prose, one core": lambda python: detect(python, path, "--jobs", 1),
+    }
     peer = tokenizing(MODEL, partial(prose, arguments.corpus), arguments.megabytes)
     yield from compared(arguments, cases, peer)
 
