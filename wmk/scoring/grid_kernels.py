@@ -42,7 +42,7 @@ def fill_best_windows(
             best, most = last, -np.inf
             for start in range(np.uint64(0), last, stride):
                 total = running[start + length] - running[start]
-                best = start if total > most else best
+                best = np.uint64(start) if total > most else best
                 most = max(most, total)
             if running[size] - running[last] > most:
                 best = last

@@ -96,7 +96,7 @@ def _least_log_tails(hypothesis: Hypothesis, totals: Floats, lengths: Ints) -> F
     leads[::_WINDOWS_FOR_EACH_BOUND] = True
     leaders = order[leads]
     tails = hypothesis.scheme.least_log_tails(
-        hypothesis.statistic, totals[leaders], lengths[leaders] * 1.0
+        hypothesis.statistic, totals[leaders], lengths[leaders].astype(np.float64)
     )
     floors = np.empty(len(totals))
     floors[order] = tails[np.cumsum(leads) - 1]
