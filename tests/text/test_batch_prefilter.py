@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.text.test_restoring import HANDLING, INNOCENT
+from wmk.labels.in_text import LABEL_WORDS, may_be_labelled
 from wmk.text.line_ends import normalised
 from wmk.text.restoring.batch_prefilter import MAYBE_A_DISGUISE, prefiltered
 from wmk.text.restoring.copies import restorations
@@ -57,3 +58,9 @@ def test_everyday_chinese_holds_no_disguise():
             decomposed_letters,
         ):
             assert not repair(text)
+
+
+def test_every_sign_of_a_label_is_let_through():
+    texts = ["AIGC first", "a C2PA", "c2pa", "a\u034f", "a\U000e0041", "C2 PA, AIG", "a GC"]
+    labelled = [number for number, text in enumerate(texts) if may_be_labelled(text)]
+    assert prefiltered(texts + PLAIN, LABEL_WORDS) == labelled == [0, 1, 2, 3, 4]

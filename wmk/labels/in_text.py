@@ -9,18 +9,17 @@ from wmk.labels import aigc, c2pa, hidden_text, microsoft
 from wmk.labels.label import Label, Range
 
 _UNSIGNED = (microsoft, aigc, hidden_text)
+LABEL_WORDS = ("C2PA", "c2pa", "AIGC")  # the only signs that are in everyday characters
 
 
-def may_be_labelled(texts: Sequence[str]) -> list[int]:
-    """The numbers of the texts that have a sign of any label. Nearly all have none."""
-    return [
-        number
-        for number, text in enumerate(texts)
-        # One character is found many times sooner than a word.
-        if ("2" in text and ("C2PA" in text or "c2pa" in text))
+def may_be_labelled(text: str) -> bool:
+    """Whether it has a sign of any label. Nearly all texts have none."""
+    # One character is found many times sooner than a word.
+    return (
+        ("2" in text and ("C2PA" in text or "c2pa" in text))
         or ("G" in text and "AIGC" in text)
         or (not text.isascii() and ("\u034f" in text or _has_plane_14(text)))
-    ]
+    )
 
 
 def _has_plane_14(text: str) -> bool:
@@ -30,7 +29,7 @@ def _has_plane_14(text: str) -> bool:
 
 def labels_in(text: str, trust: str | None = None, *, extracted: bool = False) -> list[Label]:
     """`extracted` says that the text came out of a container, so it may not be byte for byte."""
-    if not may_be_labelled([text]):
+    if not may_be_labelled(text):
         return []
     signed = c2pa.in_text(text, trust, extracted=extracted)
     return signed + [label for kind in _UNSIGNED for label in kind.in_text(text)]
@@ -38,7 +37,7 @@ def labels_in(text: str, trust: str | None = None, *, extracted: bool = False) -
 
 def _cuts(text: str) -> list[Range]:
     """In order, and apart."""
-    if not may_be_labelled([text]):
+    if not may_be_labelled(text):
         return []
     cuts: list[Range] = []
     for start, end in sorted(place for kind in (c2pa, *_UNSIGNED) for place in kind.ranges(text)):

@@ -25,7 +25,7 @@ from wmk.detector.readings.readings import Alternative, Readings
 from wmk.detector.readings.saved_ids import Relation, relate
 from wmk.inputs.document import Document
 from wmk.inputs.shards.batching import batches
-from wmk.labels.in_text import may_be_labelled, without_labels
+from wmk.labels.in_text import LABEL_WORDS, may_be_labelled, without_labels
 from wmk.text.line_ends import normalised
 from wmk.text.restoring.batch_prefilter import prefiltered
 from wmk.text.restoring.copies import restorations
@@ -49,11 +49,12 @@ def prepare(
     """The readings under each tokenizer."""
     notes = Notes({number: d.error for number, d in enumerate(documents) if d.error})
     texts = [document.text or "" for document in documents]
-    for number in (labelled := may_be_labelled(texts)):
+    suspects = prefiltered(texts, LABEL_WORDS)
+    for number in (labelled := [n for n in suspects if may_be_labelled(texts[n])]):
         texts[number] = without_labels(texts[number])
     in_files = (n for n, d in enumerate(documents) if d.labels or d.renderings)
     notes.may_be_labelled = sorted({*labelled, *in_files})
-    for number in (suspects := prefiltered(texts)):
+    for number in suspects:
         texts[number] = normalised(texts[number])
     rendered = [n for n, d in enumerate(documents) if d.renderings] if any(texts) else []
     may_have_more = sorted({*suspects, *rendered})

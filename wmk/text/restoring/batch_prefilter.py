@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from wmk.core.arrays import Bools, Ints
+from wmk.core.arrays import Array, Bools, Ints
 from wmk.text.restoring.spacing import FEWEST_ODD_SPACES
 from wmk.text.restoring.text_prefilter import CURLY_QUOTES, FEWEST_DASHES
 
@@ -22,8 +22,11 @@ _FEWEST, _MOST = 1 << 13, 1 << 23
 _SAMPLED = 16
 
 
-def prefiltered(texts: Sequence[str]) -> Sequence[int]:
-    """The numbers of all the texts that `normalised` changes or that have `restorations`."""
+def prefiltered(texts: Sequence[str], words: Sequence[str] = ()) -> Sequence[int]:
+    """The numbers of all the texts that `normalised` changes or that have `restorations`.
+
+    Those with an `UNUSUAL` character or one of `words` are among them too.
+    """
     size = sum(map(len, texts))
     if not _FEWEST < size < _MOST:
         return range(len(texts) if size else 0)
@@ -56,8 +59,18 @@ def prefiltered(texts: Sequence[str]) -> Sequence[int]:
         + counts(np.flatnonzero(spaces[:-1] & spaces[1:])) // FEWEST_ODD_SPACES
         + counts(places[values == ord("\t")]) // FEWEST_ODD_SPACES
     )
+    for word in words:
+        signs += counts(_starts_of(word.encode(), data))
     found: list[int] = np.flatnonzero(signs).tolist()
     return found
+
+
+def _starts_of(word: bytes, data: Array) -> Ints:
+    rarest = word.index(min(word))  # digits and capitals come before small letters
+    starts: Ints = np.flatnonzero(data == word[rarest]) - rarest
+    for offset, byte in enumerate(word):
+        starts = starts[data.take(starts + offset, mode="clip") == byte]
+    return starts
 
 
 @cache
