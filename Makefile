@@ -70,8 +70,9 @@ lint: $(INSTALLED)
 
 bench: install
 	@test -n "$(CORPUS)" || { echo 'Name JSON Lines of prose: make bench CORPUS=prose.jsonl'; exit 2; }
+	$(BIN)/python benchmarks/scaling.py "$(CORPUS)" $(if $(CHAT),--chat "$(CHAT)") \
+		$(if $(CHAT_TOKENIZER),--chat-tokenizer "$(CHAT_TOKENIZER)")
 	$(BIN)/python benchmarks/speed.py "$(CORPUS)"
-	$(BIN)/python benchmarks/scaling.py "$(CORPUS)"
 	$(BIN)/python benchmarks/generation.py "$(CORPUS)"
 
 # Installs nothing, so that it runs with no network, on whatever torch the GPU's machine has.
