@@ -79,4 +79,4 @@ bench: install
 GPU_PYTHON ?= $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
 gpu-check:
 	PYTHONPATH=. $(GPU_PYTHON) benchmarks/gpu.py
-	WMK_REQUIRE_GPU=1 $(GPU_PYTHON) -m pytest -q -m gpu tests/prf tests/schemes/test_values.py tests/generation/test_watermarker.py
+	WMK_REQUIRE_GPU=1 $(GPU_PYTHON) -m pytest -q -m gpu tests/test_gpu.py tests/prf tests/schemes/test_values.py tests/generation/test_watermarker.py

@@ -30,12 +30,6 @@ def seconds_of(work, clock=time.perf_counter) -> float:
     return clock() - start
 
 
-def median_seconds(work, repeats: int = 3) -> float:
-    """After one run that is not counted, so that compiling and loading are left out."""
-    work()
-    return median(seconds_of(work) for _ in range(repeats))
-
-
 def in_turns(measures: dict, runs: int) -> dict:
     """What each measure gives in each of `runs` rounds, as an array.
 

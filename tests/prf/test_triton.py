@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import wmk
-from tests.support import COMPLETIONS, CONFIG, DATA, batch_of
+from tests.support import DATA, batch_of
 from wmk.detector.hypotheses import Setup
 from wmk.detector.settings import Settings
 from wmk.prf.philox.triton_check import triton_fault
@@ -46,18 +46,6 @@ def test_kernels_compile_for_sm_90(name, constants):
     types |= dict.fromkeys(constants, "constexpr")
     source = ASTSource(kernel, {arg: types.get(arg, "*i32") for arg in kernel.arg_names}, constants)
     assert ".target sm_90" in triton.compile(source, target=GPUTarget("cuda", 90, 32)).asm["ptx"]
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize("score", ["weighted-mean", "bayesian"])
-def test_results_on_a_gpu_match_the_cpu(score):
-    ids = [row["token_ids"] for row in COMPLETIONS]
-    cpu, cuda = (
-        wmk.Detector(config=CONFIG, score=score, device=device).detect_many(ids)
-        for device in ("cpu", "cuda")
-    )
-    assert [r.watermark for r in cuda] == [r.watermark for r in cpu]
-    assert [r.log10_p for r in cuda] == pytest.approx([r.log10_p for r in cpu], abs=1e-8)
 
 
 def test_without_a_c_compiler_torch_does_the_work_and_a_warning_says_so(monkeypatch, tmp_path):
