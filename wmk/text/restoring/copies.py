@@ -117,9 +117,8 @@ def _guesses(legible: Restored, cautious: Restored) -> list[Restored]:
     if straight is not laid_out and _is_worthwhile(straight, beside=laid_out):
         guesses.append(_with_lists(laid_out)[0])
     guesses += listed[2:]
-    dashed = guesses[0].repaired("dashes", typography.dashes)
-    if "curly quotes" in dashed.signs or has_spaced_dashes(straight.text):
-        guesses.append(dashed)
+    if "curly quotes" in guesses[0].signs or has_spaced_dashes(straight.text):
+        guesses.append(guesses[0].repaired("dashes", typography.dashes))
     return [guess for guess in guesses if guess.signs and _is_worthwhile(guess, beside=cautious)]
 
 

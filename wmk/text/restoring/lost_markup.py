@@ -13,6 +13,7 @@ _DRAWN_MARKER = re.compile(rf"\n[ \t]*+(?:[{BULLETS}]|(\d{{1,3}}\.)(?=\t| [ \t])
 _MARKER = re.compile(r" *+(?:[-*]|\d{1,3}[.)]) ")
 _LABEL = re.compile(r"([^\W\d_][^.:!?*\n]{1,69}?)(?::| [-\u2013]) (?=\S)")
 _CODE = re.compile(r"[{}<>=|\\_\t`]|^  ")
+_BLANK_BETWEEN_LINES = re.compile(r"(?m)^ *+\S.*+\n(?:(?! *+\S).*+\n)++ *+\S")
 _LONGEST_HEADING = 80
 _LONGEST_TIGHT_ITEM = 100
 
@@ -49,9 +50,11 @@ def drawn_markers(text: str) -> Edits:
 def lost_blank_lines(text: str) -> Edits:
     """Paragraphs that follow each other with no blank line, where that is the text's rule."""
     # A model that leaves blank lines elsewhere may well have left none in a list.
+    if "**" in text and _BLANK_BETWEEN_LINES.search(text):
+        return {}
     numbers = [n for n, line in enumerate(text.split("\n")) if line.lstrip(" ")[:1].strip()]
     blank = sum(after > before + 1 for before, after in pairwise(numbers))
-    if len(numbers) - 1 - blank <= 2 * blank or (blank and "**" in text):
+    if len(numbers) - 1 - blank <= 2 * blank:
         return {}
     lines = _lines(text)
     breaks: Edits = {}

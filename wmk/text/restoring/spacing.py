@@ -36,7 +36,8 @@ def odd_spaces(text: str) -> Edits:
 
 def doubled_spaces(text: str) -> Edits:
     """Indentation and two spaces after a full stop are no sign, and indentation is kept."""
-    if "  " not in text or not _is_common(_DOUBLED_BETWEEN_WORDS, text):
+    # CPython finds a pair of common characters sooner from the right.
+    if text.rfind("  ") < 0 or not _is_common(_DOUBLED_BETWEEN_WORDS, text):
         return {}
     return {at: "" for found in _EXTRA_SPACES.finditer(text) for at in range(*found.span(1))}
 

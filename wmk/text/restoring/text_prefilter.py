@@ -27,8 +27,7 @@ def has_signs_of_handling(text: str, rare: str) -> bool:
     return (
         ("\n" in text and _has_odd_lines(text))
         or (len(rare) > 1 and _is_typeset(text, rare))
-        # CPython finds a pair of common characters sooner from the right.
-        or (text.rfind("  ") >= 0 and bool(spacing.doubled_spaces(text)))
+        or bool(spacing.doubled_spaces(text))
         or bool(spacing.tabs_for_spaces(text))
     )
 

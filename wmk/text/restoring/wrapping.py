@@ -24,7 +24,7 @@ _NARROWEST_COLUMN, _WIDEST_PAGE = 28, 200  # in characters
 
 def mail_quoting(text: str) -> Edits:
     """A model's own block quote is a line or two, and a Python session's prompt stands in code."""
-    if text.count(">") < 3:
+    if ">" not in text:
         return {}
     marks = list(_QUOTE_MARKS.finditer(text))
     is_session = all(mark.group() == ">>> " for mark in marks) and _PYTHON_PROMPT.search(text)

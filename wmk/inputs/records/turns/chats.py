@@ -104,9 +104,10 @@ class Chat(msgspec.Struct):
 
     def before(self, reply: Found) -> Found:
         """The turns as history, then the reply. A last turn that repeats the reply is left out."""
-        replied = {(document.text or "").strip(): document for document in documents_in(reply)}
+        replied = {}
         for document in documents_in(reply):
             document.prompt = self.prompt
+            replied[(document.text or "").strip()] = document
         history: Found = []
         for earlier in self.found():
             is_last = isinstance(earlier, Document) and earlier.index == len(self.turns) - 1
