@@ -6,8 +6,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from huggingface_hub.constants import HF_HUB_CACHE
 
-from tests.support import COMPLETIONS, DATA, KEY, MARKED, write_lines
+from tests.support import COMPLETIONS, DATA, KEY, MARKED, json_lines, write_lines
 from wmk.core import kernel_choice
 from wmk.detector.scan import in_order, processes
 from wmk.inputs.shards import lines as line_shards
@@ -52,6 +53,39 @@ def test_output_and_gate_are_the_same_on_workers(run, small_shards, started, for
 def test_a_small_input_starts_no_worker(run, started):
     path = write_lines(Path("a.jsonl"), COMPLETIONS)
     assert (run("detect", path, path, "--key", KEY, "--jobs", 4).status, started) == (0, [])
+
+
+_SPIED = """
+import os
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as the command does before it imports NumPy
+from wmk import cli
+from wmk.core import subprocesses
+from wmk.text import tokenizer
+def spy(module, name):
+    real = getattr(module, name)
+    setattr(module, name, lambda *given: (os.write(1, f"{name} ".encode()), real(*given))[1])
+spy(tokenizer, "build_fast_encoder"), spy(subprocesses, "_forked")
+cli.main()
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="workers are forked only there")
+@pytest.mark.parametrize(("field", "built"), [("text", ["build_fast_encoder"]), ("token_ids", [])])
+def test_workers_share_one_tokenizer_and_ids_need_none(tmp_path, field, built):
+    rows = [{field: row[field]} for row in COMPLETIONS]
+    write_lines(Path("a.jsonl"), rows * 300)
+    command = ["detect", "a.jsonl", "--key", KEY, "--format", "jsonl", "-o", "out.jsonl"]
+    # With nothing cached, `tokenizers` runs in the parent too, and must start no thread there.
+    caches = {"XDG_CACHE_HOME": str(tmp_path / "cache"), "HF_HUB_CACHE": HF_HUB_CACHE}
+    ran = subprocess.run(
+        [sys.executable, "-c", _SPIED, *command, "--jobs", "2"],
+        capture_output=True,
+        text=True,
+        env=os.environ | caches,
+    )
+    assert (ran.returncode, ran.stdout.split()) == (0, [*built, "_forked", "_forked"])
+    records = json_lines(Path("out.jsonl").read_text())
+    assert sum(record["verdict"] == "detected" for record in records) == 300 * len(MARKED)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it finds the workers in /proc")

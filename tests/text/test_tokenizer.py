@@ -128,6 +128,17 @@ def test_a_later_run_does_not_load_the_oracle(tmp_path, cache_folder):
     assert ("exact" in vars(first), "exact" in vars(later)) == (True, False)
 
 
+def test_a_damaged_cache_does_not_move_a_token(cache_folder):
+    def ends():
+        tokenizer, text = Tokenizer(MODEL), "A caf\u00e9 on the corner"
+        return tokenizer.character_ranges(text, tokenizer.encode([text]).ids)[1].tolist()
+
+    assert ends() == ends() == [1, 6, 9, 13, 20]
+    (entry,) = cache_folder.iterdir()
+    entry.write_bytes(entry.read_bytes().replace(b"\x03\0", b"\x04\0"))
+    assert ends() == [1, 6, 9, 13, 20]
+
+
 @pytest.mark.parametrize("fault", ["stale", "changed", "cut", "unwritable"])
 def test_no_fault_of_the_cache_changes_the_ids(tmp_path, cache_folder, fault):
     merges = [("a", "b"), ("b", "c")]

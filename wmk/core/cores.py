@@ -20,8 +20,11 @@ def core_count() -> int:
 @contextmanager
 def use_cores(count: int) -> Iterator[None]:
     """Also for the libraries, which size their threads when they first start them."""
-    before = {name: os.environ.get(name) for name in _THREAD_VARIABLES}
-    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(count)))
+    variables = dict.fromkeys(_THREAD_VARIABLES, str(count))
+    if count == 1:  # or else `tokenizers` starts a pool of one thread
+        variables["TOKENIZERS_PARALLELISM"] = "false"
+    before = {name: os.environ.get(name) for name in variables}
+    os.environ.update(variables)
     try:
         yield
     finally:

@@ -12,6 +12,7 @@ import tokenizers
 
 from wmk.core.arrays import Ints, TokenIds, offsets_of
 from wmk.core.batch import TokenBatch
+from wmk.core.disk_cache import CacheEntry
 from wmk.core.errors import WmkError, first_line
 from wmk.core.hub import DEFAULT_MODEL, DEFAULT_VOCABULARY, model_file, split_revision
 from wmk.text.definition import byte_lengths, read_definition
@@ -76,15 +77,18 @@ class Tokenizer:
     def fast(self) -> FastEncoder | None:
         return build_fast_encoder(self.definition, lambda: self.exact, self.encode_exactly)
 
+    def expect(self, characters: int) -> FastEncoder | None:
+        """The fast encoder, once it has been told of enough text to repay building that."""
+        self._characters_seen += characters
+        if self._characters_seen < _CHARACTERS_THAT_REPAY_FAST:
+            return None
+        with self._building:
+            return self.fast
+
     def encode(self, texts: Sequence[str]) -> TokenBatch:
         """Whole texts, with no BOS or EOS added."""
-        self._characters_seen += sum(map(len, texts))
-        if self._characters_seen >= _CHARACTERS_THAT_REPAY_FAST:
-            with self._building:
-                fast = self.fast
-            if fast:
-                return fast.encode(texts)
-        return self.encode_exactly(texts)
+        fast = self.expect(sum(map(len, texts)))
+        return fast.encode(texts) if fast else self.encode_exactly(texts)
 
     def encode_exactly(self, texts: Sequence[str]) -> TokenBatch:
         if not texts:
@@ -132,10 +136,16 @@ class Tokenizer:
 
     @cached_property
     def _byte_lengths(self) -> Ints | None:
+        entry = CacheEntry(self.definition, b"byte lengths")
+        if kept := entry.read():
+            return np.frombuffer(kept, "<i8")
         try:
-            return byte_lengths(read_definition(self.definition))
+            lengths = byte_lengths(read_definition(self.definition))
         except (ValueError, KeyError):
             return None
+        if lengths is not None:
+            entry.write(lengths.astype("<i8").tobytes())
+        return lengths
 
     def length(self) -> int:
         """How many tokens it has, as `len(tokenizer)` counts them in transformers."""

@@ -62,8 +62,8 @@ class _Job:
     def batch_tokens(self, *, local: bool) -> int:
         return BATCH_TOKENS
 
-    def fetch(self) -> None:
-        """It needs nothing from a hub."""
+    def before_workers(self, first: Shard, expected_tokens: int) -> None:
+        """It needs no tokenizer."""
 
     def reader(self) -> Reader:
         return Reader(self.read_options)

@@ -57,6 +57,8 @@ class ShardRunner(Generic[Piece]):
                 expected = max(self._plan.tokens, streamed)
                 is_large = expected >= _TOKENS_THAT_REPAY_WORKERS and not is_one_shard
                 if self._start_workers and not self._workers and (self._always or is_large):
+                    if not self._always:
+                        self._job.before_workers(shard, expected)
                     self._workers = self._start_workers(self._job, self.size and expected)
                     cleanup.callback(self._workers.close)
                 yield from self._take(shard, expected)

@@ -5,17 +5,19 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Generic, Protocol, TypeVar
 
+from wmk.core.subprocesses import can_fork
 from wmk.detector.gate.rules import Gate
 from wmk.detector.gate.summary import Summary
 from wmk.detector.hypotheses import Setup
 from wmk.detector.pipeline import batch_tokens, examine
 from wmk.detector.result import Finding, Kind, Result, count_kinds, is_unanswered
 from wmk.detector.scan.concealing import conceal_in_labels, conceal_labels
+from wmk.detector.scan.preload import preload
 from wmk.inputs.assembly import Pending
 from wmk.inputs.document import FURTHER_PARTS, Document
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.reader import Reader
-from wmk.inputs.shards.batching import batches
+from wmk.inputs.shards.batching import BYTES_PER_TOKEN, batches
 from wmk.inputs.shards.kinds import Documents, Shard
 
 Piece = TypeVar("Piece")
@@ -32,8 +34,8 @@ class ShardJob(Protocol[Out]):
 
     def batch_tokens(self, *, local: bool) -> int: ...
 
-    def fetch(self) -> None:
-        """Download once what every worker would."""
+    def before_workers(self, first: Shard, expected_tokens: int) -> None:
+        """Download and load once what every worker of this machine would."""
 
     def reader(self) -> Reader: ...
 
@@ -70,9 +72,12 @@ class Job(Generic[Piece]):
     def batch_tokens(self, *, local: bool) -> int:
         return batch_tokens(self.setup, local=local)
 
-    def fetch(self) -> None:
+    def before_workers(self, first: Shard, expected_tokens: int) -> None:
         for tokenizer in self.setup.by_tokenizer:
             _ = tokenizer.is_available
+        if can_fork():
+            characters = first.text_share(self.reader()) * expected_tokens * BYTES_PER_TOKEN
+            preload(self.setup, expected_tokens, int(characters))
 
     def reader(self) -> Reader:
         if self.needs_digests:

@@ -23,6 +23,7 @@ _Task: TypeAlias = tuple[Shard, Pending, int]
 
 def _work(job: ShardJob[Any], tasks: Iterator[_Task]) -> Iterator[Outcome[Any] | str]:
     """Yields each task's outcome, or else its error's message."""
+    gc.freeze()  # a collection would copy every page that is shared with the parent
     gc.set_threshold(200_000)
     with use_cores(1):
         for shard, pending, expected_tokens in tasks:
@@ -35,7 +36,6 @@ def _work(job: ShardJob[Any], tasks: Iterator[_Task]) -> Iterator[Outcome[Any] |
 class Processes:
     def __init__(self, jobs: int, job: ShardJob[Any], tokens: int | None) -> None:
         count = min(jobs, max(tokens // _TOKENS_FOR_EACH_WORKER, 2)) if tokens else jobs
-        job.fetch()
         self._workers = [
             Subprocess(partial(_work, job), trusted=True, may_fork=True) for _ in range(count)
         ]

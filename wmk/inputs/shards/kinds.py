@@ -4,6 +4,7 @@ import io
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
@@ -19,6 +20,8 @@ from wmk.inputs.formats.text_source import TextSource
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.reader import Reader, unreadable
 from wmk.inputs.records.record import Record
+
+_SAMPLED_BYTES = 1 << 17
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +63,10 @@ class Shard(ABC):
     def loaded(self, reader: Reader) -> Self:
         """The same with its contents inside, for a worker that cannot see the files."""
         return self
+
+    def text_share(self, reader: Reader) -> float:
+        """About how many characters of text it has for each byte. 0 where that is slow to tell."""
+        return 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -160,6 +167,13 @@ class Lines(Shard):
 
     def loaded(self, reader: Reader) -> Self:
         return replace(self, data=self._read())
+
+    def text_share(self, reader: Reader) -> float:
+        with suppress(WmkError, OSError):  # which `documents` reports
+            if start := self._read()[:_SAMPLED_BYTES]:
+                sample = replace(self, data=start, is_last=True).documents(reader, Pending())
+                return sum(len(document.text or "") for document in sample) / len(start)
+        return 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
