@@ -13,7 +13,7 @@ from wmk.detector.result import Result
 from wmk.detector.settings import Settings
 from wmk.detector.trials.outcomes import Trial, token_counts
 from wmk.detector.trials.saved_logprobs import leave_little_choice, share_of_usual_choice
-from wmk.inputs.document import Document
+from wmk.inputs.document import Document, having
 
 _ENOUGH_POWER = 0.9
 _SPREAD = 0.2  # of a mark's strength from one text to another, as a share of it
@@ -80,9 +80,8 @@ def _choice(documents: Sequence[Document], settings: Settings) -> Floats:
     """How much the sampler had, where 1 is that of ordinary prose."""
     choice = np.ones(len(documents))
     if settings.use_logprobs:
-        for number, document in enumerate(documents):
-            if document.logprobs:
-                choice[number] = share_of_usual_choice(document.logprobs)
+        for number, logprobs in having("logprobs", documents).items():
+            choice[number] = share_of_usual_choice(logprobs)
     return choice
 
 
@@ -93,8 +92,8 @@ def is_mostly_links(text: str) -> bool:
 def _tokens_outside_links(documents: Sequence[Document]) -> Floats:
     """A link may be long, but a model copies it, and so cannot mark it."""
     tokens = np.full(len(documents), np.inf)
-    for number, document in enumerate(documents):
-        if (text := document.text) and "/" in text and ("://" in text or "www." in text):
+    for number, text in having("text", documents).items():
+        if "/" in text and ("://" in text or "www." in text):
             tokens[number] = len(_LINK.sub("", text)) // _CHARACTERS_PER_TOKEN
     return tokens
 
@@ -116,6 +115,6 @@ def predictable_by_logprobs(documents: Sequence[Document], settings: Settings) -
         return set()
     return {
         number
-        for number, document in enumerate(documents)
-        if document.logprobs and leave_little_choice(document.logprobs, settings.alpha)
+        for number, logprobs in having("logprobs", documents).items()
+        if leave_little_choice(logprobs, settings.alpha)
     }

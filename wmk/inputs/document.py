@@ -1,5 +1,8 @@
 """One completion, as a reader found it."""
 
+from collections.abc import Sequence
+from itertools import compress
+from operator import attrgetter
 from typing import Any, Literal, TypeAlias
 
 import msgspec
@@ -81,3 +84,9 @@ class Document(msgspec.Struct, gc=False):
             own
             + len(self.prompt if isinstance(self.prompt, str) else self.prompt[-1]["content"]) // 4
         )
+
+
+def having(field: str, documents: Sequence[Document]) -> dict[int, Any]:
+    """Its values, by the document's number, where it is set. Far quicker than a loop in Python."""
+    values = list(map(attrgetter(field), documents))
+    return dict(compress(enumerate(values), values)) if any(values) else {}

@@ -23,7 +23,7 @@ from wmk.detector.notes import (
 )
 from wmk.detector.readings.readings import Alternative, Readings
 from wmk.detector.readings.saved_ids import Relation, relate
-from wmk.inputs.document import Document
+from wmk.inputs.document import Document, having
 from wmk.inputs.shards.batching import batches
 from wmk.labels.in_text import LABEL_WORDS, may_be_labelled, without_labels
 from wmk.text.line_ends import normalised
@@ -47,16 +47,15 @@ def prepare(
     documents: Sequence[Document], tokenizers: Sequence[Tokenizer], *, restore: bool = True
 ) -> tuple[list[Readings], Notes]:
     """The readings under each tokenizer."""
-    notes = Notes({number: d.error for number, d in enumerate(documents) if d.error})
+    notes = Notes(having("error", documents))
     texts = [document.text or "" for document in documents]
     suspects = prefiltered(texts, LABEL_WORDS)
     for number in (labelled := [n for n in suspects if may_be_labelled(texts[n])]):
         texts[number] = without_labels(texts[number])
-    in_files = (n for n, d in enumerate(documents) if d.labels or d.renderings)
-    notes.may_be_labelled = sorted({*labelled, *in_files})
+    rendered = having("renderings", documents)
+    notes.may_be_labelled = sorted({*labelled, *having("labels", documents), *rendered})
     for number in suspects:
         texts[number] = normalised(texts[number])
-    rendered = [n for n, d in enumerate(documents) if d.renderings] if any(texts) else []
     may_have_more = sorted({*suspects, *rendered})
     copies_of = cache(restorations) if len(tokenizers) > 1 else restorations
     choices = _Choices(documents, texts, tokenizers, notes)

@@ -79,14 +79,17 @@ class LayerSum(LayerScore):
 
     def cgf(self, t: Floats) -> Cumulants:
         levels, layers = self._levels, self._layers_at_level
-        one = self.rate * np.exp(t[..., None] * levels)
-        both = one + (1 - self.rate)
-        tilted = one / both
-        return (
-            np.einsum("...l,l->...", np.log(both), layers),
-            np.einsum("...l,l->...", tilted, layers * levels),
-            np.einsum("...l,l->...", tilted * (1 - self.rate) / both, layers * levels**2),
-        )
+        # In place, since fresh arrays of this size cost as much as the arithmetic.
+        tilted = t[..., None] * levels
+        np.exp(tilted, out=tilted)
+        tilted *= self.rate
+        both = tilted + (1 - self.rate)
+        tilted /= both
+        slope = np.einsum("...l,l->...", tilted, layers * levels)
+        tilted *= 1 - self.rate
+        tilted /= both
+        curvature = np.einsum("...l,l->...", tilted, layers * levels**2)
+        return np.einsum("...l,l->...", np.log(both, out=both), layers), slope, curvature
 
     def lattice_spacing(self, counts: Floats) -> Floats | float:
         heaviest = max(self.weights)
