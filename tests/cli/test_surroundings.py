@@ -67,7 +67,12 @@ def test_kernels_run_with_a_damaged_cache_and_with_nowhere_to_keep_one():
 
     assert doubled() == b"42\n"
     cached = list(Path("__pycache__").glob("*.nb?"))
-    assert cached
+    (code,) = (path for path in cached if path.suffix == ".nbc")
+    # Zeros in the machine code itself still unpickle, and would crash the process.
+    whole = code.read_bytes()
+    start = whole.index(b"double") + 300
+    code.write_bytes(whole[:start] + bytes(512) + whole[start + 512 :])
+    assert doubled() == b"42\n"
     for path in cached:
         path.write_bytes(path.read_bytes()[:40])
     assert doubled() == b"42\n"

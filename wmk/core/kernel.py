@@ -1,19 +1,41 @@
 """The decorators for CPU kernels. Importing this loads numba, so import kernels late."""
 
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
+class _WithChecksum(CompileResultCacheImpl):  # type: ignore[misc]
+    """numba would run damaged machine code, which can crash or give wrong numbers."""
+
+    def reduce(self, compiled: Any) -> tuple[Any, int]:
+        saved = super().reduce(compiled)
+        return saved, _checksum(saved)
+
+    def rebuild(self, context: Any, kept: tuple[Any, int]) -> Any:
+        saved, checksum = kept
+        if checksum != _checksum(saved):
+            raise ValueError("the cached kernel is damaged")
+        return super().rebuild(context, saved)
+
+
+def _checksum(saved: Any) -> int:
+    (_, _, code), *_ = saved
+    return zlib.crc32(b"".join(code))
+
+
 class _ForgivingCache(FunctionCache):  # type: ignore[misc]
     """The cache only saves time, so a damaged or full one must not end a run."""
+
+    _impl_class = _WithChecksum
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Unlike numba's, this does not first import the compiler's whole library, and SciPy."""
