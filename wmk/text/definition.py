@@ -49,8 +49,8 @@ def keeps_nfc_text(definition: dict[str, Any]) -> bool:
 
 def byte_lengths(definition: dict[str, Any]) -> Ints | None:
     """Each token's length in UTF-8, where tokens are plain runs of a composed text's bytes."""
-    is_byte_level = (definition.get("decoder") or {}).get("type") == "ByteLevel"
-    if not (is_byte_level and "merges" in definition["model"] and keeps_nfc_text(definition)):
+    spells_bytes = (definition.get("decoder") or {}).get("type") == "ByteLevel"
+    if not (spells_bytes and "merges" in definition["model"] and keeps_nfc_text(definition)):
         return None
     finishers = steps_of(definition.get("post_processor"), "processors")
     if definition.get("normalizer") and any(step.get("trim_offsets") for step in finishers):

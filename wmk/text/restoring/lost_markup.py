@@ -13,7 +13,9 @@ _DRAWN_MARKER = re.compile(rf"\n[ \t]*+(?:[{BULLETS}]|(\d{{1,3}}\.)(?=\t| [ \t])
 _MARKER = re.compile(r" *+(?:[-*]|\d{1,3}[.)]) ")
 _LABEL = re.compile(r"([^\W\d_][^.:!?*\n]{1,69}?)(?::| [-\u2013]) (?=\S)")
 _CODE = re.compile(r"[{}<>=|\\_\t`]|^  ")
-_BLANK_BETWEEN_LINES = re.compile(r"(?m)^ *+\S.*+\n(?:(?! *+\S).*+\n)++ *+\S")
+_TEXT = r" *+\S"  # how a line starts that is not blank
+_LINE = re.compile(rf"(?m)^{_TEXT}.*+")
+_LINE_BEFORE_BLANK = re.compile(rf"{_LINE.pattern}\n(?:(?!{_TEXT}).*+\n)++(?={_TEXT})")
 _LONGEST_HEADING = 80
 _LONGEST_TIGHT_ITEM = 100
 
@@ -50,11 +52,10 @@ def drawn_markers(text: str) -> Edits:
 def lost_blank_lines(text: str) -> Edits:
     """Paragraphs that follow each other with no blank line, where that is the text's rule."""
     # A model that leaves blank lines elsewhere may well have left none in a list.
-    if "**" in text and _BLANK_BETWEEN_LINES.search(text):
+    if "**" in text and _LINE_BEFORE_BLANK.search(text):
         return {}
-    numbers = [n for n, line in enumerate(text.split("\n")) if line.lstrip(" ")[:1].strip()]
-    blank = sum(after > before + 1 for before, after in pairwise(numbers))
-    if len(numbers) - 1 - blank <= 2 * blank:
+    blank = len(_LINE_BEFORE_BLANK.findall(text))
+    if len(_LINE.findall(text)) - 1 - blank <= 2 * blank:
         return {}
     lines = _lines(text)
     breaks: Edits = {}
@@ -124,7 +125,7 @@ def _is_item(line: _Line) -> bool:
 
 
 def _lines(text: str) -> list[_Line]:
-    lines = [_line(found.start(), found.group()) for found in re.finditer(r"(?m)^ *+\S.*", text)]
+    lines = [_line(found.start(), found.group()) for found in _LINE.finditer(text)]
     for before, line, after in zip([None, *lines], lines, lines[1:], strict=False):
         stands_alone = before is None or before.role != "short"
         is_title = line.role == "short" and not line.text.endswith((".", ",", "!", '"'))
