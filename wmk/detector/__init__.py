@@ -1,14 +1,8 @@
 """Documents to results. Other packages import only what is listed here."""
 
+from wmk.detector.arguments import PathLike, TextOrIds, as_documents, as_paths
 from wmk.detector.decide import decide_search
-from wmk.detector.detector import (
-    Detector,
-    FullDetector,
-    PathLike,
-    TextOrIds,
-    as_documents,
-    as_paths,
-)
+from wmk.detector.detector import Detector, FullDetector
 from wmk.detector.explain.repetition import RepetitionResult, scan_repetition
 from wmk.detector.gate.baseline import Breach, scored_digest, text_digest
 from wmk.detector.gate.rules import Expectation, Gate

@@ -1,23 +1,21 @@
 """The library's detector."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 from operator import attrgetter, length_hint
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from wmk.config.files import Config, find_config
 from wmk.config.selection import Selection
-from wmk.core.arrays import Array
-from wmk.core.batch import as_token_ids
 from wmk.core.devices import Device, resolve_device
 from wmk.core.errors import WmkError
 from wmk.core.files import refuse_overwriting
 from wmk.core.kernel_choice import repeated
 from wmk.core.notes import Note
+from wmk.detector.arguments import PathLike, TextOrIds, as_document, as_documents, as_paths
 from wmk.detector.background import with_background
 from wmk.detector.gate.rules import Expectation, Gate
 from wmk.detector.gate.summary import Summary
@@ -29,7 +27,6 @@ from wmk.detector.result import Finding, Result
 from wmk.detector.scan.job import Job, Piece
 from wmk.detector.scan.run import Placement, Run
 from wmk.detector.settings import DEFAULT_ALPHA, DEFAULT_MIN_TOKENS, DEFAULT_TEMPERATURE, Settings
-from wmk.inputs import limits
 from wmk.inputs.document import Document, Prompt
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.shards.batching import batches
@@ -41,11 +38,7 @@ from wmk.schemes.watermark import Watermark
 from wmk.scoring.repetition.tracker import RepetitionSettings
 from wmk.scoring.scores.bayesian_params import load_params
 
-PathLike: TypeAlias = str | os.PathLike[str]
-TextOrIds: TypeAlias = str | Sequence[int] | Array
-
 _CALLS_FORETOLD = 64  # by each call after the first
-_NOT_A_TEXT = Note("bad_input", "a text must be a str or a list of token ids; decode bytes first")
 
 
 class Scan(Iterator[Result]):
@@ -168,7 +161,7 @@ class Detector:
     def detect(self, text: TextOrIds, *, prompt: Prompt | None = None) -> Result:
         """Check one text or list of token ids. Raises `WmkError` if it cannot be read."""
         with repeated(self._expected_calls()):
-            return _checked(examine(self._setup, [_document(text, prompt)])[0].result)
+            return _checked(examine(self._setup, [as_document(text, prompt)])[0].result)
 
     def detect_many(
         self, texts: Iterable[TextOrIds], *, prompts: Iterable[Prompt | None] | None = None
@@ -354,11 +347,6 @@ class FullDetector(Detector):
             yield from examine(self._setup, batch)
 
 
-def as_paths(paths: PathLike | Iterable[PathLike]) -> list[str]:
-    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-    return [os.fspath(path) for path in listed]
-
-
 def _results(findings: Sequence[Finding]) -> list[Result]:
     return [finding.result for finding in findings]
 
@@ -367,32 +355,3 @@ def _checked(result: Result) -> Result:
     if result.error:
         raise WmkError(result.error)
     return result
-
-
-def _document(text: TextOrIds, prompt: Prompt | None = None) -> Document:
-    if isinstance(text, str):
-        fits = len(text) <= limits.MAX_CHARACTERS
-        return (
-            Document(text, None, prompt)
-            if fits
-            else Document(error=Note("too_long", limits.TOO_LONG))
-        )
-    if text is None or type(text) is bytes:
-        return Document(error=_NOT_A_TEXT)
-    try:
-        return Document(None, as_token_ids(text), prompt)
-    except WmkError as error:
-        return Document(error=error.note)
-
-
-def as_documents(
-    texts: Iterable[TextOrIds], prompts: Iterable[Prompt | None] | None
-) -> Iterable[Document]:
-    if isinstance(texts, str) or isinstance(prompts, str):
-        raise WmkError("this takes a list of texts, and of prompts; for one, call detect")
-    if any(isinstance(given, Mapping) or hasattr(given, "columns") for given in (texts, prompts)):
-        # Iterating over one gives the names of its columns, which would be scored as clean.
-        raise WmkError('give one column of a table or DataFrame, such as frame["text"]')
-    if prompts is None:
-        return map(_document, texts)
-    return (_document(text, prompt) for text, prompt in zip(texts, prompts, strict=True))

@@ -1,21 +1,14 @@
-"""What a run, or one shard of it, adds up to; and whether that passes the gate."""
+"""What a run's totals mean: whether the gate passes, and what the reader must be told."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 from wmk.core.notes import Note
-from wmk.detector.gate.baseline import Known, scored_digest
-from wmk.detector.gate.rules import Gate
-from wmk.detector.gate.tallies import Run, Runs, Tally
+from wmk.detector.gate.tallies import Run, Tally
+from wmk.detector.gate.totals import Totals
 from wmk.detector.notes import STOPPED_EARLY, mostly_background, other_models
-from wmk.detector.power import has_low_power
-from wmk.detector.readings.overlap import Overlap
-from wmk.detector.result import Finding
-from wmk.inputs.document import FURTHER_PARTS
-from wmk.inputs.passed_over import PassedOver
 from wmk.scoring.intervals import share_interval
 from wmk.text.tokenizer import Tokenizer
 
@@ -28,14 +21,12 @@ _LISTED_COUNTS = (
     "background_tokens",
     "low_power",
 )
-_REMEMBERED_MODELS = 20
 _NAMED_GROUPS = 5
 NO_GROUPS = "--group-by found no value in any record; check its expression"
 
 
 @dataclass
-class Summary:
-    gate: Gate
+class Summary(Totals):
     assumed: Sequence[Note] = ()  # what the set-up took for granted
     tokenizers: Sequence[Tokenizer] = ()
     grouped: bool = False
@@ -44,124 +35,9 @@ class Summary:
     stopped_early: bool = False  # by --fail-fast
     scope: Sequence[Note] = ()  # what was looked for, where no watermark was named
 
-    passed_over: PassedOver = field(default_factory=PassedOver)
-    digests: dict[str, str] = field(default_factory=dict)  # of files, where a report needs them
-    verdicts: Counter[str] = field(default_factory=Counter)
-    watermarks: Counter[str] = field(default_factory=Counter)
-    answers: Counter[str] = field(default_factory=Counter)  # other detectors' verdicts
-    parts: Counter[str] = field(default_factory=Counter)
-    counts: Counter[str] = field(default_factory=Counter)  # of the other things that `add` counts
-    also_scanned: Counter[str] = field(default_factory=Counter)  # by part; they are no results
-    tested: Counter[int] = field(default_factory=Counter)  # by how many documents share one alpha
-    groups: dict[str | None, Tally] = field(default_factory=dict)
-    runs: Runs = field(default_factory=Runs)
-    group_runs: dict[str | None, Runs] = field(default_factory=dict)  # only for --max-run
-    known: set[Known] = field(default_factory=set)  # for --write-baseline
-    models: set[str] = field(default_factory=set)  # that the records of negatives name
-    overlap: Overlap = field(default_factory=Overlap)
-
-    def add(self, findings: Sequence[Finding]) -> None:
-        results = [finding.result for finding in findings]
-        self.verdicts.update([result.verdict for result in results])
-        self.watermarks.update([result.watermark for result in results if result.watermark])
-        self.parts.update([result.part for result in results])
-        self.counts.update(
-            repetition=sum([result.repetition.hit for result in results]),
-            tampering=sum([1 for result in results if result.tampering]),
-            reformatting=sum([1 for result in results if result.reformatting]),
-            labelled=sum([1 for result in results if result.labels]),
-            too_predictable=[result.reason for result in results].count("too_predictable"),
-            low_power=sum([1 for result in results if has_low_power(result)]),
-            mostly_background=sum(
-                [r.background_tokens > r.scored_tokens and not r.watermark for r in results]
-            ),
-            background_tokens=sum([result.background_tokens for result in results]),
-        )
-        self._count_chances(findings)
-        self.answers.update([answer.verdict for result in results for answer in result.detectors])
-        self.overlap.add([finding.excerpt for finding in findings if finding.excerpt])
-        if self.gate.is_set:
-            for finding in findings:
-                if not finding.result.error:
-                    self._tally(finding)
-        else:
-            self._tally_without_gate(findings)
-        self._remember_models(
-            {m for f in findings if (m := f.document.model) and f.result.verdict != "detected"}
-        )
-
-    def add_unreported(self, findings: Sequence[Finding]) -> None:
-        """Prompts and other strings in which nothing was found."""
-        self.also_scanned.update([finding.result.part for finding in findings])
-        self.counts["other_long_enough"] += sum(
-            [finding.long_enough and finding.result.part == "other" for finding in findings]
-        )
-        self._count_chances(findings)
-
-    def _count_chances(self, findings: Sequence[Finding]) -> None:
-        self.tested.update([f.document.sharing_alpha for f in findings if f.result.scored_tokens])
-
-    def _tally_without_gate(self, findings: Sequence[Finding]) -> None:
-        """Nothing can be a breach, so documents that are alike are counted together."""
-        kinds = Counter([(f.result.group, f.long_enough, f.result.verdict) for f in findings])
-        for (group, is_judged, verdict), count in kinds.items():
-            if verdict != "error":
-                judged = count * is_judged
-                tally = Tally(count, judged, judged * (verdict == "detected"))
-                self.groups.setdefault(group, Tally()).merge(tally)
-
-    def _tally(self, finding: Finding) -> None:
-        gate, result = self.gate, finding.result
-        rules = gate.broken_rules(finding)
-        breaches = gate.breaches(finding) if rules else ()
-        if rules:
-            self.counts.update(accepted=len(rules) - len(breaches), loops="repetition" in breaches)
-            self.counts.update(label_breaches="label" in breaches)
-            if gate.new_baseline:
-                self.known.update((rule, scored_digest(finding)) for rule in rules)
-        # A record's other strings can break a gate, but never help to meet it.
-        only_counted = result.part in FURTHER_PARTS and "watermark-found" not in breaches
-        if not gate.covers(result.part) or only_counted:
-            self.counts["other_long_enough"] += result.part == "other"
-            return
-        tally = self.groups.get(result.group) or self.groups.setdefault(result.group, Tally())
-        tally.documents += 1
-        if gate.judges(finding):
-            tally.judged += 1
-            tally.detected += result.verdict == "detected"
-            is_breach = bool(breaches and breaches[0] not in ("repetition", "label"))
-            tally.breaches += is_breach
-            self.runs.add(result, is_breach)
-            if gate.max_run is not None:
-                self._runs_of(result.group).add(result, is_breach)
-        elif gate.excuses(result):
-            self.counts["excused"] += 1
-
-    def _runs_of(self, group: str | None) -> Runs:
-        return self.group_runs.get(group) or self.group_runs.setdefault(group, Runs())
-
-    def merge(self, later: "Summary") -> None:
-        self.passed_over.merge(later.passed_over)
-        self.digests |= later.digests
-        self.verdicts.update(later.verdicts)
-        self.watermarks.update(later.watermarks)
-        self.answers.update(later.answers)
-        self.parts.update(later.parts)
-        self.counts.update(later.counts)
-        self.also_scanned.update(later.also_scanned)
-        self.tested.update(later.tested)
-        for group, tally in later.groups.items():
-            self.groups.setdefault(group, Tally()).merge(tally)
-        self.runs.merge(later.runs)
-        for group, runs in later.group_runs.items():
-            self._runs_of(group).merge(runs)
-        self.known |= later.known
-        self.overlap.add(later.overlap.sample)
-        self._remember_models(later.models)
+    def merge(self, later: Self) -> None:
+        super().merge(later)
         self.pooled_alone = later.pooled_alone or self.pooled_alone
-
-    def _remember_models(self, more: set[str]) -> None:
-        self.models = set(sorted(self.models | more)[:_REMEMBERED_MODELS])
 
     @property
     def documents(self) -> int:
