@@ -118,6 +118,14 @@ def test_a_baseline_accepts_known_texts_wherever_they_move(run, tmp_path):
     assert (ran.status, [record["line"] for record in ran.records]) == (1, [2])
 
 
+def test_a_baseline_does_not_raise_the_rate_of_watermarked_documents(run, tmp_path):
+    rows = [{"text": text, "pod": "a"} for text in (YES, NO, NO, NO)]
+    flags = ("detect", write_lines(tmp_path / "a.jsonl", rows), *WATERMARKED, "--group-by", "pod")
+    run(*flags, "--write-baseline", "known.json")
+    ran = run(*flags, "--baseline", "known.json")
+    assert (ran.status, "Group a: 25.0% watermarked" in ran.out) == (0, True)
+
+
 def test_a_run_with_errors_leaves_the_baseline_alone(run, outage):
     flags = (*WATERMARKED, "--write-baseline", "known.json")
     assert run("detect", outage, *flags).status == 0

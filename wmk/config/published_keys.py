@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from wmk.core.errors import WmkError
-from wmk.schemes.keys import KeyLike
+from wmk.schemes.keys import KeyLike, parse_key
 from wmk.schemes.kgw import Kgw
 from wmk.schemes.watermark import Watermark
 from wmk.text.tokenizer import Tokenizer
@@ -116,6 +116,12 @@ PUBLISHED_KEYS: Sequence[PublishedKey] = (
     ),
     PublishedKey("unigram-default", "Unigram-Watermark's default", "unigram", 0),
 )
+_NUMBERS = [parse_key(published.key).numbers for published in PUBLISHED_KEYS]
+
+
+def is_published(numbers: tuple[int, ...]) -> bool:
+    """Whether a key is one of those, or its opening layers, under whichever scheme."""
+    return any(numbers == published[: len(numbers)] for published in _NUMBERS)
 
 
 def _has_config(tokenizer: Tokenizer) -> bool:

@@ -1,16 +1,15 @@
 """Keys that should not be deployed."""
 
-from wmk.config.published_keys import PUBLISHED_KEYS
+from wmk.config.published_keys import is_published
 from wmk.core.notes import Note
-from wmk.schemes.keys import Key, parse_key
+from wmk.schemes.keys import Key
 
 _SEARCHABLE = 2**40  # a random key is below this once in 16 million times
 _REMEDY = "make a random one with wmk init"
 
 
 def key_warning(key: Key) -> Note | None:
-    published = {number for each in PUBLISHED_KEYS for number in parse_key(each.key).numbers}
-    if set(key.numbers) <= published:
+    if is_published(key.numbers):
         sentence = (
             "the key is a published example or default, so anyone can forge or strip the mark"
         )

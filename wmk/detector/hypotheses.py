@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from wmk.config.published_keys import is_published
 from wmk.core.arrays import Array, Bools, Floats, Ints
 from wmk.core.batch import TokenBatch
 from wmk.core.errors import WmkError, has_extra, require_extra
@@ -39,7 +40,13 @@ from wmk.schemes.keys import Key
 from wmk.schemes.sglang_gumbel import SglangGumbel
 from wmk.schemes.synthid import SynthId
 from wmk.schemes.tenants import TENANT_SCHEMES, Tenants
-from wmk.schemes.watermark import Watermark, keyed_scheme, secret_numbers, tenants_of
+from wmk.schemes.watermark import (
+    Watermark,
+    keyed_scheme,
+    master_numbers,
+    secret_numbers,
+    tenants_of,
+)
 from wmk.scoring.scores.statistic import Statistic
 from wmk.text.tokenizer import Tokenizer, load_tokenizer
 
@@ -215,6 +222,15 @@ class Setup:
     def is_keyless(self) -> bool:
         """Whether it holds no secret key, as for `wmk inspect`."""
         return all(watermark.name in self.published for watermark in self.watermarks)
+
+    @cached_property
+    def public_keys(self) -> Mapping[str, str]:
+        """`published`, or else the user's own watermarks that have such a key."""
+        return self.published or {
+            mark.name: "a published example"
+            for mark in self.watermarks
+            if is_published(master_numbers(mark))
+        }
 
     @cached_property
     def keys(self) -> frozenset[int]:

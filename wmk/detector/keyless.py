@@ -49,23 +49,28 @@ def add_keyless_evidence(
     for number in suspects:
         if labels := labels_of(documents[number], setup.settings.trust):
             findings[number].result = structs.replace(findings[number].result, labels=labels)
-    if not setup.is_keyless:
-        return
-    for document, finding in zip(documents, findings, strict=True):
-        if finding.result.watermark:
-            _name_published_keys(setup, finding)
-        if setup.remotes and not document.error:
-            answers = tuple(remote.ask(document.text) for remote in setup.remotes)
-            finding.result = structs.replace(finding.result, detectors=answers)
+    if setup.public_keys:
+        for finding in findings:
+            if finding.result.watermark:
+                _name_published_keys(setup, finding)
+    if setup.remotes:
+        for document, finding in zip(documents, findings, strict=True):
+            if not document.error:
+                answers = tuple(remote.ask(document.text) for remote in setup.remotes)
+                finding.result = structs.replace(finding.result, detectors=answers)
 
 
 def _name_published_keys(setup: Setup, finding: Finding) -> None:
     result = finding.result
     others = (*result.ambiguous_with, *(match.name for match in result.also_detected))
-    names = [result.watermark or "", *others]
+    names = [name for name in (result.watermark or "", *others) if name in setup.public_keys]
+    if not names:
+        return
+    matched = (h for h in setup.hypotheses if h.tried.name in names)
     note = published_key(
-        list(dict.fromkeys(setup.published[name] for name in names)),
-        short_context=all(h.shares_common_words for h in setup.hypotheses if h.tried.name in names),
+        list(dict.fromkeys(setup.public_keys[name] for name in names)),
+        # With a key of the user's own, the run warns of this.
+        short_context=setup.is_keyless and all(h.shares_common_words for h in matched),
     )
     finding.notes += (note,)
     finding.result = structs.replace(result, notes=(*result.notes, str(note)))

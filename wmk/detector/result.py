@@ -110,6 +110,12 @@ def is_unanswered(result: Result) -> bool:
     return any(answer.error for answer in result.detectors)
 
 
+def has_only_other_evidence(result: Result) -> bool:
+    """Whether a label or another detector says something of a text in which wmk found no mark."""
+    is_reported = any(answer.verdict == "detected" for answer in result.detectors)
+    return bool(result.labels or is_reported) and result.verdict not in ("detected", "error")
+
+
 @dataclass(frozen=True)
 class Trace:
     """Evidence token by token. It helps a forger, so it is no part of a `Result`."""

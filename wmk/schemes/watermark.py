@@ -89,6 +89,11 @@ def secret_numbers(watermark: Watermark) -> tuple[int, ...]:
     return (*watermark._keyed.key.numbers, *watermark._derived_from)
 
 
+def master_numbers(watermark: Watermark) -> tuple[int, ...]:
+    """Its key, or the one that a tenant's was derived from."""
+    return watermark._derived_from or watermark._keyed.key.numbers
+
+
 def tenants_of(watermark: Watermark) -> Tenants | None:
     return watermark._tenants
 

@@ -88,13 +88,16 @@ class Summary(Totals):
 
     def assumptions(self) -> list[Note]:
         """Only where there is a negative, since a wrong guess looks exactly like no mark."""
+        found = self.verdicts["detected"] + self.counts["other_evidence"]
+        found_in_all = found + self.verdicts["error"] == self.documents
+        scope = [note for note in self.scope if not (found_in_all and note.code == "shows_nothing")]
         if not (self.verdicts["not_detected"] or self.verdicts["inconclusive"]):
-            return list(self.scope) if self.verdicts["detected"] else []
+            return scope if self.verdicts["detected"] else []
         others = [m for m in sorted(self.models) if not any(t.is_named(m) for t in self.tokenizers)]
         if not (others and self.tokenizers):
-            return [*self.scope, *self.assumed]
+            return [*scope, *self.assumed]
         mismatch = other_models(others, [t.source for t in self.tokenizers])
-        return [*self.scope, *self.assumed, mismatch]
+        return [*scope, *self.assumed, mismatch]
 
     def warnings(self) -> list[Note]:
         warnings = [*self.warned, *self.overlap.warnings()]
@@ -148,9 +151,10 @@ class Summary(Totals):
     def _missed_shares(self, group: str | None, min_rate: float, min_judged: float) -> list[str]:
         tally, where, reasons = self.groups[group], self._where(group), []
         if tally.judged and tally.complying / tally.judged < min_rate:
+            known = " or in the baseline" if self.counts["accepted"] else ""
             reasons.append(
                 f"{where}{tally.complying:,} of {tally.judged:,} judged documents are "
-                f"{self.gate.expect}, and {min_rate * 100:g}% must be"
+                f"{self.gate.expect}{known}, and {min_rate * 100:g}% must be"
             )
         if tally.judged / tally.documents < min_judged:
             reasons.append(
@@ -181,13 +185,17 @@ class Summary(Totals):
         return 1 if self.failures() else 0
 
     def group_rates(self) -> list[dict[str, Any]]:
-        """By name. A rate is of the judged: the share that complies, or else that is detected."""
+        """By name. A rate is the share of the judged that is as expected, or else detected.
+
+        It takes no account of a baseline, which forgives a document and does not change it.
+        """
         if not self.grouped:
             return []
         rates, groups = [], (self.pooled_alone or self).groups
         for group in sorted(groups, key=lambda name: (name is None, name)):
             tally = groups[group]
-            count = tally.complying if self.gate.expect else tally.detected
+            wants_none = self.gate.expect == "unwatermarked"
+            count = tally.judged - tally.detected if wants_none else tally.detected
             low, high = share_interval(count, tally.judged)
             rates.append(
                 {

@@ -1,5 +1,6 @@
 """What the findings of a run, or of one shard of it, add up to."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
@@ -10,7 +11,7 @@ from wmk.detector.gate.rules import Gate
 from wmk.detector.gate.tallies import Runs, Tally
 from wmk.detector.power import has_low_power
 from wmk.detector.readings.overlap import Overlap
-from wmk.detector.result import Finding
+from wmk.detector.result import Finding, has_only_other_evidence
 from wmk.inputs.document import FURTHER_PARTS
 from wmk.inputs.passed_over import PassedOver
 
@@ -36,6 +37,7 @@ class Totals:
     known: set[Known] = field(default_factory=set)  # for --write-baseline
     models: set[str] = field(default_factory=set)  # that the records of negatives name
     overlap: Overlap = field(default_factory=Overlap)
+    weakest: float = -math.inf  # the greatest log10_p of a detection
 
     def add(self, findings: Sequence[Finding]) -> None:
         results = [finding.result for finding in findings]
@@ -47,6 +49,9 @@ class Totals:
             tampering=sum([1 for result in results if result.tampering]),
             reformatting=sum([1 for result in results if result.reformatting]),
             labelled=sum([1 for result in results if result.labels]),
+            other_evidence=sum(
+                [has_only_other_evidence(r) for r in results if r.labels or r.detectors]
+            ),
             too_predictable=[result.reason for result in results].count("too_predictable"),
             low_power=sum([1 for result in results if has_low_power(result)]),
             mostly_background=sum(
@@ -54,6 +59,7 @@ class Totals:
             ),
             background_tokens=sum([result.background_tokens for result in results]),
         )
+        self.weakest = max([self.weakest, *[r.log10_p or 0 for r in results if r.watermark]])
         self._count_chances(findings)
         self.answers.update([answer.verdict for result in results for answer in result.detectors])
         self.overlap.add([finding.excerpt for finding in findings if finding.excerpt])
@@ -133,6 +139,7 @@ class Totals:
         for group, runs in later.group_runs.items():
             self._runs_of(group).merge(runs)
         self.known |= later.known
+        self.weakest = max(self.weakest, later.weakest)
         self.overlap.add(later.overlap.sample)
         self._remember_models(later.models)
 
