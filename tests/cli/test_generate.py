@@ -155,3 +155,15 @@ def test_a_cache_that_detect_filled_does_not_cost_the_chat_template(tmp_path):
     assert b"<|im_start|>user" in subprocess.check_output(
         [sys.executable, "-c", code], env=environment
     )
+
+
+def test_samples_are_fresh_draws_for_each_prompt_and_are_read_back_apart(run):
+    prompts = write_lines(Path("p.jsonl"), [{"prompt": "Once", "id": "a"}, {"prompt": "The"}])
+    flags = (*SMALL, "--no-watermark", "--max-new-tokens", 8, "--min-new-tokens", 8)
+    rows = run("generate", "--requests", prompts, "--samples", 3, *flags).records
+    assert [row["prompt"] for row in rows] == ["Once"] * 3 + ["The"] * 3
+    assert len({row["text"] for row in rows}) == 6
+    found = run("detect", write_lines(Path("r.jsonl"), rows), "--key", KEY, "--format", "jsonl")
+    assert len(found.records) == 6
+    assert len(run("generate", "Once", "--samples", 2, *flags).records) == 2
+    assert "--samples must be" in run("generate", "Once", "--samples", 0, *flags).err

@@ -72,6 +72,7 @@ class Document(msgspec.Struct, gc=False):
     asides: tuple[Aside, ...] = ()
     read_as: Rendering | None = None  # in a finding, the rendering that `text` now is
     tenant: str | None = None  # by --tenant-field
+    hit_limit: bool = False  # by its finish reason, the reply was cut off
     labels: tuple[Label, ...] = ()  # in its file's metadata; the detector finds those in a text
 
     @property

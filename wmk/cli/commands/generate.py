@@ -58,6 +58,9 @@ def generate(
         flag(INPUT, "Give the model the prompt as it is, without its chat template.", "--raw"),
     ] = False,
     sampling: SamplingFlags,
+    samples: Annotated[
+        int, flag(SAMPLING, "Generate this many replies to each prompt.", metavar="N")
+    ] = 1,
     repetition: Annotated[
         list[str] | None,
         flag(SAMPLING, "Change what counts as a loop, as in min_repeats=5.", metavar="NAME=VALUE"),
@@ -75,7 +78,7 @@ def generate(
     output_format: Annotated[
         Format | None,
         flag(
-            OUTPUT, "Choose the output. The default is text, or jsonl for --requests.", "--format"
+            OUTPUT, "Choose the output. The default is text, or jsonl for many replies.", "--format"
         ),
     ] = None,
     output_path: Annotated[
@@ -86,14 +89,14 @@ def generate(
     """Generate text that carries a watermark.
 
     wmk generate "Write a story about a lighthouse." > story.txt
-    wmk generate --requests prompts.jsonl -o marked.jsonl
+    wmk generate --requests prompts.jsonl --samples 4 -o marked.jsonl
     """
     if (prompt is None) == (requests is None):
         raise WmkError('give either a prompt, as in wmk generate "Write a story.", or --requests')
     if no_watermark and tenant is not None:
         raise WmkError("give --tenant or --no-watermark, not both")
-    if batch_size < 1:
-        raise WmkError("--batch-size must be 1 or more")
+    if min(batch_size, samples) < 1:
+        raise WmkError(f"{'--samples' if samples < 1 else '--batch-size'} must be 1 or more")
     defaults = Options(
         **asdict(sampling), logprobs=logprobs, prompt_logprobs=prompt_logprobs, raw=raw
     )
@@ -104,6 +107,8 @@ def generate(
         asked = [
             Request(prompt or "", defaults, None if no_watermark else selection.one_watermark())
         ]
+    asked = [request for request in asked for _ in range(samples)]
+    many = bool(requests) or samples > 1
     if not no_watermark and (warning := selection.one_watermark_warning()):
         warn(warning)
     with_logprobs = any(
@@ -111,7 +116,7 @@ def generate(
     )
     if with_logprobs and output_format == "text":
         raise WmkError("logprobs need --format jsonl or openai")
-    chosen_format = output_format or ("jsonl" if requests or with_logprobs else "text")
+    chosen_format = output_format or ("jsonl" if many or with_logprobs else "text")
     tracker_settings = named_values("--repetition", repetition)
     RepetitionSettings.parse(tracker_settings)
     refuse_overwriting(output_path, [*filter(None, [requests]), *selection.own_files])
@@ -125,10 +130,10 @@ def generate(
     loaded = load_model(model, chosen_device)
     strength = StrengthCheck(loaded, asked)
     with (
-        progress("requests", len(asked)) if requests else nullcontext() as bar,
+        progress("requests", len(asked)) if many else nullcontext() as bar,
         output_path.open("w", encoding="utf-8") if output_path else nullcontext(sys.stdout) as out,
     ):
-        writer = CompletionWriter(out, loaded, chosen_format, live=not requests and out.isatty())
+        writer = CompletionWriter(out, loaded, chosen_format, live=not many and out.isatty())
         for completion in Decoder(loaded, tracker_settings, writer.on_token).run(asked, batch_size):
             writer.write(completion)
             strength.add(completion)
