@@ -15,7 +15,7 @@ import numpy as np
 from common import MODEL, read_rows, run_sections
 
 import wmk
-from wmk.detector import FullDetector
+from wmk.detector import examiner_of
 from wmk.text.sentences import sentence_ranges
 from wmk.text.tokenizer import load_tokenizer
 
@@ -38,7 +38,7 @@ def large_model(folder: Path) -> tuple[wmk.Watermark, list[str]]:
 
 def supported(arguments):
     mark, answers = large_model(arguments.folder)
-    detector = FullDetector.of(wmk.Detector(mark)).changed(place=True)  # as a statement does
+    detector = examiner_of(wmk.Detector(mark)).changed(with_spans=True)  # as a statement does
     human = texts_of(arguments.folder / "human.jsonl")
     news = [text for text in human if len(text) > 1500 and not re.search(r"\n| \.", text[:1500])]
     chance, counts = random.Random(0), np.zeros((3, 2))

@@ -109,7 +109,7 @@ def test_bad_input_gets_one_line_and_status_2(run, story, flags, cause):
 
 
 def test_an_unexpected_error_is_status_2_and_shows_no_key(run, story, monkeypatch):
-    monkeypatch.setattr("wmk.cli.commands.detect._detector", lambda *_, **__: {}[KEY])
+    monkeypatch.setattr("wmk.cli.flags.scoring.Examiner", lambda *_, **__: {}[KEY])
     ran = run("detect", story, "--key", KEY)
     assert (ran.status, "internal error" in ran.err, KEY in ran.err) == (2, True, False)
 

@@ -10,7 +10,7 @@ import wmk
 from tests.schemes.promise import marked_ids
 from tests.support import MODEL, batch_of, random_ids, write_lines
 from wmk.cli.output import searching
-from wmk.detector import FullDetector
+from wmk.detector import examiner_of
 from wmk.detector.readings.readings import Alternative, Readings
 from wmk.detector.trials.key_search import best_keys
 from wmk.inputs.document import Document
@@ -49,7 +49,7 @@ def test_the_kernel_ranks_keys_as_their_own_sums_do(scheme, width):
 
     def hypothesis(key):
         mark = wmk.Watermark(int(key) % 2**64, scheme=scheme, context_width=width)
-        return FullDetector.of(wmk.Detector(mark)).setup.hypotheses[0]
+        return examiner_of(wmk.Detector(mark)).setup.hypotheses[0]
 
     first = hypothesis(0)
     readings = Readings(first.tokenizer, [Document()] * 2, batch, [True] * 2, [Alternative(0)])
@@ -117,7 +117,7 @@ def test_a_long_list_of_entries_gives_what_each_alone_does():
     entries = [wmk.Watermark(key, name=f"entry-{key}") for key in range(300)]
     text = written(entries[123]) + written(entries[7], 2)
     result, alone = wmk.Detector(entries).detect(text), wmk.Detector(entries[123]).detect(text)
-    assert FullDetector.of(wmk.Detector(entries)).setup.searched_keys == 300
+    assert examiner_of(wmk.Detector(entries)).setup.searched_keys == 300
     assert (result.watermark, result.tenant, len(result.tried)) == ("entry-123", None, 300)
     assert [match.name for match in result.also_detected] == ["entry-7"]
     assert result.log10_p == pytest.approx(alone.log10_p + math.log10(300))
@@ -126,7 +126,7 @@ def test_a_long_list_of_entries_gives_what_each_alone_does():
 def test_a_client_without_scores_never_sees_the_tenant():
     entry = wmk.Watermark(42, tenants=IDS)
     document = Document(token_ids=np.array(written(entry.for_tenant("acct-9")), np.uint32))
-    (finding,) = FullDetector.of(wmk.Detector(entry)).findings([document])
+    (finding,) = examiner_of(wmk.Detector(entry)).findings([document])
     assert finding.result.tenant == "acct-9"
     assert "acct" not in repr(verdict_only(document, finding))
 

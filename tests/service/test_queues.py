@@ -7,7 +7,7 @@ import pytest
 
 from wmk.core.errors import WmkError
 from wmk.core.subprocesses import Subprocess
-from wmk.detector import Detector, FullDetector
+from wmk.detector import Detector, examiner_of
 from wmk.service import queues
 from wmk.service.clients import Client
 from wmk.service.limits import Limits
@@ -104,7 +104,7 @@ def test_a_slow_large_file_does_not_hold_up_another(monkeypatch):
         return Echo([])
 
     async def main():
-        all_queues = Queues(WorkerSettings(detector=FullDetector.of(Detector(key=1))), Limits())
+        all_queues = Queues(WorkerSettings(examiner=examiner_of(Detector(key=1))), Limits())
         queue = all_queues.of(Task("/v1/check", b"x" * 2_000_000, b"boundary", True))
         await all_queues.open()
         slow = asyncio.create_task(queue.reply(task(b"slow"), ONE))

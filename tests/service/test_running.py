@@ -15,7 +15,7 @@ import pytest
 from tests.service.serving import Server, counters, wait_until
 from tests.support import KEY, MARKED, completions
 from wmk.core.errors import WmkError
-from wmk.detector import Detector, FullDetector
+from wmk.detector import Detector, examiner_of
 from wmk.service import clients
 from wmk.service.bodies import Bodies, Held
 from wmk.service.clients import LOCAL, Client, append_client, read_clients, reread_clients
@@ -203,7 +203,7 @@ def test_keys_whose_workers_cannot_start_are_not_put_in_force(monkeypatch, caplo
         await asyncio.sleep(3600)
 
     async def main():
-        old, new = (WorkerSettings(detector=FullDetector.of(Detector(key=key))) for key in (1, 2))
+        old, new = (WorkerSettings(examiner=examiner_of(Detector(key=key))) for key in (1, 2))
         logged, asked = asyncio.Queue(), asyncio.Event()
         keys = KeysInForce(old, lambda: new, Limits(), logged.put_nowait)
         queues, reloading = keys.queues, asyncio.create_task(keys.reload_when(asked))

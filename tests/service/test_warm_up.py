@@ -10,7 +10,7 @@ from numba.core.dispatcher import Dispatcher
 import wmk
 from tests.support import COMPLETIONS, CONFIG
 from wmk.core.kernel_choice import repeated
-from wmk.detector import FullDetector
+from wmk.detector import examiner_of
 from wmk.inputs.document import Document
 from wmk.service.worker.warm_up import warm_up
 
@@ -20,7 +20,7 @@ def loaded():
     return {(k.__name__, signature) for k in kernels for signature in k.signatures}
 
 marks = [m for m in wmk.load_watermarks(CONFIG) if m.name in ("synthid", "synthid-hf", "gumbel")]
-detector = FullDetector.of(wmk.Detector(marks, device="cpu"))
+detector = examiner_of(wmk.Detector(marks, device="cpu"))
 warm_up(detector)
 before = loaded()
 for tokenizer in detector.setup.by_tokenizer:

@@ -1,13 +1,16 @@
 """Documents to results. Other packages import only what is listed here."""
 
 from wmk.detector.arguments import PathLike, TextOrIds, as_documents, as_paths
+from wmk.detector.background import with_background
 from wmk.detector.decide import decide_search
-from wmk.detector.detector import Detector, FullDetector
+from wmk.detector.detector import Detector, examiner_of
+from wmk.detector.examiner import Examiner
 from wmk.detector.explain.repetition import RepetitionResult, scan_repetition
 from wmk.detector.gate.baseline import Breach, scored_digest, text_digest
 from wmk.detector.gate.rules import Expectation, Gate
 from wmk.detector.gate.summary import NO_GROUPS, Summary, group_name
 from wmk.detector.hypotheses import Setup
+from wmk.detector.keyless import keyless_setup
 from wmk.detector.pipeline import model_score_name, whole_trials
 from wmk.detector.pool import Pool
 from wmk.detector.power import has_low_power
@@ -44,9 +47,9 @@ __all__ = [
     "NO_GROUPS",
     "Breach",
     "Detector",
+    "Examiner",
     "Expectation",
     "Finding",
-    "FullDetector",
     "Gate",
     "Kind",
     "Location",
@@ -74,8 +77,10 @@ __all__ = [
     "as_paths",
     "count_kinds",
     "decide_search",
+    "examiner_of",
     "group_name",
     "has_low_power",
+    "keyless_setup",
     "likeliest_ids",
     "model_score_name",
     "relate",
@@ -86,4 +91,5 @@ __all__ = [
     "watching_searches",
     "watermark_label",
     "whole_trials",
+    "with_background",
 ]

@@ -38,7 +38,14 @@ def with_background(setup: Setup, paths: Sequence[str], read_options: ReadOption
         raise WmkError("--background takes a file or a folder, not stdin; save the text first")
     read_options = replace(read_options, unreadable_is_error=True)
     plain = setup.changed(
-        model=None, prompt=None, locate=False, tenants="none", alpha=_PLAINLY_MARKED
+        model=None,
+        prompt=None,
+        locate=False,
+        trace=False,
+        with_spans=False,
+        tenants="none",
+        device="cpu",
+        alpha=_PLAINLY_MARKED,
     )
     sources, by_path = zip(*(_read(plain, path, read_options) for path in paths), strict=True)
     common = {

@@ -1,8 +1,6 @@
-"""The library's detector."""
+"""The library's detector: arguments become settings, and `Examiner` does the work."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from operator import attrgetter, length_hint
 from pathlib import Path
@@ -12,28 +10,20 @@ from wmk.config.files import Config, find_config
 from wmk.config.selection import Selection
 from wmk.core.devices import Device, resolve_device
 from wmk.core.errors import WmkError
-from wmk.core.files import refuse_overwriting
 from wmk.core.kernel_choice import repeated
-from wmk.core.notes import Note
 from wmk.detector.arguments import PathLike, TextOrIds, as_document, as_documents, as_paths
 from wmk.detector.background import with_background
+from wmk.detector.examiner import Examiner, raise_if_error
 from wmk.detector.gate.rules import Expectation, Gate
-from wmk.detector.gate.summary import Summary
 from wmk.detector.hypotheses import Setup
-from wmk.detector.keyless import keyless_setup
-from wmk.detector.pipeline import batch_tokens, examine, examine_all
-from wmk.detector.pool import Pool
+from wmk.detector.pipeline import examine_all
 from wmk.detector.result import Finding, Result
-from wmk.detector.scan.job import Job, Piece
 from wmk.detector.scan.run import Placement, Run
 from wmk.detector.settings import DEFAULT_ALPHA, DEFAULT_MIN_TOKENS, DEFAULT_TEMPERATURE, Settings
-from wmk.inputs.document import Document, Prompt
+from wmk.inputs.document import Prompt
 from wmk.inputs.options import ReadOptions
-from wmk.inputs.shards.batching import batches
 from wmk.labels.c2pa_verifier import read_trust
-from wmk.remote.client import RemoteDetector
 from wmk.schemes.keys import KeyLike
-from wmk.schemes.tenants import require_tenant_scheme
 from wmk.schemes.watermark import Watermark
 from wmk.scoring.repetition.tracker import RepetitionSettings
 from wmk.scoring.scores.bayesian_params import load_params
@@ -153,35 +143,27 @@ class Detector:
             trust=read_trust(as_paths(trust)),
         )
         setup = with_background(Setup.of(chosen, settings), as_paths(background), ReadOptions())
-        self._start(setup, selection)
-
-    def _start(self, setup: Setup, selection: Selection | None) -> None:
-        self._setup, self._selection, self._calls = setup, selection, 0
+        self._examiner, self._calls = Examiner(setup, selection), 0
 
     def detect(self, text: TextOrIds, *, prompt: Prompt | None = None) -> Result:
         """Check one text or list of token ids. Raises `WmkError` if it cannot be read."""
         with repeated(self._expected_calls()):
-            return _checked(examine(self._setup, [as_document(text, prompt)])[0].result)
+            (finding,) = self._examiner.findings([as_document(text, prompt)])
+        return raise_if_error(finding.result)
 
     def detect_many(
         self, texts: Iterable[TextOrIds], *, prompts: Iterable[Prompt | None] | None = None
     ) -> list[Result]:
         """Check each, in batches. One that cannot be read gets the verdict `error`."""
         expected = length_hint(texts) * self._expected_calls()
-        found = examine_all(self._setup, as_documents(texts, prompts), expected)
+        found = examine_all(self._examiner.setup, as_documents(texts, prompts), expected)
         return list(map(attrgetter("result"), chain.from_iterable(found)))
 
     def detect_pooled(
         self, texts: Iterable[TextOrIds], *, prompts: Iterable[Prompt | None] | None = None
     ) -> Result:
         """Check them all as one text. Raises `WmkError` if any cannot be read."""
-        pool = Pool(self._setup)
-        for batch in batches(as_documents(texts, prompts)):
-            for unreadable in pool.add(batch):
-                _checked(unreadable.result)
-        if finding := pool.finding():
-            return _checked(finding.result)
-        raise WmkError("there is nothing to pool; give at least one text")
+        return self._examiner.pooled(as_documents(texts, prompts))
 
     def scan(
         self,
@@ -228,7 +210,7 @@ class Detector:
             own_files=[Path(path) for path in (baseline, write_baseline) if path],
         )
         gate = Gate.of(
-            self._setup.settings,
+            self._examiner.setup.settings,
             expect=expect,
             min_rate=min_rate,
             min_judged=min_judged,
@@ -240,52 +222,9 @@ class Detector:
             baseline=Path(baseline) if baseline else None,
             write_baseline=Path(write_baseline) if write_baseline else None,
         )
-        detector = FullDetector.of(self).by_named_tenants() if tenant_field else self
-        return Scan(
-            detector._run(as_paths(paths), read_options, gate, _results, Placement(jobs=jobs))
-        )
-
-    def _run(
-        self,
-        paths: Sequence[str],
-        read_options: ReadOptions,
-        gate: Gate,
-        encode: Callable[[Sequence[Finding]], Piece],
-        placement: Placement,
-        *,
-        needs_digests: bool = False,
-    ) -> Run[Piece]:
-        selection = self._selection
-        own_files = [*read_options.own_files, *(selection.own_files if selection else ())]
-        if selection:
-            kept = [path for path in selection.own_files if path != selection.config.baseline]
-            refuse_overwriting(gate.new_baseline, kept, "--write-baseline")
-        setup = self._setup
-        read_options = replace(read_options, own_files=own_files, trust=setup.settings.trust)
-        read_options = gate.applied_to(read_options)
-        if gate.expect == "watermarked" and setup.settings.locate is None:
-            setup = setup.changed(locate=False)  # one marked passage does not make a marked answer
-        job = Job(setup, read_options, gate, encode, needs_digests)
-        summary = self._summary(gate, grouped=read_options.group_by is not None)
-        return Run(job, paths, placement, summary)
-
-    def _summary(self, gate: Gate, *, grouped: bool = False) -> Summary:
-        """An empty one, for a whole run."""
-        setup = self._setup
-        tokenizers = list(setup.by_tokenizer)
-        return Summary(
-            gate,
-            self._assumptions,
-            tokenizers,
-            grouped,
-            warned=setup.warnings(),
-            scope=setup.scope(),
-        )
-
-    @cached_property
-    def _assumptions(self) -> list[Note]:
-        chosen = self._selection.assumptions() if self._selection else []
-        return [*chosen, *self._setup.assumptions()]
+        examiner = self._examiner.changed(tenants="named") if tenant_field else self._examiner
+        run = examiner.scan(as_paths(paths), read_options, gate, _results, Placement(jobs=jobs))
+        return Scan(run)
 
     def _expected_calls(self) -> int:
         """For choosing kernels. A detector that is called again is likely to be called often."""
@@ -293,65 +232,13 @@ class Detector:
         return 1 + _CALLS_FORETOLD * (self._calls - 1)
 
     def __repr__(self) -> str:
-        return f"Detector({list(self._setup.watermarks)!r})"
+        return f"Detector({list(self._examiner.setup.watermarks)!r})"
 
 
-class FullDetector(Detector):
-    """The same detector for wmk's commands and its service, which write reports from findings.
-
-    It is a class apart so that `Setup`, `Finding` and the like stay out of the public API.
-    """
-
-    def __init__(self, setup: Setup, selection: Selection | None = None) -> None:
-        self._start(setup, selection)
-
-    @classmethod
-    def of(cls, detector: Detector, selection: Selection | None = None) -> "FullDetector":
-        """`selection` is where its watermarks came from, if it does not know."""
-        return cls(detector._setup, selection or detector._selection)
-
-    @classmethod
-    def without_key(
-        cls, tokenizers: Sequence[str], remotes: Sequence[RemoteDetector], settings: Settings
-    ) -> "FullDetector":
-        return cls(keyless_setup(tokenizers, remotes, settings))
-
-    run = Detector._run
-    summary = Detector._summary
-
-    @property
-    def setup(self) -> Setup:
-        return self._setup
-
-    @property
-    def assumptions(self) -> list[Note]:
-        return self._assumptions
-
-    def changed(self, **settings: Any) -> "FullDetector":
-        return FullDetector(self._setup.changed(**settings), self._selection)
-
-    def by_named_tenants(self) -> "FullDetector":
-        """For a run with a `tenant_field`."""
-        setup = self._setup.changed(tenants="named")
-        for hypothesis in filter(setup.takes_named_tenant, setup.hypotheses):
-            require_tenant_scheme(hypothesis.scheme.name)
-            if hypothesis.tenant is not None:
-                raise WmkError("give --tenant or --tenant-field, not both")
-        return FullDetector(setup, self._selection)
-
-    def with_background(self, paths: Sequence[str], options: ReadOptions) -> "FullDetector":
-        return FullDetector(with_background(self._setup, paths, options), self._selection)
-
-    def findings(self, documents: Iterable[Document]) -> Iterator[Finding]:
-        for batch in batches(documents, batch_tokens(self._setup)):
-            yield from examine(self._setup, batch)
+def examiner_of(detector: Detector) -> Examiner:
+    """For wmk's own code. As an attribute, the engine would be part of the public API."""
+    return detector._examiner
 
 
 def _results(findings: Sequence[Finding]) -> list[Result]:
     return [finding.result for finding in findings]
-
-
-def _checked(result: Result) -> Result:
-    if result.error:
-        raise WmkError(result.error)
-    return result

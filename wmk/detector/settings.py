@@ -32,7 +32,7 @@ class Settings:
     device: str = "cpu"
     trace: bool = False
     tenants: Literal["all", "named", "none"] = "all"  # "named" tries each record's own alone
-    place: bool = False  # give any detection its spans, though there was no search
+    with_spans: bool = False  # give any detection its spans, though there was no search
     trust: str | None = None  # more certificates for C2PA signers, as PEM
 
     def __post_init__(self) -> None:

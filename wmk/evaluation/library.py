@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 from wmk.core.errors import WmkError
-from wmk.detector import Detector, FullDetector, PathLike, TextOrIds, as_documents, as_paths
+from wmk.detector import Detector, PathLike, TextOrIds, as_documents, as_paths, examiner_of
 from wmk.evaluation.figures import Evaluation
 from wmk.evaluation.measure import compare
 from wmk.evaluation.samples import MAX_DOCUMENTS, Marked, Sample, edited_set, owner_of, read_sample
@@ -37,7 +37,7 @@ def evaluate(
     """
     if not isinstance(detector, Detector):
         raise WmkError("evaluate takes a Detector first, as in evaluate(Detector(key=...), texts)")
-    setup = FullDetector.of(detector).setup
+    setup = examiner_of(detector).setup
     names = [watermark.name for watermark in setup.watermarks]
     originals, copies = {}, {name: dict[str, Sample]() for name in names}
     labelled: Mapping[Any, Texts] = marked if isinstance(marked, Mapping) else {None: marked}

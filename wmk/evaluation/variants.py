@@ -9,7 +9,7 @@ import numpy as np
 
 from wmk.core.arrays import Floats, TokenIds
 from wmk.core.errors import WmkError
-from wmk.detector import FullDetector, Setup, likeliest_ids, model_score_name
+from wmk.detector import Examiner, Setup, likeliest_ids, model_score_name
 from wmk.inputs.document import Document
 from wmk.schemes.families.tournament import SCORES, Tournament
 from wmk.schemes.watermark import Watermark, under_key
@@ -41,7 +41,7 @@ def as_ids(setup: Setup, sample: Documents) -> Documents:
 
 def p_values(setup: Setup, sample: Documents) -> Floats:
     found = []
-    for finding in FullDetector(setup).findings(sample):
+    for finding in Examiner(setup).findings(sample):
         if finding.result.error:
             raise WmkError(f"{finding.result.source or 'a text'}: {finding.result.error}")
         found.append(finding.result.p_value)

@@ -172,7 +172,7 @@ class Queues:
     def __init__(self, settings: WorkerSettings, limits: Limits) -> None:
         queue = partial(Queue, partial(Worker.started, settings, limits), limits.seconds)
         # A model takes so long over each text that a batch could pass the limit of time.
-        batch_bytes = 0 if settings.detector.setup.settings.model else _BATCH_BYTES
+        batch_bytes = 0 if settings.examiner.setup.settings.model else _BATCH_BYTES
         self._short_texts = queue(workers=1, places=512, batch_bytes=batch_bytes)
         self._others = queue(workers=_FILE_WORKERS, places=64)
         self._all = (self._short_texts, self._others)

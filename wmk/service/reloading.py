@@ -59,7 +59,7 @@ class KeysInForce:
     def _put_in_force(self, settings: WorkerSettings, digest: bytes, queues: Queues) -> None:
         self.queues, self._digest = queues, digest
         self.public_key = Signer(settings.signing_key).public_pem if settings.signing_key else None
-        names = [watermark.name for watermark in settings.detector.setup.watermarks]
+        names = [watermark.name for watermark in settings.examiner.setup.watermarks]
         self._named = f"{counted(len(names), 'watermark')}: {', '.join(names)}"
 
     async def open(self) -> None:

@@ -16,10 +16,9 @@ from wmk.cli.flags.watermark import (
     WatermarksFlags,
 )
 from wmk.cli.output.streams import tell
-from wmk.config.selection import Selection
 from wmk.core.errors import WmkError
 from wmk.core.files import refuse_overwriting, written_files
-from wmk.detector import NO_GROUPS, FullDetector
+from wmk.detector import NO_GROUPS
 from wmk.reports.base import RunDescription
 from wmk.reports.data.columns import parse_columns
 from wmk.reports.wording.result_wording import counted
@@ -54,15 +53,20 @@ def detect(
         raise WmkError("--pool gives its verdict only when the input ends; drop --metrics")
     saved = selection.config.detect
     inputs = inputs.with_saved(saved)
-    detector = _detector(selection, inputs, scoring, placing, reports)
-    if tenant_field:
-        detector = detector.by_named_tenants()
-    gate = gating.gate(selection.config, detector.setup.settings)
+    settings = scoring.settings(
+        saved,
+        on_cluster=bool(placing.ray),
+        trace=reports.explain or (reports.format == "html" and not placing.pool),
+        with_spans=reports.format in ("statement", "html"),
+        tenants="named" if tenant_field else "all",
+    )
+    examiner = scoring.examiner(selection, settings, inputs)
+    gate = gating.gate(selection.config, settings)
 
     given_files = [path for path in (reports.sign, scoring.bayesian_params) if path]
     given_files += scoring.trust or ()
     own_files = [*selection.own_files, *given_files, *filter(None, [gating.baseline])]
-    refuse_overwriting(reports.output_path, [*paths, *detector.setup.background_paths, *own_files])
+    refuse_overwriting(reports.output_path, [*paths, *examiner.setup.background_paths, *own_files])
     refuse_overwriting(gate.new_baseline, given_files, "--write-baseline")
     written = written_files(reports.output_path, gating.baseline, gate.new_baseline)
     read_options = replace(
@@ -72,7 +76,7 @@ def detect(
         tenant_field=tenant_field or None,
     )
     description = RunDescription(
-        setup=detector.setup,
+        setup=examiner.setup,
         gate=gate,
         read_options=read_options,
         quiet=reports.quiet,
@@ -80,8 +84,8 @@ def detect(
         colour=reports.wants_colour,
         operator=reports.operator,
     )
-    with monitoring.counting("detect", detector.setup) as count:
-        run = reports.scan(detector, paths, description, placing.placement(), count)
+    with monitoring.counting("detect", examiner.setup) as count:
+        run = reports.scan(examiner, paths, description, placing.placement(), count)
     summary = run.summary
     if run.save_baseline():
         tell(f"Wrote {counted(len(summary.known), 'known breach')} to {gate.new_baseline}.")
@@ -90,20 +94,3 @@ def detect(
     if summary.lacks_groups and not gate.is_set:  # a gate gives it as its reason
         raise WmkError(NO_GROUPS)
     raise typer.Exit(summary.exit_status)
-
-
-def _detector(
-    selection: Selection,
-    inputs: InputFlags,
-    scoring: ScoringFlags,
-    placing: PlacementFlags,
-    reports: ReportFlags,
-) -> FullDetector:
-    on_workers = bool(placing.ray) and scoring.device == "cuda"  # those GPUs are not this machine's
-    here = replace(scoring, device="cpu") if on_workers else scoring
-    detector = here.detector(selection, field=inputs.field, encoding=inputs.encoding)
-    if reports.explain or (reports.format == "html" and not placing.pool):
-        detector = detector.changed(trace=True)
-    if reports.format in ("statement", "html"):
-        detector = detector.changed(place=True)
-    return detector.changed(device="cuda") if on_workers else detector

@@ -113,7 +113,7 @@ def evaluate(
     if len(names) > 1 and with_text and not marks.watermark:
         selection = replace(selection, names=with_text)
     flags = ScoringFlags(**asdict(scoring))
-    setup = flags.detector(selection, field=inputs.field, encoding=inputs.encoding).setup
+    setup = flags.examiner(selection, inputs=inputs).setup
 
     sets = [*originals.values(), *(paths for own in copies.values() for paths in own.values())]
     every_path = [*(unmarked or ()), *(path for paths in sets for path in paths)]

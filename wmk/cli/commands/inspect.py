@@ -12,7 +12,7 @@ from wmk.cli.flags.output import Columns, Operator, Output, ReportFlags
 from wmk.cli.flags.scoring import Alpha, Jobs, PlacementFlags, Trust
 from wmk.cli.output.streams import warn
 from wmk.core.files import refuse_overwriting, written_files
-from wmk.detector import DEFAULT_ALPHA, FullDetector, Gate, Settings
+from wmk.detector import DEFAULT_ALPHA, Examiner, Gate, Settings, keyless_setup
 from wmk.labels.c2pa_verifier import read_trust
 from wmk.remote.addresses import parse_addresses
 from wmk.remote.apis import APIS
@@ -93,13 +93,13 @@ def inspect(
     refuse_overwriting(output_path, [*paths, *map(str, trust or ())])
     settings = Settings(
         alpha=first_given(alpha, default=DEFAULT_ALPHA),
-        place=output_format == "statement",
+        with_spans=output_format == "statement",
         trust=read_trust(trust or ()),
     )
-    detector = FullDetector.without_key(tokenizer or (), asking.remotes(), settings)
+    examiner = Examiner(keyless_setup(tokenizer or (), asking.remotes(), settings))
     own_files = [*(trust or ()), *written_files(output_path)]
     description = RunDescription(
-        setup=detector.setup,
+        setup=examiner.setup,
         gate=Gate.of(settings, fail_on_label=bool(fail_on_label)),
         read_options=replace(inputs.read_options(own_files), ocr=ocr),
         columns=parse_columns(columns or ()),
@@ -107,5 +107,5 @@ def inspect(
         operator=operator,
     )
     placement = PlacementFlags(jobs=jobs).placement()
-    run = reports.scan(detector, paths, description, placement)
+    run = reports.scan(examiner, paths, description, placement)
     raise typer.Exit(run.summary.exit_status)

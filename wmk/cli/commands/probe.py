@@ -16,6 +16,7 @@ from wmk.deployment.probe.client import Client
 from wmk.deployment.probe.judging import WayResult, failing
 from wmk.deployment.probe.run import Probe, choose_model
 from wmk.deployment.probe.ways import REQUESTS
+from wmk.inputs.document import Document
 from wmk.reports.escaping import inert_line
 from wmk.reports.terminal.probe import HEADER, conclusion_lines, row_lines
 
@@ -71,26 +72,26 @@ def probe(
     token = os.environ.get(token_env or _TOKEN_VARIABLE, "").strip()
     if token_env and not token:
         raise WmkError("the variable that --token-env names is not set; put the token in it")
-    detector = ScoringFlags().detector(marks.selection(tenant))
-    client = Client.of(url, timeout, token, detector.setup.keys)
-    detector.detect("A tokenizer that cannot be loaded should cost no requests.")
-    for warning in detector.setup.warnings():
+    examiner = ScoringFlags().examiner(marks.selection(tenant))
+    client = Client.of(url, timeout, token, examiner.setup.keys)
+    examiner.pooled([Document("A tokenizer that cannot be loaded should cost no requests.")])
+    for warning in examiner.setup.warnings():
         warn(warning)
-    model = model or choose_model(client, detector)
+    model = model or choose_model(client, examiner)
     tell(
         f"Sending {REQUESTS} requests to {client.address}, for {model}, with up to "
         f"{max_tokens} tokens a reply."
     )
 
     results: list[WayResult] = []
-    for result in Probe(client, detector, model, max_tokens).results():
+    for result in Probe(client, examiner, model, max_tokens).results():
         if output_format == "text":
             _show(row_lines(result) if results else [HEADER, *row_lines(result)])
         results.append(result)
     status, _ = failing(results, strict=strict)
-    tried = detector.setup.tried
+    tried = examiner.setup.tried
     if output_format == "text":
-        _show(["", *conclusion_lines(results, tried, detector.assumptions, strict=strict)])
+        _show(["", *conclusion_lines(results, tried, examiner.assumptions, strict=strict)])
     else:
         record = {"url": client.address, "model": model, "strict": strict, "status": status}
         print(msgspec.json.encode(record | {"tried": tried, "ways": results}).decode())

@@ -89,13 +89,13 @@ def serve(
 
     def settings_of(selection: Selection) -> WorkerSettings:
         signing_key = read_signing_key(sign) if sign else None
-        detector = scoring.detector(selection)
-        for note in detector.assumptions:
+        examiner = scoring.examiner(selection)
+        for note in examiner.assumptions:
             tell(str(note))
-        for warning in detector.setup.warnings():
+        for warning in examiner.setup.warnings():
             warn(warning)
         return WorkerSettings(
-            detector=detector, operator=operator, signing_key=signing_key, read_options=read_options
+            examiner=examiner, operator=operator, signing_key=signing_key, read_options=read_options
         )
 
     def reread() -> WorkerSettings:
@@ -106,7 +106,7 @@ def serve(
     with server.bound_socket(host, port, has_clients=bool(clients)) as bound:
         first = marks.selection()
         settings = settings_of(first)
-        with monitoring.counting("serve", settings.detector.setup) as count:
+        with monitoring.counting("serve", settings.examiner.setup) as count:
             keys = KeysInForce(settings, reread, limits, _log)
             server.run(bound, keys, access, limits, _log, count)
 

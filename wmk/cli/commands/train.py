@@ -12,8 +12,9 @@ from wmk.cli.flags.scoring import ScoringFlags
 from wmk.cli.flags.watermark import (
     WatermarkFlags,
 )
-from wmk.cli.output.streams import tell
+from wmk.cli.output.streams import tell, warn
 from wmk.core.files import output, refuse_overwriting
+from wmk.detector import Setup
 from wmk.evaluation import training
 from wmk.inputs.reader import Reader
 
@@ -36,7 +37,10 @@ def train(
     """
     selection = marks.selection()
     refuse_overwriting(output_path, [*paths, *selection.own_files])
-    setup = ScoringFlags().detector(selection, only_one=True).setup
+    settings = ScoringFlags().settings(selection.config.detect)
+    setup = Setup.of([selection.one_watermark()], settings)
+    if warning := selection.one_watermark_warning():
+        warn(warning)
     documents = Reader(inputs.read_options(selection.own_files)).read(paths)
     params, tokens = training.train(setup, documents, l2=l2, prior=prior)
     with output(output_path) as out:

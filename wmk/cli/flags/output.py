@@ -15,7 +15,7 @@ from wmk.cli.output.progress import progress
 from wmk.cli.output.searching import searching
 from wmk.core.errors import WmkError
 from wmk.core.files import output
-from wmk.detector import FullDetector, Kind, Placement, Run
+from wmk.detector import Examiner, Kind, Placement, Run
 from wmk.reports.base import Report, RunDescription
 from wmk.reports.registry import report_class
 
@@ -98,17 +98,17 @@ class ReportFlags:
 
     def scan(
         self,
-        detector: FullDetector,
+        examiner: Examiner,
         paths: Sequence[str],
         description: RunDescription,
         placement: Placement,
         count: Callable[[Mapping[Kind, int]], None] = lambda _: None,
     ) -> Run[Any]:
-        """Run the detector to its end, with the report on its way as results come."""
+        """Run the scan to its end, with the report on its way as results come."""
         # The encoder may go to workers, so it is a copy that holds nothing of what was written.
         report, encoder = self.report(description), self.report(description)
         with progress() as bar, output(self.output_path) as out:
-            run = detector.run(
+            run = examiner.scan(
                 paths,
                 description.read_options,
                 description.gate,
@@ -117,7 +117,7 @@ class ReportFlags:
                 needs_digests=report.needs_digests,
             )
             bar.total = run.size
-            with searching(detector.setup.searched_keys, bar) as advance:
+            with searching(examiner.setup.searched_keys, bar) as advance:
                 reporting.write_report(report, run, out, advance, count)
         reporting.conclude(run.summary, shown=self.format == "text" and not self.output_path)
         return run

@@ -1,25 +1,31 @@
-"""How texts are scored. Every command that scores builds its detector here."""
+"""How texts are scored. Every command that scores builds its examiner here."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from wmk.cli.flags.declaring import SCORING, first_given, flag, named_values, settings_flag
+from wmk.cli.flags.input import RecordFlags
 from wmk.cli.output.streams import warn
+from wmk.config.files import DetectDefaults
 from wmk.config.selection import Selection
 from wmk.core.cores import core_count
-from wmk.core.devices import Device
+from wmk.core.devices import Device, resolve_device
 from wmk.detector import (
     DEFAULT_ALPHA,
     DEFAULT_MIN_TOKENS,
     DEFAULT_TEMPERATURE,
-    Detector,
-    FullDetector,
+    Examiner,
     Placement,
+    Settings,
+    Setup,
     as_paths,
+    with_background,
 )
-from wmk.inputs.options import ReadOptions
+from wmk.labels.c2pa_verifier import read_trust
 from wmk.schemes.families.tournament import Tournament
+from wmk.scoring.repetition.tracker import RepetitionSettings
+from wmk.scoring.scores.bayesian_params import load_params
 
 Repetition = Annotated[
     list[str] | None,
@@ -124,45 +130,50 @@ class ScoringFlags(CommonScoringFlags):
     repetition: Repetition = None
     trust: Trust = None
 
-    def detector(
-        self,
-        selection: Selection,
-        *,
-        only_one: bool = False,
-        field: str | None = None,
-        encoding: str | None = None,
-    ) -> FullDetector:
-        """With wmk.toml's defaults. `field` and `encoding` are for reading the background."""
-        saved = selection.config.detect
-        plain = Detector(
-            selection.one_watermark() if only_one else selection.watermarks(),
+    def settings(
+        self, saved: DetectDefaults, *, on_cluster: bool = False, **for_command: Any
+    ) -> Settings:
+        """Fill in wmk.toml's defaults. `for_command` are settings that other flags decide."""
+        params = self.bayesian_params
+        is_remote_gpu = on_cluster and self.device == "cuda"  # which cannot be checked from here
+        return Settings(
             alpha=first_given(self.alpha, saved.alpha, default=DEFAULT_ALPHA),
             min_tokens=first_given(self.min_tokens, saved.min_tokens, default=DEFAULT_MIN_TOKENS),
-            score=self.score or (None if self.bayesian_params else saved.score),
-            bayesian_params=self.bayesian_params,
-            repetition=named_values("--repetition", self.repetition),
+            score=self.score or (None if params else saved.score),
+            bayesian=load_params(params) if params else None,
+            repetition=RepetitionSettings.parse(named_values("--repetition", self.repetition)),
             locate=self.locate,
             clean=not self.no_clean,
-            logprobs=not self.no_logprobs,
+            use_logprobs=not self.no_logprobs,
             model=self.model,
             temperature=self.temperature,
             prompt=self.prompt,
             raw=self.raw,
-            device=self.device,
-            trust=self.trust or (),
+            device=self.device if is_remote_gpu else resolve_device(self.device),
+            trust=read_trust(self.trust or ()),
+            **for_command,
         )
-        if only_one and (warning := selection.one_watermark_warning()):
-            warn(warning)
-        detector = FullDetector.of(plain, selection).with_background(
+
+    def examiner(
+        self,
+        selection: Selection,
+        settings: Settings | None = None,
+        inputs: RecordFlags | None = None,
+    ) -> Examiner:
+        """`inputs` say how to read the background."""
+        watermarks, inputs = selection.watermarks(), inputs or RecordFlags()
+        reading = RecordFlags(field=inputs.field, encoding=inputs.encoding)
+        setup = with_background(
+            Setup.of(watermarks, settings or self.settings(selection.config.detect)),
             as_paths(self.background or selection.config.background),
-            ReadOptions(field=field, encoding=encoding or "utf-8", own_files=selection.own_files),
+            reading.read_options(selection.own_files),
         )
         if not self.model and (self.raw or self.temperature != DEFAULT_TEMPERATURE):
             warn("--temperature and --raw have no effect without --model")
-        has_layers = any(isinstance(h.scheme, Tournament) for h in detector.setup.hypotheses)
+        has_layers = any(isinstance(h.scheme, Tournament) for h in setup.hypotheses)
         if (self.score or self.bayesian_params) and not has_layers:
             warn("--score and --bayesian-params apply only to the synthid schemes")
-        return detector
+        return Examiner(setup, selection)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,8 @@ from typing import Literal
 
 import msgspec
 
-from wmk.detector import Detector, Result, has_low_power
+from wmk.detector import Examiner, Result, has_low_power
+from wmk.inputs.document import Document
 
 Outcome = Literal["marked", "partly_marked", "not_marked", "refused", "inconclusive"]
 
@@ -30,14 +31,14 @@ class WayResult(msgspec.Struct, frozen=True):
     notes: tuple[str, ...] = ()
 
 
-def judge(detector: Detector, texts: Sequence[str]) -> tuple[Outcome, Result, int]:
+def judge(examiner: Examiner, texts: Sequence[str]) -> tuple[Outcome, Result, int]:
     """The outcome, the pooled result that it rests on, and how many texts are detected alone."""
-    pooled = detector.detect_pooled(texts)
-    results = detector.detect_many(texts)
-    missed = [text for text, r in zip(texts, results, strict=True) if r.verdict != "detected"]
+    documents = [Document(text) for text in texts]
+    pooled = examiner.pooled(documents)
+    missed = [f.document for f in examiner.findings(documents) if f.result.verdict != "detected"]
     detected = len(texts) - len(missed)
     # One marked reply can carry the pool, as where only a first choice or one replica is marked.
-    if detected and missed and _is_clear_miss(detector.detect_pooled(missed)):
+    if detected and missed and _is_clear_miss(examiner.pooled(missed)):
         return "partly_marked", pooled, detected
     if pooled.verdict == "detected":
         return "marked", pooled, detected

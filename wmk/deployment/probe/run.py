@@ -10,7 +10,7 @@ from wmk.deployment.probe.client import Client, StatusError
 from wmk.deployment.probe.judging import Outcome, WayResult, could_rule_out, judge
 from wmk.deployment.probe.replies import is_stream, reply_texts
 from wmk.deployment.probe.ways import PLAIN, WAYS, Way, fresh_prompts
-from wmk.detector import FullDetector
+from wmk.detector import Examiner
 
 _LISTED_MODELS = 5
 _NOT_STREAMED = Note("not_streamed", "The server answered whole, and did not stream.")
@@ -33,9 +33,9 @@ _TOO_LITTLE = Note(
 _FAINT = Note("faint", "There is a faint sign of the mark.", "Raise --max-tokens.")
 
 
-def choose_model(client: Client, detector: FullDetector) -> str:
+def choose_model(client: Client, examiner: Examiner) -> str:
     """The server's only model, or else the one that a watermark's tokenizer names."""
-    tokenizers = list(detector.setup.by_tokenizer)
+    tokenizers = list(examiner.setup.by_tokenizer)
     try:
         listed = client.models() or [tokenizers[0].source]
     except WmkError as error:
@@ -48,8 +48,8 @@ def choose_model(client: Client, detector: FullDetector) -> str:
 
 
 class Probe:
-    def __init__(self, client: Client, detector: FullDetector, model: str, max_tokens: int) -> None:
-        self._client, self._detector = client, detector
+    def __init__(self, client: Client, examiner: Examiner, model: str, max_tokens: int) -> None:
+        self._client, self._examiner = client, examiner
         self._fields = {"model": model, "max_tokens": max_tokens}
         self._prompts = fresh_prompts()
         self._seen: set[str] = set()
@@ -58,7 +58,7 @@ class Probe:
         """Raises `WmkError` if a plain request fails, since no other way means anything then."""
         ordinary = [self._tried(way) for way in WAYS if way.is_ordinary]
         # One replica that does not mark leaves too little in each way, but enough in them all.
-        outcome, _, _ = judge(self._detector, [text for _, texts in ordinary for text in texts])
+        outcome, _, _ = judge(self._examiner, [text for _, texts in ordinary for text in texts])
         for result, _ in ordinary:
             has_misses = result.outcome == "marked" and result.detected_alone < result.replies
             is_partly = has_misses and outcome == "partly_marked"
@@ -105,7 +105,7 @@ class Probe:
         return texts
 
     def _judged(self, way: Way, texts: list[str], notes: list[Note]) -> WayResult:
-        outcome, pooled, detected = judge(self._detector, texts)
+        outcome, pooled, detected = judge(self._examiner, texts)
         if outcome == "inconclusive":
             notes.append(_FAINT if could_rule_out(pooled) else _TOO_LITTLE)
         return WayResult(

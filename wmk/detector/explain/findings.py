@@ -242,7 +242,7 @@ class Findings:
         detected = np.flatnonzero(decision.detected).tolist()
         if self.read_by[0].batch.pooled:
             return set()
-        if settings.locate or settings.place:
+        if settings.locate or settings.with_spans:
             return set(detected)
         searched = {
             hypothesis: set(trial.readings.tolist())

@@ -11,8 +11,8 @@ from typing import Any
 import msgspec
 
 from wmk.detector import (
+    Examiner,
     Finding,
-    FullDetector,
     Gate,
     Result,
     Summary,
@@ -57,7 +57,7 @@ class Detection(msgspec.Struct, omit_defaults=True):
 class WorkerSettings:
     """All that a worker needs. It gets them down a pipe."""
 
-    detector: FullDetector
+    examiner: Examiner
     operator: str | None = None
     signing_key: bytes | None = field(default=None, repr=False)
     read_options: ReadOptions = field(default_factory=ReadOptions)
@@ -65,13 +65,13 @@ class WorkerSettings:
 
 class TaskHandler:
     def __init__(self, settings: WorkerSettings) -> None:
-        detector, key = settings.detector, settings.signing_key
+        examiner, key = settings.examiner, settings.signing_key
         # The two decide alike. A statement only goes on to say where a detection lies.
-        self._detector, self._locator = detector, detector.changed(place=True)
+        self._examiner, self._locator = examiner, examiner.changed(with_spans=True)
         self._run = RunDescription(
-            setup=detector.setup,
-            gate=Gate.of(detector.setup.settings),
-            read_options=replace(settings.read_options, trust=detector.setup.settings.trust),
+            setup=examiner.setup,
+            gate=Gate.of(examiner.setup.settings),
+            read_options=replace(settings.read_options, trust=examiner.setup.settings.trust),
             operator=settings.operator,
         )
         self._signer = Signer(key) if key else None
@@ -93,9 +93,9 @@ class TaskHandler:
                 submissions[number] = submission_of(task, self._run.setup, self._run.read_options)
             except Refusal as refusal:
                 replies[number] = refusal.reply
-        for detector in (self._detector, self._locator):
-            own = {n: s for n, s in submissions.items() if self._detector_for(tasks[n]) is detector}
-            findings = detector.findings(d for s in own.values() for d in s.documents)
+        for examiner in (self._examiner, self._locator):
+            own = {n: s for n, s in submissions.items() if self._examiner_for(tasks[n]) is examiner}
+            findings = examiner.findings(d for s in own.values() for d in s.documents)
             for number, submission in own.items():
                 found = list(islice(findings, len(submission.documents)))
                 reply = self._reply(tasks[number], submission, found)
@@ -104,8 +104,8 @@ class TaskHandler:
                 replies[number] = msgspec.structs.replace(reply, kinds=kinds)
         return [replies[number] for number in range(len(tasks))]
 
-    def _detector_for(self, task: Task) -> FullDetector:
-        return self._locator if task.route == "/v1/statement" else self._detector
+    def _examiner_for(self, task: Task) -> Examiner:
+        return self._locator if task.route == "/v1/statement" else self._examiner
 
     def _reply(self, task: Task, submission: Submission, found: list[Finding]) -> Reply:
         if task.scores:
@@ -166,7 +166,7 @@ class TaskHandler:
         return page.getvalue()
 
     def _summary(self, submission: Submission, findings: list[Finding]) -> Summary:
-        summary = self._detector.summary(self._run.gate)
+        summary = self._examiner.empty_summary(self._run.gate)
         summary.passed_over, summary.digests = submission.passed_over, submission.digests
         summary.add(findings)
         return summary

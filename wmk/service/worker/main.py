@@ -24,7 +24,7 @@ def work(
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
     try:
         handler = TaskHandler(settings)
-        warm_up(settings.detector)
+        warm_up(settings.examiner)
     except Exception as error:
         next(batches)
         yield str(error) if isinstance(error, WmkError) else whereabouts(error)
