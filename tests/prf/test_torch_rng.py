@@ -3,8 +3,8 @@ import pytest
 import torch
 
 from tests.support import random_ids
-from wmk.prf.torch_rng.formula import H100_THREADS, cuda_draws, random_bits, random_permutation
-from wmk.prf.torch_rng.green_lists import are_green
+from wmk.prf.torch_rng.dispatch import are_green, random_permutation
+from wmk.prf.torch_rng.formula import H100_THREADS, cuda_draws, random_bits
 from wmk.prf.torch_rng.kernels import _stable_order
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]

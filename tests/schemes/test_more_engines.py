@@ -5,8 +5,10 @@ import torch
 import wmk
 from tests.support import DATA, batch_of, json_lines, random_ids
 from wmk.core.batch import NGrams
-from wmk.prf.murmur.formula import absorb_word, murmur
-from wmk.prf.textseal.formula import first_hash, score_spreads
+from wmk.prf.murmur.dispatch import murmur
+from wmk.prf.murmur.formula import absorb_word
+from wmk.prf.textseal.dispatch import score_spreads
+from wmk.prf.textseal.formula import first_hash
 from wmk.schemes.base import Candidates
 from wmk.schemes.watermark import keyed_scheme
 from wmk.scoring.contexts import first_occurrences, first_pairs

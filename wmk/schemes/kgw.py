@@ -7,7 +7,7 @@ import numpy as np
 from wmk.core.arrays import Array, Bools
 from wmk.core.batch import NGrams, TokenBatch
 from wmk.prf.philox.formula import MASK
-from wmk.prf.torch_rng.green_lists import are_green
+from wmk.prf.torch_rng.dispatch import are_green
 from wmk.prf.torch_rng.seedings import HASH_TABLE_SIZE, SEEDINGS, Seeder
 from wmk.schemes.base import MAX_CONTEXT_WIDTH
 from wmk.schemes.families.green_list import GreenList

@@ -7,7 +7,7 @@ import numpy as np
 
 from wmk.core.arrays import Array, Bools, Floats, Ints
 from wmk.core.batch import NGrams, TokenBatch
-from wmk.prf.murmur.formula import murmur
+from wmk.prf.murmur.dispatch import murmur
 from wmk.prf.philox.formula import MASK
 from wmk.schemes.families.gumbel_max import GumbelMax
 from wmk.schemes.parameters import number

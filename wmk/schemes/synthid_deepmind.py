@@ -7,7 +7,7 @@ import numpy as np
 
 from wmk.core.arrays import Array, Floats, Ints
 from wmk.core.batch import NGrams
-from wmk.prf.lcg.formula import lcg_g_values
+from wmk.prf.lcg.dispatch import lcg_g_values
 from wmk.schemes.base import Sums
 from wmk.schemes.families.layer_keyed import LayerKeyed, key_null
 from wmk.scoring.nulls.hashed_sums import HashedSums

@@ -8,7 +8,8 @@ import numpy as np
 from wmk.core.arrays import Array, Floats, Ints
 from wmk.core.batch import NGrams
 from wmk.core.errors import WmkError
-from wmk.prf.lcg.formula import MULTIPLIER, TABLE_START, lcg_g_values
+from wmk.prf.lcg.dispatch import lcg_g_values
+from wmk.prf.lcg.formula import MULTIPLIER, TABLE_START
 from wmk.prf.torch_rng.formula import random_bits
 from wmk.schemes.base import Sums
 from wmk.schemes.families.layer_keyed import LayerKeyed, key_null

@@ -7,7 +7,8 @@ import numpy as np
 
 from wmk.core.arrays import Array, Floats, Ints
 from wmk.core.batch import NGrams, TokenBatch
-from wmk.prf.textseal.formula import LEVELS, hashes, score_spreads, signed, weighted_sums
+from wmk.prf.textseal.dispatch import hashes, score_spreads, weighted_sums
+from wmk.prf.textseal.formula import LEVELS, signed
 from wmk.schemes.base import Sums
 from wmk.schemes.families.sum_keyed import SumKeyed
 from wmk.schemes.parameters import number

@@ -7,7 +7,7 @@ import numpy as np
 
 from wmk.core.arrays import Array, Floats, Ints
 from wmk.core.batch import NGrams, TokenBatch
-from wmk.prf.textseal.formula import hashes, weighted_sums
+from wmk.prf.textseal.dispatch import hashes, weighted_sums
 from wmk.schemes.base import Candidates
 from wmk.schemes.families.sum_keyed import SumKeyed
 from wmk.schemes.parameters import number

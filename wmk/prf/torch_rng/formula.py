@@ -45,16 +45,3 @@ def sort_key(high: Lanes, low: Lanes, bits: int) -> Lanes:
     if bits <= 32:  # torch fills an int32 tensor: the draw modulo 2^32 - 1
         return ((high + low) % MASK) & ((1 << bits) - 1)
     return ((high << 32) | low) & ((1 << bits) - 1)
-
-
-@lru_cache(maxsize=8)
-def random_permutation(seed: int, count: int, rng: str, card_threads: int) -> Array:
-    """`torch.randperm(count)`."""
-    from wmk.prf.torch_rng.kernels import cuda_permutation, mersenne_scratch, shuffle_prefix
-
-    if rng == "cuda":
-        threads = launched_threads(count, card_threads)
-        return cuda_permutation(seed & MASK, seed >> 32, count, threads, sort_bits(count))
-    order = np.arange(count, dtype=np.int32)
-    shuffle_prefix(seed & MASK, order, *mersenne_scratch(count, count))
-    return order

@@ -10,7 +10,7 @@ import numpy as np
 from wmk.core.arrays import Array, Bools, Ints
 from wmk.core.batch import NGrams
 from wmk.prf.philox.formula import MASK
-from wmk.prf.torch_rng.formula import random_permutation
+from wmk.prf.torch_rng.dispatch import random_permutation
 
 HASH_TABLE_SIZE = 1_000_003
 _LMW_TABLE_SEED = 2_971_215_073

@@ -8,7 +8,7 @@ import numpy as np
 from wmk.core.arrays import Bools, Ints
 from wmk.core.batch import TokenBatch
 from wmk.core.errors import WmkError
-from wmk.prf.textseal.formula import weighted_sums
+from wmk.prf.textseal.dispatch import weighted_sums
 from wmk.schemes.families.gumbel_max import GumbelMax
 from wmk.schemes.parameters import number
 from wmk.scoring.contexts import first_seeds

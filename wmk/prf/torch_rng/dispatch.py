@@ -1,10 +1,26 @@
-"""KGW's green lists: whether a token is on the list that its seed gives."""
+"""`torch.randperm`, and the green lists that KGW takes from it, under either generator."""
+
+from functools import lru_cache
 
 import numpy as np
 
 from wmk.core.arrays import Array, Bools
 from wmk.core.compute import split_range
+from wmk.prf.philox.formula import MASK
 from wmk.prf.torch_rng.formula import launched_threads, sort_bits
+
+
+@lru_cache(maxsize=8)
+def random_permutation(seed: int, count: int, rng: str, card_threads: int) -> Array:
+    """`torch.randperm(count)`."""
+    from wmk.prf.torch_rng.kernels import cuda_permutation, mersenne_scratch, shuffle_prefix
+
+    if rng == "cuda":
+        threads = launched_threads(count, card_threads)
+        return cuda_permutation(seed & MASK, seed >> 32, count, threads, sort_bits(count))
+    order = np.arange(count, dtype=np.int32)
+    shuffle_prefix(seed & MASK, order, *mersenne_scratch(count, count))
+    return order
 
 
 def are_green(
