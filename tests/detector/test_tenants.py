@@ -14,7 +14,7 @@ from wmk.detector import examiner_of
 from wmk.detector.readings.readings import Alternative, Readings
 from wmk.detector.trials.key_search import best_keys
 from wmk.inputs.document import Document
-from wmk.schemes.tenants import TENANT_SCHEMES, tenant_key, tenant_keys
+from wmk.schemes.tenants import TENANT_SCHEMES, Tenants, tenant_key, tenant_keys
 from wmk.schemes.watermark import keyed_scheme
 from wmk.service.worker.redaction import verdict_only
 
@@ -168,3 +168,24 @@ def test_a_wrong_set_up_names_its_cause(run, config, listed, flags, cause):
     Path("tenants.txt").write_bytes(listed)
     ran = run("detect", "wmk.toml", *flags)
     assert (ran.status, cause in ran.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("listed", "cause"),
+    [
+        ("\ufeffid,name\r\na,Acme\r\n\r\nb,Bolt\r\n", "commas"),
+        ('id,name\na,"Acme, Inc."\n', "commas"),
+        ("a;Acme, Inc.\nb;Bolt\n", "semicolons"),
+        ("a\tAcme\nb\t\n", "tabs"),
+    ],
+)
+def test_a_table_is_not_taken_for_a_list_of_ids(tmp_path, listed, cause):
+    (tmp_path / "tenants").write_bytes(listed.encode())
+    with pytest.raises(wmk.WmkError, match=f"is a table, since {cause}"):
+        wmk.Detector(wmk.Watermark(7, tenants=tmp_path / "tenants"))
+
+
+@pytest.mark.parametrize("ids", [["Acme, Inc."], ["Acme, Inc.", "b"], ["id", "a"], ["a\t", "b\t"]])
+def test_an_id_may_have_a_comma_and_a_list_a_header(tmp_path, ids):
+    (tmp_path / "tenants").write_text("\n".join(ids))
+    assert Tenants(tmp_path / "tenants").ids == [tenant.strip() for tenant in ids]

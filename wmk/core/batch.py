@@ -1,6 +1,7 @@
 """Many documents' tokens in one flat array, and the n-grams that schemes hash."""
 
 import struct
+from array import array
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -22,20 +23,25 @@ def as_token_ids(ids: Any) -> TokenIds:
         if type(ids) is list:
             if not (ids and type(ids[0]) is bool):
                 return np.frombuffer(struct.pack(f"={len(ids)}I", *ids), _UINT32)
-        elif not isinstance(ids, bytes | bytearray):
+        else:
             found = np.asarray(ids.cpu() if hasattr(ids, "cpu") else ids)
-            if found.shape == (0,):
-                return np.empty(0, np.uint32)
-            # Any negative id sets the sign bit of the OR, and any large one a high bit.
-            whole = found.ndim == 1 and found.dtype.kind in "iu"
-            if whole and 0 <= int(np.bitwise_or.reduce(found)) < 2**32:
-                return found.astype(np.uint32)
+            if found.ndim == 1 and not _is_raw_bytes(ids, found):
+                if found.dtype.kind == "O" or not len(found):
+                    return as_token_ids(found.tolist())
+                # Any negative id sets the sign bit of the OR, and any large one a high bit.
+                if found.dtype.kind in "iu" and 0 <= int(np.bitwise_or.reduce(found)) < 2**32:
+                    return found.astype(np.uint32)
     except (TypeError, OverflowError, ValueError, struct.error):
         pass
     raise WmkError(
         "token_ids must be one list of whole numbers, none negative or above 2^32 - 1; "
         "remove any padding such as -100"
     )
+
+
+def _is_raw_bytes(given: Any, found: Array) -> bool:
+    """NumPy reads any buffer as small numbers, though it may well hold a text's encoding."""
+    return found.itemsize == 1 and not (hasattr(given, "__array__") or isinstance(given, array))
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,8 +1,10 @@
 """The texts, ids and paths that a caller gives the library, checked and converted."""
 
+import math
 import os
+import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from wmk.core.arrays import Array
 from wmk.core.batch import as_token_ids
@@ -15,6 +17,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 TextOrIds: TypeAlias = str | Sequence[int] | Array
 
 _NOT_A_TEXT = Note("bad_input", "a text must be a str or a list of token ids; decode bytes first")
+_NOT_A_PROMPT = Note("bad_input", "a prompt must be a str or a list of chat messages")
 
 
 def as_paths(paths: PathLike | Iterable[PathLike]) -> list[str]:
@@ -23,17 +26,8 @@ def as_paths(paths: PathLike | Iterable[PathLike]) -> list[str]:
 
 
 def as_document(text: TextOrIds, prompt: Prompt | None = None) -> Document:
-    if isinstance(text, str):
-        fits = len(text) <= limits.MAX_CHARACTERS
-        return (
-            Document(text, None, prompt)
-            if fits
-            else Document(error=Note("too_long", limits.TOO_LONG))
-        )
-    if text is None or type(text) is bytes:
-        return Document(error=_NOT_A_TEXT)
     try:
-        return Document(None, as_token_ids(text), prompt)
+        return _document(_unboxed(text), None if prompt is None else _prompt(_unboxed(prompt)))
     except WmkError as error:
         return Document(error=error.note)
 
@@ -49,3 +43,32 @@ def as_documents(
     if prompts is None:
         return map(as_document, texts)
     return (as_document(text, prompt) for text, prompt in zip(texts, prompts, strict=True))
+
+
+def _document(text: Any, prompt: Prompt | None) -> Document:
+    if isinstance(text, str):
+        if len(text) > limits.MAX_CHARACTERS:
+            raise WmkError(Note("too_long", limits.TOO_LONG))
+        return Document(text, None, prompt)
+    if text is None or isinstance(text, bytes):
+        raise WmkError(_NOT_A_TEXT)
+    return Document(None, as_token_ids(text), prompt)
+
+
+def _prompt(prompt: Any) -> Prompt | None:
+    if prompt is None or isinstance(prompt, str):
+        return prompt
+    turns = list(prompt) if isinstance(prompt, Iterable) else [prompt]
+    if not all(isinstance(turn, Mapping) and "content" in turn for turn in turns):
+        raise WmkError(_NOT_A_PROMPT)
+    return turns
+
+
+def _unboxed(cell: Any) -> Any:
+    """A column's cell as a list would hold it, with None for each library's missing value."""
+    if type(cell) is str or type(cell) is list:
+        return cell
+    if hasattr(cell, "as_py"):  # Arrow's scalars
+        return cell.as_py()
+    is_nan = isinstance(cell, float) and math.isnan(cell)
+    return None if is_nan or cell is getattr(sys.modules.get("pandas"), "NA", None) else cell

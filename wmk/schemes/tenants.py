@@ -1,6 +1,7 @@
 """Tenants: a key for each id, derived from one key."""
 
 import hashlib
+import re
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +13,8 @@ from wmk.core.errors import WmkError
 
 TENANT_SCHEMES = ("synthid", "gumbel", "sglang-gumbel")
 MAX_TENANTS = 10_000_000
+_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs"}
+_QUOTED = re.compile('"[^"]*"')
 _LABEL = b"wmk-tenant-1\0"
 
 
@@ -68,7 +71,13 @@ class Tenants:
             text = "\0"
         if "\0" in text:  # as in UTF-16
             raise WmkError(f"{self.path} is not UTF-8 text; save it as UTF-8, one tenant a line")
-        return _distinct(filter(None, map(str.strip, text.split("\n"))), str(self.path))
+        lines = list(filter(str.strip, text.split("\n")))
+        if separator := _separator_of_table(lines):
+            raise WmkError(
+                f"{self.path} is a table, since {separator} divide every line alike; save only "
+                "its column of ids, one tenant a line"
+            )
+        return _distinct(map(str.strip, lines), str(self.path))
 
     @cached_property
     def _listed(self) -> frozenset[str]:
@@ -82,6 +91,18 @@ class Tenants:
         if key not in self._keys:
             self._keys = {key: tenant_keys(key, self.ids)}
         return self._keys[key]
+
+
+def _separator_of_table(lines: list[str]) -> str | None:
+    """A whole row taken for an id gives a key that marked nothing, so all text would read clean."""
+    for separator, name in _SEPARATORS.items():
+        if len(lines) > 1 and all(separator in line for line in lines):
+            counts = {line.count(separator) for line in lines}
+            unquoted = {_QUOTED.sub("", line).count(separator) for line in lines}
+            is_inside = any(separator in line.strip() for line in lines)
+            if is_inside and 1 in (len(counts), len(unquoted)):
+                return name
+    return None
 
 
 def _distinct(ids: Iterable[str], name: str) -> list[str]:
