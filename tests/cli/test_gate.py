@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support import KEY, MARKED, UNMARKED, write_lines
+import wmk
+from tests.support import KEY, MARKED, UNMARKED, random_ids, write_lines
 from wmk.detector.gate.tallies import Runs
 from wmk.detector.result import Result
 
@@ -84,6 +85,24 @@ def test_a_pool_does_not_excuse_the_documents_that_can_be_judged_alone(run, tmp_
     scraps = ({"token_ids": r["token_ids"][at : at + 9]} for r in MARKED for at in range(0, 190, 9))
     path = write_lines(tmp_path / "b.jsonl", scraps)
     assert run("detect", path, *WATERMARKED, "--pool", "--min-rate", 0.95).status == 0
+
+
+def test_a_pool_does_not_hide_one_marked_document_and_spends_alpha_once(run, tmp_path):
+    rows = [{"token_ids": ids} for ids in random_ids(0, 1000, 200).tolist()]
+    flags = ("--key", KEY, "--pool", "--format", "json", "--expect", "unwatermarked")
+    clean = run("detect", write_lines(tmp_path / "a.jsonl", rows), *flags)
+    report = json.loads(clean.out)
+    assert (clean.status, len(report["results"])) == (0, 1)
+    assert report["summary"]["expected_false_alarms"] == pytest.approx(0.001)
+
+    marked = {"token_ids": MARKED[0]["token_ids"]}
+    path = write_lines(tmp_path / "b.jsonl", [*rows[1:], marked])
+    ran = run("detect", path, *flags)
+    pool, alone = json.loads(ran.out)["results"]
+    assert (ran.status, pool["verdict"], alone["line"]) == (1, "not_detected", 1000)
+    plain = wmk.Detector(key=KEY, locate=False).detect(marked["token_ids"])
+    assert alone["p_value"] / plain.p_value == pytest.approx(2 * 1000)
+    assert run("detect", path, *flags, "--min-rate", 0.99).status == 0
 
 
 def test_min_judged_holds_in_every_group(run, tmp_path):

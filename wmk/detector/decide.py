@@ -4,6 +4,7 @@ Each test of a document gets a share of alpha, which depends on what was tested 
 a test came out. The document's p-value is the least p / share. As the shares add up to 1 at most,
 that is valid however the tests depend on each other (Bonferroni's rule, with weights).
 
+    a pool          half, if its documents are also tested alone; they share the rest equally
     strings         those that the rule finds in one record have equal shares of one alpha
     hypotheses      equal shares; an entry with tenants gives them nine tenths of its own, equally
       readings      the first has half, if there are others; they share the rest equally
@@ -167,6 +168,11 @@ def paid_p_values(
         raise AssertionError("the shares of alpha add up to more than 1")
     best, log_p = log_p.argmin(0), np.minimum(log_p, 0)
     return PValues(log_p, np.exp(log_p) <= alpha, reading, reading_share, best, failed)
+
+
+def pool_sharing(tested_alone: int) -> tuple[int, int]:
+    """Give the `sharing` of a pool, and that of each of its documents that is also tested alone."""
+    return (2 if tested_alone else 1), 2 * tested_alone
 
 
 def key_shares(tested: Sequence[Trials]) -> list[float]:

@@ -1,6 +1,6 @@
 """Many documents as one text, with each context counted once across them all."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -8,10 +8,11 @@ from wmk.core.arrays import TokenIds
 from wmk.core.batch import TokenBatch
 from wmk.core.errors import WmkError
 from wmk.core.notes import Note
+from wmk.detector.decide import pool_sharing
 from wmk.detector.hypotheses import Setup
 from wmk.detector.keyless import labels_of
 from wmk.detector.notes import Notes
-from wmk.detector.pipeline import examine_readings, read
+from wmk.detector.pipeline import examine_all, examine_readings, read
 from wmk.detector.readings.readings import Alternative, Readings
 from wmk.detector.result import Finding, failure
 from wmk.inputs.document import Document, Prompt
@@ -20,6 +21,7 @@ from wmk.text.restoring.copies import Restored
 
 MAX_POOLED_TOKENS = 2**24
 _LISTED_NOTES = 10
+_TESTED_ALONE = Note("pooled", "Tested alone, with a p-value that allows for the rest of its pool.")
 
 
 class Pool:
@@ -27,12 +29,15 @@ class Pool:
 
     Where any document has an alternative (its text beside ids that differ, or a guess at what
     was reformatted), a second reading joins those, so that a mark in either is found.
+
+    With `tests_each`, the documents are kept to be tested alone too, within the pool's alpha.
     """
 
-    def __init__(self, setup: Setup, group: str | None = None) -> None:
+    def __init__(self, setup: Setup, group: str | None = None, *, tests_each: bool = False) -> None:
         if setup.settings.locate or setup.settings.trace:
             raise WmkError("--pool gives one verdict on all documents; drop --locate and --explain")
-        self._setup, self._group = setup, group
+        self._setup, self._group, self._tests_each = setup, group, tests_each
+        self._members: list[Document] = []
         self._likeliest: list[list[TokenIds]] = [[] for _ in setup.by_tokenizer]
         self._alternatives: list[dict[int, TokenIds]] = [{} for _ in setup.by_tokenizer]
         self._prompts: list[Prompt | None] = []
@@ -60,6 +65,8 @@ class Pool:
                     alternatives[places[owner]] = readings.batch[reading]
         for number in kept:
             document = documents[number]
+            if self._tests_each:
+                self._members.append(document)
             self._sources.add(document.source)
             self._tenants.add(document.tenant)
             self._models.add(document.model)
@@ -87,6 +94,17 @@ class Pool:
         finding.result = replace(finding.result, labels=tuple(self._labels.values()))
         return finding
 
+    def members(self) -> Iterator[list[Finding]]:
+        """Test each kept document alone, since one marked text is diluted among many others."""
+        if not self._members:
+            return iter(())
+        _, sharing = pool_sharing(len(self._members))
+        alone = (
+            replace(d, sharing_alpha=d.sharing_alpha * sharing, notes=(*d.notes, _TESTED_ALONE))
+            for d in self._members
+        )
+        return examine_all(self._setup.changed(locate=False), alone, len(self._members))
+
     def readings(self) -> list[Readings]:
         """For each tokenizer, the pool as one document."""
         told = [f"{len(self._prompts):,} documents were pooled, with each context counted once."]
@@ -98,6 +116,7 @@ class Pool:
             model=min(filter(None, self._models), default=None),
             group=self._group,
             tenant=next(iter(self._tenants)),
+            sharing_alpha=pool_sharing(len(self._members))[0],
             notes=tuple(Note("pooled", sentence) for sentence in told),
         )
         prepared = []

@@ -60,7 +60,7 @@ class Totals:
             background_tokens=sum([result.background_tokens for result in results]),
         )
         self.weakest = max([self.weakest, *[r.log10_p or 0 for r in results if r.watermark]])
-        self._count_chances(findings)
+        self.count_chances(findings)
         self.answers.update([answer.verdict for result in results for answer in result.detectors])
         self.overlap.add([finding.excerpt for finding in findings if finding.excerpt])
         if self.gate.is_set:
@@ -79,9 +79,9 @@ class Totals:
         self.counts["other_long_enough"] += sum(
             [finding.long_enough and finding.result.part == "other" for finding in findings]
         )
-        self._count_chances(findings)
+        self.count_chances(findings)
 
-    def _count_chances(self, findings: Sequence[Finding]) -> None:
+    def count_chances(self, findings: Sequence[Finding]) -> None:
         self.tested.update([f.document.sharing_alpha for f in findings if f.result.scored_tokens])
 
     def _tally_without_gate(self, findings: Sequence[Finding]) -> None:
