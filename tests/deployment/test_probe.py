@@ -221,3 +221,12 @@ def test_bad_input_costs_no_request(run, server, arguments, named):
     ran = run("probe", *arguments.format(address=server.url.removeprefix("http://")).split())
     assert (ran.status, named in ran.err, server.requests) == (2, True, [])
     assert "hunter2" not in ran.err
+
+
+def test_marked_reasoning_does_not_stand_in_for_the_answer(probe, server):
+    def thought(body):
+        marked, plain = (next(server.texts[kind])["text"] for kind in (True, False))
+        return reply(f"<think>{marked}</think>{plain} {len(server.requests)}")
+
+    server.instead = lambda body: body.get("stream") and thought(body)
+    assert probe() == (1, {"stream": "not_marked"})
