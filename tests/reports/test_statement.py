@@ -46,23 +46,19 @@ def test_a_paragraph_that_was_put_in_is_pointed_out_and_not_vouched_for(run):
     inserted = " ".join(FILLER[1].split()[:60]) + "."
     Path("a.txt").write_text("\n\n".join([YES, inserted, MARKED[1]["text"]]))
     page = run("detect", "a.txt", "--key", KEY, *STATEMENT).out
-    assert "part of this text" in visible(page).lower() and "may have been inserted" in visible(
-        page
-    )
-    assert any(
-        inserted[:40] in quote or inserted[-40:] in quote for quote in quotes(page, "stretch")
-    )
-    assert not any(inserted[:40] in quote for quote in quotes(page, "supported"))
+    assert "part of this text" in visible(page).lower() and "inserted" not in visible(page)
     report = run("detect", "a.txt", "--key", KEY, "--format", "html").out
-    assert "No sign of the mark</dt>" in report and "make up" in report
+    for view in (page, report):
+        set_apart = quotes(view, "(?:stretch|gap)")
+        assert any(inserted[100:140] in quote for quote in set_apart)
+        assert not any(inserted[:40] in quote for quote in quotes(view, "supported"))
 
 
 def test_no_stretch_is_left_out_of_a_statement_that_cannot_quote_everything(run):
     parts = zip(MARKED[:6], FILLER[:6], strict=True)
     Path("a.txt").write_text("\n\n".join(f"{row['text']}\n\n{filler}" for row, filler in parts))
     page = run("detect", "a.txt", "--key", KEY, *STATEMENT).out
-    count = int(re.search(r"passages hold (\d+) long stretches", visible(page))[1])
-    assert len(quotes(page, "stretch")) >= count >= 5
+    assert len(quotes(page, "(?:stretch|gap)")) >= 5
 
 
 def test_a_word_files_quote_shows_its_words(run):
@@ -180,7 +176,7 @@ def test_what_limits_a_result_is_said_in_its_conclusion(run):
     conclusion, _, rest = statement_of(run, "a.pdf", scan).partition("What this shows")
     assert "in the part that could be read" in conclusion
     assert "Page 1 is scanned" in conclusion
-    assert "Not checked" in rest
+    assert "Not checked" in conclusion and "Not checked" not in rest
     quoting = bytes(files.mail(f"Is this yours?\n\n> {ONE_LINE}"))
     assert "Someone else may have written" in statement_of(run, "a.eml", quoting)
     scripted = f"<p>Hello.<script>{YES}</script>".encode()

@@ -14,7 +14,7 @@ def test_every_client_is_told_of_labels(server, client):
     (result,) = answer["results"]
     assert (result["verdict"], result["labels"][0]["status"]) == ("not_detected", "valid")
     page = server.upload("a.txt", data, "/v1/statement", client=client).text
-    assert "; a label was found</h2>" in page
+    assert "; a content credential (C2PA) with a valid signature was found</h2>" in page
     assert "no trust list vouches" in page
 
 

@@ -30,6 +30,7 @@ from wmk.detector.result import (
     Tried,
     Verdict,
     count_kinds,
+    has_only_other_evidence,
     watermark_label,
 )
 from wmk.detector.scan.job import LISTED_ERRORS, Piece
@@ -80,6 +81,7 @@ __all__ = [
     "examiner_of",
     "group_name",
     "has_low_power",
+    "has_only_other_evidence",
     "keyless_setup",
     "likeliest_ids",
     "model_score_name",

@@ -28,11 +28,6 @@ class Tried(msgspec.Struct, frozen=True):
     tokenizer: str
 
 
-class Match(Tried, frozen=True, omit_defaults=True):
-    log10_p: float
-    tenant: str | None = None
-
-
 def watermark_label(name: str, tenant: str | None) -> str:
     return name if tenant is None else f"{name} (tenant {tenant})"
 
@@ -52,6 +47,12 @@ class Span(msgspec.Struct, frozen=True, omit_defaults=True):
     page: int | None = None
     paragraph: int | None = None
     quote: str | None = None
+
+
+class Match(Tried, frozen=True, omit_defaults=True):
+    log10_p: float
+    tenant: str | None = None
+    spans: tuple[Span, ...] = ()
 
 
 class Repair(msgspec.Struct, frozen=True):
@@ -129,10 +130,10 @@ class Trace:
 
 @dataclass(frozen=True)
 class Location:
-    """Where a span lies, for a reader who cannot count characters."""
+    """A span, with what a conclusion must know of it."""
 
-    page: int | None
-    paragraph: int
+    span: Span
+    holder: str  # the watermark's label
     is_diffuse: bool  # no passage passes alone, so the span is the whole text
     in_body: bool  # and not only in a comment, in deleted text or the like
 
@@ -147,7 +148,7 @@ class Finding(msgspec.Struct, gc=False):
     error: Note | None = None
     scored: Scored = "text"  # of a record that has both a text and token ids
     trace: Trace | None = None
-    locations: tuple[Location, ...] = ()  # one for each span
+    locations: tuple[Location, ...] = ()  # one for each span, of every watermark that was found
     excerpt: Excerpt | None = None  # for the run's summary, from a few documents
 
 

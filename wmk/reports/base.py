@@ -23,6 +23,7 @@ class RunDescription:
     columns: Sequence[str] = ()
     colour: bool = False
     operator: str | None = None
+    detailed: bool = True  # or else the reader may know no score, and no watermark's name
 
     def __post_init__(self) -> None:
         if self.operator:
@@ -52,7 +53,8 @@ class Report(ABC, Generic[Piece]):
     def listed(self, findings: Sequence[Finding]) -> Sequence[Finding]:
         return list(filter(self.run.gate.singles_out, findings)) if self.run.quiet else findings
 
-    def for_display(self, finding: Finding) -> Finding:
-        """A scanned file may hold a key, as a `.env` does."""
-        text = concealed(finding.document.text or "", self.run.setup.keys)
-        return replace(finding, document=replace(finding.document, text=text))
+
+def for_display(finding: Finding, run: RunDescription) -> Finding:
+    """A scanned file may hold a key, as a `.env` does."""
+    text = concealed(finding.document.text or "", run.setup.keys)
+    return replace(finding, document=replace(finding.document, text=text))

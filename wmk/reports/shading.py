@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from wmk.detector import Finding
-from wmk.reports.wording.support import support_of
+from wmk.reports.conclusion.extent import passages
 
 # Level 0 is unscored, 1 is below chance, 2 is near it, and 3 to 5 are ever further above it.
 _LEVEL_EDGES = (-0.5, 0.5, 1.25, 2.0)
@@ -44,12 +44,8 @@ def shaded_runs(finding: Finding) -> Iterator[Run]:
     levels = np.where(trace.scored, 1 + np.digitize(trace.z_scores, _LEVEL_EDGES), 0)
     for token in np.flatnonzero((trace.ends > low) & (trace.starts < high)):
         paint(0, trace.starts[token], trace.ends[token], levels[token])
-    for span in result.spans:
-        paint(1, span.start, span.end, _SUPPORT.index("unsupported"))
-    for stretch in support_of(finding).stretches:  # some lie between two passages
-        paint(1, stretch.start, stretch.end, _SUPPORT.index("stretch"))
-    for start, end in (sentence for span in result.spans for sentence in span.supported):
-        paint(1, start, end, _SUPPORT.index("supported"))
+    for piece in (piece for passage in passages(finding) for piece in passage.pieces):
+        paint(1, piece.start, piece.end, _SUPPORT.index(piece.kind))
     paint(2, result.repetition.start or 0, result.repetition.end or 0)
     for start, end in (place for report in result.tampering for place in report.ranges):
         paint(3, start, end)

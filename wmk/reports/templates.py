@@ -8,8 +8,9 @@ import jinja2
 
 from wmk.core.version import __version__
 from wmk.detector import group_name
+from wmk.reports.conclusion.limits import for_anyone
 from wmk.reports.escaping import inert_line
-from wmk.reports.wording import keyless_wording, result_wording, summary_wording
+from wmk.reports.wording import result_wording, summary_wording
 
 
 @cache
@@ -22,14 +23,13 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"inert": inert_line, "group": group_name}
+    environment.filters |= {"inert": inert_line, "group": group_name, "for_anyone": for_anyone}
     return environment
 
 
 def render(name: str, **values: Any) -> str:
     shared = {
         "version": __version__,
-        "keyless_wording": keyless_wording,
         "result_wording": result_wording,
         "summary_wording": summary_wording,
     }

@@ -6,7 +6,7 @@ import msgspec
 
 from wmk.detector import Result
 from wmk.service.messages import Route
-from wmk.service.worker.handler import Detection
+from wmk.service.worker.handler import Detection, ToldConclusion
 from wmk.service.worker.redaction import BandedResult
 from wmk.service.worker.submission import Text
 
@@ -49,6 +49,7 @@ _ANSWER = {
             "type": "array",
             "items": {"anyOf": [_named("Result"), _named("BandedResult")]},
         },
+        "conclusions": {"type": "array", "items": _named("ToldConclusion")},
         "passed_over": {
             "type": "array",
             "items": {"type": "string"},
@@ -56,7 +57,7 @@ _ANSWER = {
         },
         "signed": {"type": "object", "description": "For wmk verify, if the service signs."},
     },
-    "required": ["results"],
+    "required": ["results", "conclusions"],
 }
 _SUCCESSES: dict[Route, dict[str, Any]] = {
     "/v1/check": _json(_ANSWER),
@@ -81,6 +82,7 @@ def operation(route: Route, *, needs_token: bool) -> dict[str, Any]:
 
 def components() -> dict[str, Any]:
     _, schemas = msgspec.json.schema_components(
-        [Text, Result, BandedResult, Detection, Problem], ref_template=_named("{name}")["$ref"]
+        [Text, Result, BandedResult, ToldConclusion, Detection, Problem],
+        ref_template=_named("{name}")["$ref"],
     )
     return {"schemas": schemas, "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}}

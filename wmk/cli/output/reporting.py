@@ -9,8 +9,8 @@ from wmk.cli.output.streams import is_also_stderr, tell
 from wmk.core.errors import WmkError
 from wmk.detector import LISTED_ERRORS, Kind, Run, Summary
 from wmk.reports.base import Report
+from wmk.reports.conclusion.other_evidence import answer_sentence
 from wmk.reports.wording import result_wording, summary_wording
-from wmk.reports.wording.keyless_wording import answer_sentence
 
 
 def write_report(

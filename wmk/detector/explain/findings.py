@@ -41,7 +41,6 @@ from wmk.detector.result import (
     Repair,
     Result,
     Score,
-    Span,
     Tried,
     failure,
     watermark_label,
@@ -227,7 +226,8 @@ class Findings:
         elif result.background_tokens > result.scored_tokens:
             notes.append(MOSTLY_BACKGROUND)
         if number in self._placed:
-            changes["spans"], finding.locations = self._spans(number)
+            finding.locations = self._spans(number)
+            changes["spans"] = tuple(location.span for location in finding.locations)
             if not finding.document.text:
                 notes.append(SPANS_COUNT_TOKENS)
         if settings.trace:
@@ -260,7 +260,7 @@ class Findings:
             n for n in detected if decision.reading[n] in searched.get(decision.hypothesis[n], ())
         }
 
-    def _spans(self, number: int) -> tuple[tuple[Span, ...], tuple[Location, ...]]:
+    def _spans(self, number: int) -> tuple[Location, ...]:
         shown, reading = self.decision.hypothesis[number], int(self.decision.reading[number])
         return placed_spans(
             self.setup,

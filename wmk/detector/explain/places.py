@@ -13,7 +13,7 @@ from wmk.detector.explain.passages import Passage, passages
 from wmk.detector.explain.support import supported_sentences
 from wmk.detector.hypotheses import Hypothesis, Setup
 from wmk.detector.readings.readings import Readings
-from wmk.detector.result import Location, Repair, Span, Trace
+from wmk.detector.result import Location, Repair, Span, Trace, watermark_label
 from wmk.detector.trials.windows import Evidence
 from wmk.inputs.document import Aside, Document
 from wmk.inputs.places import Places
@@ -21,7 +21,6 @@ from wmk.labels.in_text import with_labels, without_labels
 from wmk.schemes.families.tournament import Tournament
 from wmk.scoring.scores.layer_sum import unpack_layers
 from wmk.text.line_ends import saved_positions
-from wmk.text.markdown import without_markdown
 from wmk.text.restoring.copies import Restored
 
 _LISTED_PLACES = 200
@@ -41,7 +40,7 @@ def placed_spans(
     share: float,
     whole_log_p: float,
     spells_text: bool,
-) -> tuple[tuple[Span, ...], tuple[Location, ...]]:
+) -> tuple[Location, ...]:
     """The marked passages of a detected document. If none passes alone, the whole is one.
 
     No sentence is vouched for unless the reading `spells_text`.
@@ -61,17 +60,17 @@ def placed_spans(
 
     places = Places(document)
     trace = trace_of(hypothesis, readings, reading) if document.asides else None
-    spans, locations = [], []
+    holder, locations = watermark_label(hypothesis.tried.name, hypothesis.tenant), []
     for passage, (start, end), own in zip(found, ranges, supported, strict=True):
-        page, paragraph = places.page_and_paragraph(start, end)
         span = Span(start, end, passage.log_p / math.log(10), tuple(own))
         if document.container:
-            quote = _first_words(concealed(text[start:end].lstrip(), setup.keys))
+            page, paragraph = places.page_and_paragraph(start, end)
+            words = concealed(places.characters(start, end), setup.keys).lstrip()
+            quote = " ".join(words[:_QUOTED_CHARACTERS].split()[:_QUOTED_WORDS])
             span = replace(span, page=page, paragraph=paragraph, quote=quote)
-        spans.append(span)
         in_body = trace is None or _is_marked_in_body(passage, trace, document.asides)
-        locations.append(Location(page, paragraph, is_diffuse, in_body))
-    return tuple(spans), tuple(locations)
+        locations.append(Location(span, holder, is_diffuse, in_body))
+    return tuple(locations)
 
 
 def _is_marked_in_body(passage: Passage, trace: Trace, asides: Sequence[Aside]) -> bool:
@@ -83,10 +82,6 @@ def _is_marked_in_body(passage: Passage, trace: Trace, asides: Sequence[Aside]) 
     own = trace.z_scores[tokens][in_body & trace.scored[tokens]]
     has_evidence = own.sum() > _OWN_EVIDENCE * math.sqrt(len(own))
     return bool(has_evidence or in_body.mean() >= _NEARLY_ALL)
-
-
-def _first_words(text: str) -> str:
-    return " ".join(without_markdown(text[:_QUOTED_CHARACTERS]).split()[:_QUOTED_WORDS])
 
 
 def repairs(document: Document, copies: list[Restored]) -> list[Repair]:

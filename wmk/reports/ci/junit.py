@@ -8,8 +8,10 @@ from functools import cached_property
 from typing import IO, NamedTuple, TextIO
 from xml.sax.saxutils import escape, quoteattr
 
-from wmk.detector import Finding, Summary, has_low_power
+from wmk.detector import Finding, Summary
 from wmk.reports.base import Report, RunDescription
+from wmk.reports.ci.breaches import breach_message, limit_lines, run_lines
+from wmk.reports.conclusion.document import Conclusion
 from wmk.reports.escaping import inert_line
 from wmk.reports.wording import result_wording, summary_wording
 
@@ -45,21 +47,20 @@ class JunitReport(Report[list[_Case]]):
 
     def _case(self, finding: Finding) -> _Case:
         result, gate = finding.result, self.run.gate
-        outcome, message = None, ""
+        conclusion, outcome, message = Conclusion.of(finding, self.run), None, ""
         if result.error:
             outcome, message = "error", inert_line(result.error)
         elif breaches := gate.breaches(finding):
-            outcome = "failure"
-            message = " ".join(
-                result_wording.breach_sentence(breach, result) for breach in breaches
-            )
+            outcome, message = "failure", breach_message(breaches, conclusion)
         elif gate.expect and not gate.judges(finding):
-            outcome, message = "skipped", result_wording.why_not_judged(finding, gate)
-        verdict = (
-            f"{result_wording.headline(result)}; p-value {result_wording.p_value(result.log10_p)}"
-        )
-        doubts = [result_wording.LOW_POWER] if has_low_power(result) else []
-        output = "\n".join([verdict, *doubts, *map(inert_line, result.notes)])
+            outcome, message = "skipped", inert_line(" ".join(conclusion.found))
+            if not gate.covers(result.part):
+                message = "Only answers are judged."
+            elif not finding.long_enough:
+                message = f"Too short to judge: {result.scored_tokens} scored tokens."
+        verdict = f"{conclusion.verdict}; p-value {result_wording.p_value(result.log10_p)}"
+        lines = [verdict, *limit_lines(conclusion), *conclusion.notes]
+        output = "\n".join(map(inert_line, lines))
         group = inert_line(result.source or "wmk")
         return _Case.of(result_wording.place(result), group, outcome, message, output)
 
@@ -72,7 +73,9 @@ class JunitReport(Report[list[_Case]]):
             self._cases.write(f"<testcase name={quoteattr(unique)}{rest}")
 
     def close(self, summary: Summary, out: TextIO) -> None:
-        counts, lines = self._outcomes, summary_wording.all_lines(summary)
+        counts = self._outcomes
+        lines = summary_wording.count_lines(summary) + summary_wording.group_lines(summary)
+        lines += (line for line, _ in run_lines(summary, self.run))
         if summary.exit_status and not (counts["failure"] or counts["error"]):
             # No one document is at fault, which must not look like a pass.
             why = summary_wording.gate_line(summary) if summary.documents else lines[0]

@@ -12,6 +12,8 @@ from wmk.core.version import __version__
 from wmk.detector import Breach, Finding, Summary, scored_digest, text_digest
 from wmk.inputs.document import Document
 from wmk.reports.base import Report, RunDescription
+from wmk.reports.ci.breaches import breach_message, run_lines
+from wmk.reports.conclusion.document import Conclusion
 from wmk.reports.escaping import inert_line, to_json
 from wmk.reports.wording import result_wording, summary_wording
 from wmk.reports.wording.positions import line_and_column
@@ -106,10 +108,10 @@ class SarifReport(Report[list[dict[str, Any]]]):
         document, result, gate = finding.document, finding.result, self.run.gate
         breaches: list[Breach] = gate.breaches(finding) if gate.is_set else ["watermark-found"]
         rule, digest = "unreadable", text_digest(result.error or "")
-        sentences = [inert_line(result.error)]
+        message = inert_line(result.error)
         if not result.error:
             rule, digest = breaches[0], scored_digest(finding)
-            sentences = [result_wording.breach_sentence(breach, result) for breach in breaches]
+            message = breach_message(breaches, Conclusion.of(finding, self.run))
         passages = [(span.start, span.end) for span in result.spans[:_LISTED]]
         if rule == "repetition" and result.repetition.end:
             passages = [(result.repetition.start or 0, result.repetition.end)]
@@ -117,7 +119,7 @@ class SarifReport(Report[list[dict[str, Any]]]):
             "ruleId": rule,
             "ruleIndex": list(_RULES).index(rule),
             "level": "error" if gate.is_set or result.error else "note",
-            "message": _message(f"{result_wording.place(result)}: {' '.join(sentences)}"),
+            "message": _message(f"{result_wording.place(result)}: {message}"),
             "locations": [_location(document, passages[0] if passages else None)],
             "partialFingerprints": {_FINGERPRINT: digest[:32]},
             "properties": {"verdict": result.verdict, "log10_p": result.log10_p},
@@ -166,7 +168,8 @@ class SarifReport(Report[list[dict[str, Any]]]):
         if (left_out := self._found - MOST_RESULTS) > 0:
             why = f"{left_out:,} more results were left out, as GitHub takes {MOST_RESULTS:,}."
             notices.append(("warning", f"{why} --format jsonl gives them all."))
-        notices += [("warning", line) for line in summary_wording.caveat_lines(summary)]
+        for line, is_standing in run_lines(summary, self.run):
+            notices.append(("note" if is_standing else "warning", line))
         invocation: dict[str, Any] = {
             "executionSuccessful": summary.exit_status != 2,
             "exitCode": summary.exit_status,

@@ -8,15 +8,16 @@ from typing import Any, NamedTuple, TextIO
 import numpy as np
 
 from wmk.core.arrays import Ints
-from wmk.detector import Finding, Result, Summary
-from wmk.reports.base import Report, RunDescription
+from wmk.detector import Finding, Summary
+from wmk.reports.base import Report, RunDescription, for_display
+from wmk.reports.conclusion.batch import BatchConclusion
+from wmk.reports.conclusion.document import Conclusion
 from wmk.reports.escaping import inert_text
 from wmk.reports.html import charts
 from wmk.reports.shading import Run, shaded_runs, shown_range
 from wmk.reports.templates import render
 from wmk.reports.wording import result_wording, summary_wording
 from wmk.reports.wording.positions import lines_phrase
-from wmk.reports.wording.support import support_of, support_sentence
 
 # For breaches and for each verdict, so that thousands of negatives cannot crowd out a detection.
 _TABLE_ROWS = 500
@@ -25,7 +26,7 @@ _BINS = 20
 
 
 class _Row(NamedTuple):
-    result: Result
+    conclusion: Conclusion
     kind: str  # "breach", or else the verdict
     section: dict[str, Any] | None
 
@@ -33,7 +34,7 @@ class _Row(NamedTuple):
 class _Piece(NamedTuple):
     rows: list[_Row]
     histogram: Ints
-    passing: bytes  # for each judged document: whether it complies, or with no gate is detected
+    passing: bytes  # for each judged document: whether it is as expected, or else is detected
 
 
 def _visible(run: Run) -> str:
@@ -61,10 +62,10 @@ class HtmlReport(Report[_Piece]):
             seen[kind] += 1
             if seen[kind] <= _TABLE_ROWS:
                 in_full = seen[kind] <= _SHOWN_IN_FULL
-                rows.append(_Row(result, kind, self._section(finding) if in_full else None))
+                section = self._section(finding) if in_full else None
+                rows.append(_Row(Conclusion.of(finding, self.run), kind, section))
             if gate.judges(finding):
-                complies = all(breach in ("repetition", "label") for breach in breaches)
-                passing.append(complies if gate.expect else result.verdict == "detected")
+                passing.append((result.verdict == "detected") != (gate.expect == "unwatermarked"))
         p_values = [f.result.p_value for f in findings if f.result.p_value is not None]
         return _Piece(rows, np.histogram(p_values, _BINS, (0, 1))[0], bytes(passing))
 
@@ -78,18 +79,10 @@ class HtmlReport(Report[_Piece]):
                 self._rows.append(row if in_full else row._replace(section=None))
 
     def _section(self, finding: Finding) -> dict[str, Any]:
-        finding = self.for_display(finding)
+        finding = for_display(finding, self.run)
         result, trace, text = finding.result, finding.trace, finding.document.text or ""
-        loop, support = result.repetition, support_of(finding)
-        section = {
-            "result": result,
-            "explanation": result_wording.explanation(result, self.run.gate),
-            "passages": [(result_wording.span_place(s, text), s) for s in result.spans if text],
-            "support": support_sentence(support) if result.spans and text else None,
-            "stretches": [
-                (lines_phrase(text, own.start, own.end), text[own.start : own.end].split())
-                for own in support.stretches
-            ],
+        loop = result.repetition
+        section: dict[str, Any] = {
             "loop": loop.hit and result_wording.repetition_sentence(loop),
             "loop_lines": loop.end and lines_phrase(text, loop.start or 0, loop.end),
             "runs": [(run, _visible(run)) for run in shaded_runs(finding)],
@@ -99,7 +92,8 @@ class HtmlReport(Report[_Piece]):
             "layers": None,
         }
         if trace and trace.scored.any():
-            section["evidence"] = charts.evidence_chart(trace, result.spans, len(text))
+            placed = tuple(own.span for own in finding.locations if not own.is_diffuse)
+            section["evidence"] = charts.evidence_chart(trace, placed, len(text))
             section["window"] = charts.smoothing(trace)
             if trace.layer_means is not None:
                 section["layers"] = charts.layer_chart(trace.layer_means)
@@ -116,7 +110,10 @@ class HtmlReport(Report[_Piece]):
             summary=summary,
             tried=self.run.setup.tried,
             rows=rows,
-            sections=[row.section for row in rows if row.section],
+            batch=BatchConclusion.of(summary, self.run),
+            sections=[
+                (own.within(summary, self.run), section) for own, _, section in rows if section
+            ],
             histogram=charts.histogram_chart(self._histogram),
             along=charts.rate_chart(passing, required) if len(passing) > 1 else None,
             groups=groups,

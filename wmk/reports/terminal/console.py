@@ -25,23 +25,21 @@ class PlainConsole(Console):
         )
         self.width = min(self.width, _WIDEST) if self.is_terminal else _WIDEST
 
+    def paragraph(self, text: Text | str) -> None:
+        """It is wrapped only for a person, so that a log can be searched for a phrase."""
+        self.print(text, soft_wrap=not self.is_terminal)
+
     def on_broken_pipe(self) -> None:
         raise BrokenPipeError  # rich would exit with 1, which means a failed gate
-
-
-def quoted(document: Document, start: int, end: int, lead: str, where: str | None = None) -> Text:
-    """`lead`, with the lines of a passage, and then the passage's opening words."""
-    text = document.text or ""
-    if not where:
-        where = lines_phrase(text, start, end) + ("" if document.whole_file else " of its text")
-    words = " ".join(text[start : min(end, start + _QUOTED)].split())
-    ellipsis = "..." if end - start > _QUOTED else ""
-    return Text.assemble(f"{lead}, on {where}:\n", (f'"{inert_line(words)}{ellipsis}"', "italic"))
 
 
 def repetition_text(document: Document, found: Repetition) -> Text:
     if not found.hit:
         return Text("none")
-    if found.start is None or found.end is None:
+    start, end, text = found.start, found.end, document.text or ""
+    if start is None or end is None:
         return Text(f"{repetition_sentence(found)}, from token {found.start_index:,}")
-    return quoted(document, found.start, found.end, repetition_sentence(found))
+    where = lines_phrase(text, start, end) + ("" if document.whole_file else " of its text")
+    words = " ".join(text[start : min(end, start + _QUOTED)].split())
+    quote = f'"{inert_line(words)}{"..." if end - start > _QUOTED else ""}"'
+    return Text.assemble(f"{repetition_sentence(found)}, on {where}:\n", (quote, "italic"))

@@ -1,17 +1,18 @@
-"""One document in full, for a terminal."""
+"""One document's conclusion, for a terminal."""
 
-from rich.table import Table
+from collections.abc import Iterator, Sequence
+
 from rich.text import Text
 
 from wmk.detector import Finding
-from wmk.reports.base import RunDescription
+from wmk.reports.base import RunDescription, for_display
+from wmk.reports.conclusion.document import Conclusion
+from wmk.reports.conclusion.extent import Extent
+from wmk.reports.conclusion.limits import Limit
 from wmk.reports.escaping import inert_line, inert_text
 from wmk.reports.shading import shaded_runs, shown_range
-from wmk.reports.terminal.console import PlainConsole, quoted, repetition_text
+from wmk.reports.terminal.console import PlainConsole, repetition_text
 from wmk.reports.wording import result_wording
-from wmk.reports.wording.keyless_wording import answer_sentence, label_sentences
-from wmk.reports.wording.positions import line_and_column
-from wmk.reports.wording.support import support_of, support_sentence
 
 STYLES = {
     "detected": "bold cyan",
@@ -27,81 +28,61 @@ _SHADES = (
     "black on color(215)",
     "black on color(208)",
 )
-_LISTED_SPANS = 20
+_OPENING = 64  # characters of each passage
 
 
-def show_in_full(console: PlainConsole, run: RunDescription, finding: Finding) -> None:
-    result = finding.result
-    headline = (result_wording.headline(result), STYLES[result.verdict])
-    console.print(Text.assemble(headline, f": {result_wording.place(result)}"), soft_wrap=True)
-    console.print(result_wording.explanation(result, run.gate), end="\n\n")
-    if not result.error:
-        facts = Table.grid(padding=(0, 2))
-        facts.add_column(style="dim")
-        facts.add_column(overflow="fold")
-        for label, fact in (*_keyless_facts(finding), *_facts(run, finding)):
-            facts.add_row(label, fact)
-        console.print(facts)
+def show_in_full(
+    console: PlainConsole, run: RunDescription, finding: Finding, conclusion: Conclusion
+) -> None:
+    result, finding = conclusion.result, for_display(finding, run)
+    verdict = (inert_line(conclusion.verdict), STYLES[result.verdict])
+    console.print(Text.assemble(verdict, f": {result_wording.place(result)}"), soft_wrap=True)
+    extent = [f"{conclusion.heading}."] if _has_parts_to_show(conclusion.extent) else []
+    lines = [
+        " ".join([*extent, *conclusion.found, conclusion.shows]).strip(),
+        *(f"{kind}: {sentences}" for kind, sentences in conclusion.other_evidence),
+        *_passage_lines(conclusion.extent),
+        *limit_lines(conclusion.limits),
+        *(f"Note: {note}" for note in conclusion.notes),
+    ]
+    for line in lines:
+        console.paragraph(inert_line(line))
+    if result.repetition.hit:
+        console.paragraph(
+            Text("Repetition: ") + repetition_text(finding.document, result.repetition)
+        )
+    if result.score:
+        console.paragraph(Text(inert_line(result_wording.figures(result, run.gate.alpha)), "dim"))
+    if result.score and not (result.watermark or run.setup.is_keyless):  # a limit names those
+        for line in result_wording.tried_lines(result.tried):
+            console.paragraph(Text(f"Tried {line}", "dim"))
     if finding.trace:
         _show_shaded(console, finding)
 
 
-def _keyless_facts(finding: Finding) -> list[tuple[str, str]]:
-    return [
-        *(("Label", label_sentences(label)) for label in finding.result.labels),
-        *(("Other detector", answer_sentence(answer)) for answer in finding.result.detectors),
-    ]
+def limit_lines(limits: Sequence[Limit]) -> list[str]:
+    """The standing ones share a line, so that the others are seen."""
+    standing = " ".join(limit.sentence for limit in limits if limit.is_standing)
+    particular = (limit.for_operator for limit in limits if not limit.is_standing)
+    return [inert_line(line) for line in (*particular, standing) if line]
 
 
-def _facts(run: RunDescription, finding: Finding) -> list[tuple[str, Text | str]]:
-    document, result = finding.document, finding.result
-    notes: list[tuple[str, Text | str]] = [("Note", inert_line(n)) for n in other_notes(finding)]
-    if result.score is None:
-        return notes
-    facts: list[tuple[str, Text | str]] = [
-        (
-            "p-value",
-            f"{result_wording.p_value(result.log10_p)} (the threshold is {run.gate.alpha:g})",
-        ),
-        ("Score", f"{result.score.value:.4g} ({result.score.name})"),
-        ("Tokens", f"{result.scored_tokens:,} scored, of {result.tokens:,}"),
-    ]
-    if not run.setup.is_keyless:  # the summary names those
-        facts.append(("Tried", "\n".join(result_wording.tried_lines(result.tried))))
-    for match in result.also_detected:
-        name = inert_line(result_wording.other_label(match))
-        facts.append(("Also found", f"{name}, p-value {result_wording.p_value(match.log10_p)}"))
-    for span in result.spans[:_LISTED_SPANS]:
-        lead = f"p-value {result_wording.p_value(span.log10_p)}"
-        passage: Text | str = f"{lead}, tokens {span.start:,} to {span.end:,}"
-        if document.text:
-            where = result_wording.span_place(span, document.text) if document.container else None
-            passage = quoted(document, span.start, span.end, lead, where)
-        facts.append(("Passage", passage))
-    if len(result.spans) > _LISTED_SPANS:
-        facts.append(
-            ("Passage", f"and {len(result.spans) - _LISTED_SPANS:,} more; see --format json")
-        )
-    if result.spans and document.text:
-        facts.append(("Support", support_sentence(support_of(finding))))
-    if result.repetition.hit or document.text or document.token_ids is not None:
-        facts.append(("Repetition", repetition_text(document, result.repetition)))
-    labels = (("Possible tampering", result.tampering), ("Reformatting", result.reformatting))
-    for label, repairs in labels:
-        for repair in repairs:
-            line, _ = line_and_column(document.text or "", repair.ranges[0][0])
-            where = "" if document.container else f", from line {line:,}"
-            facts.append((label, f"{repair.kind}: {repair.count:,}{where}; undone in a copy"))
-    facts += notes
-    return facts
+def _has_parts_to_show(extent: Extent) -> bool:
+    return len(extent.parts) > 1 or (extent.percent is not None and not extent.is_whole)
 
 
-def other_notes(finding: Finding) -> list[str]:
-    """Repairs have a place of their own."""
-    if finding.error:
-        return []
-    notes = (*finding.document.notes, *finding.notes)
-    return [str(note) for note in notes if note.code != "repair"]
+def _passage_lines(extent: Extent) -> Iterator[str]:
+    if extent.is_whole and len(extent.parts) == 1:
+        return
+    for part in extent.parts:
+        if part.log10_p is not None:
+            words = " ".join(quote.words for quote in part.quotes)
+            if len(words) > _OPENING:
+                words = f"{words[:_OPENING].rpartition(' ')[0] or words[:_OPENING]}..."
+            opening = words and f': "{words}"'
+            yield f"Passage: {part.title}, p-value {result_wording.p_value(part.log10_p)}{opening}"
+    if extent.unlisted:
+        yield f"Passage: and {extent.unlisted:,} more; see --format json"
 
 
 def _show_shaded(console: PlainConsole, finding: Finding) -> None:

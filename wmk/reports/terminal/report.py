@@ -5,12 +5,15 @@ from typing import NamedTuple, TextIO
 
 from rich.style import Style
 
-from wmk.detector import Finding, Summary, has_low_power
+from wmk.detector import Finding, Summary
 from wmk.reports.base import Report
+from wmk.reports.conclusion import other_evidence
+from wmk.reports.conclusion.batch import BatchConclusion
+from wmk.reports.conclusion.document import Conclusion
 from wmk.reports.escaping import inert_line
 from wmk.reports.terminal.console import PlainConsole
-from wmk.reports.terminal.document import STYLES, other_notes, show_in_full
-from wmk.reports.wording import keyless_wording, result_wording, summary_wording
+from wmk.reports.terminal.document import STYLES, limit_lines, show_in_full
+from wmk.reports.wording import result_wording, summary_wording
 
 _ROW = "{:<12}  {:>9}  {:>7}  {:<16}  {}"
 
@@ -34,29 +37,22 @@ class TerminalReport(Report[_Rows]):
     def _row(self, finding: Finding) -> str:
         """As plain text, since a rich table would hold every row."""
         result, gate = finding.result, self.run.gate
-        breaches = gate.breaches(finding)
-        remarks = {
-            "breaks the gate": breaches,
-            "in the baseline": not breaches and gate.broken_rules(finding),
-            "not judged": result.score and not gate.judges(finding),
-            "too short or too predictable to rule a mark out": has_low_power(result),
-            **dict.fromkeys(keyless_wording.remarks(result), True),
-            "repetition": result.repetition.hit,
-            "possible tampering": result.tampering,
-            "reformatted": result.reformatting,
-            result_wording.counted(len(result.spans), "passage"): result.spans,
-            inert_line(result.error): result.error,
-            **{inert_line(note): True for note in other_notes(finding)},
-        }
-        listed = ", ".join(remark for remark, applies in remarks.items() if applies)
+        conclusion = Conclusion.of(finding, self.run)
+        remarks = [
+            "breaks the gate" if gate.breaches(finding) else "",
+            "not judged" if result.score and not gate.judges(finding) else "",
+            "repetition" if result.repetition.hit else "",
+            *other_evidence.tags(result),
+            *(limit.tag for limit in conclusion.limits),
+            *conclusion.notes,
+        ]
+        listed = inert_line(", ".join(filter(None, remarks)))
         verdict = f"{result.verdict.replace('_', ' '):<12}"
         row = _ROW.format(
             Style.parse(STYLES[result.verdict]).render(verdict) if self.run.colour else verdict,
             result_wording.p_value(result.log10_p),
             f"{result.scored_tokens:,}",
-            inert_line(
-                "one of several" if result.ambiguous_with else result_wording.label(result) or "-"
-            ),
+            inert_line(result_wording.label(result) or "-"),
             result_wording.place(result) + (listed and f"  [{listed}]"),
         )
         return row + "\n"
@@ -64,7 +60,7 @@ class TerminalReport(Report[_Rows]):
     def write(self, piece: _Rows, out: TextIO) -> None:
         if self.run.setup.settings.trace:
             for finding in piece.findings:
-                show_in_full(PlainConsole(out), self.run, self.for_display(finding))
+                show_in_full(PlainConsole(out), self.run, finding, Conclusion.of(finding, self.run))
         elif piece.findings and not (self._first or self._in_table):
             self._first = piece
         elif piece.text:
@@ -84,16 +80,25 @@ class TerminalReport(Report[_Rows]):
         out.write(rows)
 
     def close(self, summary: Summary, out: TextIO) -> None:
-        console, lines = PlainConsole(out), summary_wording.caveat_lines(summary)
+        console, run = PlainConsole(out), self.run
+        batch = BatchConclusion.of(summary, run)
+        lines = summary_wording.passed_over_lines(summary.passed_over)
         if self._first and not self._first.findings[0].result.error:  # that is on stderr already
-            show_in_full(console, self.run, self.for_display(self._first.findings[0]))
-        if summary.documents > 1 or self._in_table or self.run.quiet or summary.grouped:
-            named = () if self.run.setup.is_keyless else self.run.setup.tried
-            tried = [f"Tried {line}" for line in result_wording.tried_lines(named)]
-            counts = summary_wording.count_lines(summary)
-            lines = counts + summary_wording.group_lines(summary) + tried + lines
+            (finding,) = self._first.findings
+            show_in_full(console, run, finding, Conclusion.of(finding, run).within(summary, run))
+        else:
+            lines += limit_lines(batch.limits)
+        if summary.documents > 1 or self._in_table or run.quiet or summary.grouped:
+            named = () if run.setup.is_keyless else run.setup.tried
+            lines = [
+                *([] if summary.pooled_alone else [f"{batch.heading}."]),
+                *summary_wording.count_lines(summary),
+                *summary_wording.group_lines(summary),
+                *(f"Tried {line}" for line in result_wording.tried_lines(named)),
+                *lines,
+            ]
         if lines:
-            console.print("\n" + "\n".join(lines), soft_wrap=True)
+            console.paragraph("\n" + "\n".join(lines))
         if summary.gate.is_set and summary.documents:
             style = "bold red" if summary.exit_status else "bold green"
             console.print(summary_wording.gate_line(summary), style=style, soft_wrap=True)

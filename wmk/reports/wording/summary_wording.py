@@ -20,10 +20,8 @@ PASSED_OVER: dict[Reason, str] = {
     "other_records": "records with no model output",
     "short_records": "records of no known shape, too short to score alone",
 }
-
-
-def all_lines(summary: Summary) -> list[str]:
-    return [*count_lines(summary), *group_lines(summary), *caveat_lines(summary)]
+# What is left out for any other reason is nobody's document, or was left out on request.
+MAY_BE_DOCUMENTS: tuple[Reason, ...] = ("unreadable_files", "binary_files", "special_files")
 
 
 def count_lines(summary: Summary) -> list[str]:
@@ -103,10 +101,11 @@ def passed_over_lines(passed_over: PassedOver) -> list[str]:
     return lines
 
 
-def unnamed_lines(passed_over: PassedOver) -> list[str]:
-    """For a report that lists the files one by one: what is left, such as records."""
-    named = Counter(reason for reason, _ in passed_over.causes.values())
-    return passed_over_lines(PassedOver(passed_over.counts - named))
+def other_passed_over_lines(passed_over: PassedOver) -> list[str]:
+    """For a report that lists the `unread_files` one by one: what is left, such as records."""
+    named = Counter(why for why, _ in passed_over.causes.values() if why in MAY_BE_DOCUMENTS)
+    files = {why: names for why, names in passed_over.files.items() if why not in named}
+    return passed_over_lines(PassedOver(passed_over.counts - named, files))
 
 
 def assumption_lines(summary: Summary) -> list[str]:
@@ -117,10 +116,9 @@ def warning_lines(summary: Summary) -> list[str]:
     return [inert_line(f"Warning: {warning}") for warning in summary.warnings()]
 
 
-def caveat_lines(summary: Summary) -> list[str]:
-    """How a mark could have been missed, and then how one could have been found by chance."""
-    missed = passed_over_lines(summary.passed_over) + assumption_lines(summary)
-    return missed + warning_lines(summary)
+def plain_warnings(summary: Summary) -> list[str]:
+    """They name no watermark and no flag."""
+    return list(dict.fromkeys(filter(None, (note.for_layperson for note in summary.warnings()))))
 
 
 def gate_line(summary: Summary) -> str:

@@ -20,13 +20,14 @@ from wmk.detector import (
 )
 from wmk.inputs.options import ReadOptions
 from wmk.reports.base import RunDescription
+from wmk.reports.conclusion.document import Conclusion
+from wmk.reports.conclusion.limits import Code, for_anyone
 from wmk.reports.escaping import to_json
 from wmk.reports.signing.report import SignedReport
 from wmk.reports.signing.signature import Signer, provenance
-from wmk.reports.statement.caveats import plain_warnings
 from wmk.reports.statement.report import Statement
 from wmk.reports.wording import result_wording
-from wmk.reports.wording.summary_wording import passed_over_lines
+from wmk.reports.wording.summary_wording import passed_over_lines, plain_warnings
 from wmk.service.limits import MAX_ANSWER_BYTES
 from wmk.service.messages import Refusal, Reply, Task, reply_to
 from wmk.service.worker.redaction import BandedResult, banded, in_full, verdict_only
@@ -36,8 +37,30 @@ from wmk.service.worker.submission import Submission, submission_of
 _KEYS_NOT_USED = "The keys that were sent were not used. This answer is for the service's own."
 
 
+class ToldLimit(msgspec.Struct):
+    code: Code
+    text: str
+
+
+class ToldConclusion(msgspec.Struct):
+    """What a statement says of a result, for a client to show to people."""
+
+    heading: str
+    text: str
+    limits: list[ToldLimit]
+
+    @classmethod
+    def of(cls, conclusion: Conclusion) -> "ToldConclusion":
+        others = (sentences for _, sentences in conclusion.other_evidence)
+        text = " ".join([*conclusion.found, conclusion.shows, *others])
+        limits = for_anyone(conclusion.limits)
+        told = [ToldLimit(own.code, f"{own.sentence} {own.more}".strip()) for own in limits]
+        return cls(conclusion.heading, text.strip(), told)
+
+
 class Answer(msgspec.Struct, omit_defaults=True):
     results: list[Result] | list[BandedResult]
+    conclusions: list[ToldConclusion]  # one for each result
     passed_over: list[str] = []
     warnings: list[str] = []
     signed: dict[str, Any] = {}
@@ -129,9 +152,10 @@ class TaskHandler:
 
     def _answer(self, task: Task, submission: Submission, findings: list[Finding]) -> Answer:
         results = [finding.result for finding in findings]
-        summary = self._summary(submission, findings)
+        summary, run = self._summary(submission, findings), replace(self._run, detailed=task.scores)
         answer = Answer(
             results if task.scores else list(map(banded, results)),
+            [ToldConclusion.of(Conclusion.of(own, run).within(summary, run)) for own in findings],
             passed_over_lines(submission.passed_over),
             plain_warnings(summary),
         )
@@ -159,7 +183,7 @@ class TaskHandler:
         return answer
 
     def _statement(self, task: Task, submission: Submission, findings: list[Finding]) -> str:
-        statement = Statement(self._run, self._signer, detailed=task.scores)
+        statement = Statement(replace(self._run, detailed=task.scores), self._signer)
         page = io.StringIO()
         statement.write(statement.encode(findings), page)
         statement.close(self._summary(submission, findings), page)

@@ -9,7 +9,8 @@ from wmk.core.notes import Note
 from wmk.detector import Finding, Reason, Result, Verdict, has_low_power
 from wmk.inputs.document import Document, Part
 from wmk.labels.label import Label
-from wmk.reports.wording.result_wording import LOW_POWER, strength
+from wmk.reports.conclusion.limits import LOW_POWER
+from wmk.reports.wording.result_wording import strength
 
 _NOT_SCORED = "it could not be scored; if it holds token ids, send its text instead"
 

@@ -19,8 +19,8 @@ from wmk.inputs.document import Document
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.passed_over import PassedOver
 from wmk.inputs.reader import STDIN, Reader
+from wmk.reports.conclusion.unread import unread_files
 from wmk.reports.escaping import inert_line
-from wmk.reports.statement.overview import unread_files
 from wmk.reports.statement.report import MOST_DOCUMENTS
 from wmk.reports.wording.summary_wording import passed_over_lines
 from wmk.service.limits import MAX_DOCUMENTS

@@ -1,18 +1,29 @@
-"""Labels and other detectors' answers in plain words. Every line is inert."""
+"""Labels and other detectors' answers: what each is, whether it holds, and what that proves."""
 
 from wmk.detector import Result
-from wmk.labels.label import Kind, Label
+from wmk.labels.label import Kind, Label, Status
 from wmk.remote.apis import Answer
-from wmk.reports.escaping import inert_line
 
 _NAMES: dict[Kind, str] = {
-    "c2pa": "A content credential (C2PA)",
+    "c2pa": "a content credential (C2PA)",
     "microsoft": "Microsoft's invisible mark for AI-generated text",
     "aigc": "China's label for AI-generated content (AIGC)",
     "iptc": "IPTC's label for AI-generated content",
-    "hidden-text": "A message in invisible characters",
+    "hidden-text": "a message in invisible characters",
 }
-_UNSIGNED = "It is not signed, so anyone could have put it there."
+_STATES: dict[Status, str] = {
+    "unsigned": "",
+    "valid": " with a valid signature",
+    "invalid": " that is not valid",
+    "unverified": " that could not be verified",
+}
+_PROVES: dict[Status, str] = {
+    "unsigned": "It is not signed, so anyone could have put it there, and it may have come along "
+    "with copied text.",
+    "valid": "So it shows who signed these exact bytes, but not that what they declare is true.",
+    "invalid": "So it vouches for nothing here, and shows only that someone put it there.",
+    "unverified": "So it shows only that someone put it there.",
+}
 _ANSWERS = {
     "detected": "says that it found its watermark",
     "not_detected": "says that it did not find its watermark",
@@ -20,18 +31,36 @@ _ANSWERS = {
 }
 
 
+def clauses(result: Result) -> list[str]:
+    """For a heading."""
+    found = [f"{_NAMES[own.kind]}{_STATES[own.status]} was found" for own in result.labels]
+    if any(answer.verdict == "detected" for answer in result.detectors):
+        found.append("another detector reports a watermark")
+    return list(dict.fromkeys(found))
+
+
+def described(result: Result) -> list[tuple[str, str]]:
+    return [
+        *(("Label", label_sentences(label)) for label in result.labels),
+        *(("Other detector", answer_sentence(answer)) for answer in result.detectors),
+    ]
+
+
 def label_sentences(label: Label) -> str:
+    name, details, proves = _NAMES[label.kind], label.details, _PROVES[label.status]
     place = "a comment" if label.where == "comment" else f"the {label.where}"
-    details, said = label.details, [f"{_NAMES[label.kind]} is in {place}."]
+    said = [f"{name[0].upper()}{name[1:]} is in {place}."]
     if label.kind == "c2pa":
-        return inert_line(" ".join(said + _of_signature(label)))
+        said += _of_signature(label)
+    if label.status == "valid" and not details["trusted"]:
+        proves = "So it shows that nothing has changed since it was signed, but not who signed it."
     if label.kind == "hidden-text":
-        said.append(f'It reads "{details["text"]}".')
+        said.append(f'It reads "{details["text"]}". That is no sign of who or what wrote the text.')
     if label.kind == "aigc" and not label.ai_generated:
         said.append("It does not say for certain that the content is AI-generated.")
     if producer := details.get("ContentProducer"):
         said.append(f'It names the producer "{producer}".')
-    return inert_line(" ".join([*said, _UNSIGNED]))
+    return " ".join([*said, proves])
 
 
 def _of_signature(label: Label) -> list[str]:
@@ -65,38 +94,15 @@ def _of_signature(label: Label) -> list[str]:
 def answer_sentence(answer: Answer) -> str:
     who = f"The detector at {answer.url}"
     if answer.error:
-        return inert_line(f"{who} gave no verdict: {answer.error}.")
+        return f"{who} gave no verdict: {answer.error}."
     reason = answer.details.get("watermarked_reason") or answer.details.get("reason")
     why = f' ("{reason}")' if reason else ""
-    return inert_line(f"{who} {_ANSWERS[answer.verdict]}{why}. wmk cannot check its answer.")
+    return f"{who} {_ANSWERS[answer.verdict]}{why}. wmk cannot check its answer."
 
 
-def with_other_evidence(heading: str, result: Result) -> str:
-    """`heading` is about wmk's own search for a watermark, which needs a key."""
-    found = []
-    if result.labels:
-        found.append("a label was found" if len(result.labels) == 1 else "labels were found")
-    if is_reported(result):
-        found.append("another detector reports a watermark")
-    if other := " and ".join(found):
-        heading = other.capitalize() if result.reason == "no_key" else f"{heading}; {other}"
-    return f"{heading}; asking another detector failed" if asking_failed(result) else heading
-
-
-def asking_failed(result: Result) -> bool:
-    return any(answer.error for answer in result.detectors)
-
-
-def is_reported(result: Result) -> bool:
-    return any(answer.verdict == "detected" for answer in result.detectors)
-
-
-def remarks(result: Result) -> list[str]:
+def tags(result: Result) -> list[str]:
     """For a table's row."""
     return [
         *(f"label: {label.kind} ({label.status})" for label in result.labels),
-        *(
-            inert_line(f"{answer.url}: {answer.verdict.replace('_', ' ')}")
-            for answer in result.detectors
-        ),
+        *(f"{answer.url}: {answer.verdict.replace('_', ' ')}" for answer in result.detectors),
     ]
