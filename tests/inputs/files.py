@@ -56,7 +56,7 @@ def docx(body, others=None, **parts):
     return zipped(members | (others or {}))
 
 
-def odt(body, styles=""):
+def odt(body, styles="", others=None):
     spaces = " ".join(
         f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
         for name in ("office", "text", "style", "table")
@@ -68,21 +68,38 @@ def odt(body, styles=""):
         "content.xml": f"<office:document-content {spaces}>{content}</office:document-content>",
         "styles.xml": f"<office:document-styles {spaces}>{styles}</office:document-styles>",
     }
-    return zipped(members)
+    return zipped(members | (others or {}))
 
 
-def _office_package(main, child, members):
-    """`main` is the part that the package opens on, which links to `child`: a kind and a path."""
+def links(kind, targets):
+    """Relationships r1, r2 and so on."""
+    kind = f"{OPEN_XML}/officeDocument/2006/relationships/{kind}"
+    listed = "".join(
+        f'<Relationship Id="r{n}" Type="{kind}" Target="{target}"/>'
+        for n, target in enumerate(targets, 1)
+    )
+    space = f'xmlns="{OPEN_XML}/package/2006/relationships"'
+    return f"<Relationships {space}>{listed}</Relationships>"
 
-    def links(kind, target):
-        link = f'<Relationship Id="r1" Type="{OPEN_XML}/officeDocument/2006/relationships/{kind}" '
-        space = f'xmlns="{OPEN_XML}/package/2006/relationships"'
-        return f'<Relationships {space}>{link} Target="{target}"/></Relationships>'
 
+def shown_in_word(width, height):
+    """A paragraph that shows the picture r1, at this size in inches."""
+    size = f'<wp:extent cx="{int(width * 914_400)}" cy="{int(height * 914_400)}"/>'
+    drawing = f'<wp:inline>{size}<a:blip {LINKS} r:embed="r1"/></wp:inline>'
+    return f"<w:p><w:r><w:drawing>{drawing}</w:drawing></w:r></w:p>"
+
+
+def docx_with_picture(body, picture):
+    rels = links("image", ["media/a.png"])
+    return docx(body, {"word/media/a.png": picture, "word/_rels/document.xml.rels": rels})
+
+
+def _office_package(main, kind, children, members):
+    """`main` is the part that the package opens on, which links to `children` of this kind."""
     wiring = {
         "[Content_Types].xml": "<Types/>",
-        "_rels/.rels": links("officeDocument", main),
-        main.replace("/", "/_rels/") + ".rels": links(*child),
+        "_rels/.rels": links("officeDocument", [main]),
+        main.replace("/", "/_rels/") + ".rels": links(kind, children),
     }
     return zipped(wiring | members)
 
@@ -95,22 +112,31 @@ def pptx(paragraphs, others=None):
         "ppt/presentation.xml": f"<p:presentation {spaces}>{listed}</p:presentation>",
         "ppt/slides/slide1.xml": f"<p:sld {spaces}>{shape}</p:sld>",
     }
-    child = ("slide", "slides/slide1.xml")
-    return _office_package("ppt/presentation.xml", child, members | (others or {}))
+    members |= others or {}
+    return _office_package("ppt/presentation.xml", "slide", ["slides/slide1.xml"], members)
 
 
-def xlsx(rows, others=None):
-    def cell(text):
-        return f'<c t="inlineStr"><is><t xml:space="preserve">{escape(text)}</t></is></c>'
+def xlsx(*sheets, hidden_rows=(), others=None):
+    """Each sheet is a list of rows. All but the first are hidden."""
+
+    def cell(value):
+        if isinstance(value, str):
+            return f'<c t="inlineStr"><is><t xml:space="preserve">{escape(value)}</t></is></c>'
+        return f"<c><v>{value}</v></c>"
 
     spaces = f'xmlns="{OPEN_XML}/spreadsheetml/2006/main" {LINKS}'
-    listed = '<sheets><sheet name="A" sheetId="1" r:id="r1"/></sheets>'
-    cells = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
-    members = {
-        "xl/workbook.xml": f"<workbook {spaces}>{listed}</workbook>",
-        "xl/sheet1.xml": f"<worksheet {spaces}><sheetData>{cells}</sheetData></worksheet>",
-    }
-    return _office_package("xl/workbook.xml", ("worksheet", "sheet1.xml"), members | (others or {}))
+    listed, members = "", dict(others or {})
+    for n, rows in enumerate(sheets, 1):
+        state = "hidden" if n > 1 else "visible"
+        listed += f'<sheet name="S{n}" sheetId="{n}" state="{state}" r:id="r{n}"/>'
+        cells = "".join(
+            f'<row hidden="{int(at in hidden_rows)}">{"".join(map(cell, row))}</row>'
+            for at, row in enumerate(rows)
+        )
+        members[f"xl/{n}.xml"] = f"<worksheet {spaces}><sheetData>{cells}</sheetData></worksheet>"
+    members["xl/workbook.xml"] = f"<workbook {spaces}><sheets>{listed}</sheets></workbook>"
+    children = [f"{n + 1}.xml" for n in range(len(sheets))]
+    return _office_package("xl/workbook.xml", "worksheet", children, members)
 
 
 def epub(chapters, others=None):

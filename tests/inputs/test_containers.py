@@ -21,7 +21,7 @@ from tests.inputs.files import PICTURE, docx, mail, paragraph, pdf, typeset, zip
 from tests.support import DATA, KEY
 from wmk.inputs import limits
 from wmk.inputs.containers.file import Budget, File
-from wmk.inputs.containers.pdf.process import PDFIUM
+from wmk.inputs.containers.sandbox import SANDBOX
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.reader import Reader
 from wmk.text.restoring.copies import TAMPERING
@@ -379,7 +379,7 @@ def test_scanned_and_locked_pdfs_say_what_to_do():
 def test_pdfs_are_read_from_many_threads_and_after_a_crash():
     files = [pdf(typeset([f"This is file number {n}."])) for n in range(8)]
     assert text_of("a.pdf", files[0])
-    PDFIUM._process.close()
+    SANDBOX._process.close()
     with ThreadPoolExecutor(4) as pool:
         texts = list(pool.map(lambda data: text_of("a.pdf", data), files))
     assert texts == [f"This is file number {n}." for n in range(8)]

@@ -13,7 +13,6 @@ from tests.inputs.files import (
     deletion,
     docx,
     mail,
-    paragraph,
     pdf,
     run_of,
     typeset,
@@ -52,7 +51,8 @@ def test_a_scan_under_a_few_typed_lines_is_scanned():
 )
 def test_ocr_and_figures_are_read_as_text(page):
     (document,) = read("a.pdf", pdf(page), unreadable_is_error=True)
-    assert (document.text[:30], document.notes) == (JOINED[:30], ())
+    notes = [] if "3 Tr" in page else ["pictures"]
+    assert (document.text[:30], [note.code for note in document.notes]) == (JOINED[:30], notes)
 
 
 @pytest.mark.parametrize("spacing", [0, 1.3, 2, 5, 12])
@@ -67,28 +67,6 @@ def test_short_words_and_cells_are_not_joined():
     lines = ["it is as if he is to go on as we do", "1 2 3 4 5 6 7 8 9 0"]
     page = typeset(lines) + typeset(["1 2"], x=300, y=688)
     assert text_of("a.pdf", pdf(page)).split() == [*" ".join(lines).split(), "1", "2"]
-
-
-def picture(width, height):
-    size = f'<wp:extent cx="{width * 914_400}" cy="{height * 914_400}"/>'
-    return f"<w:p><w:r><w:drawing><wp:inline>{size}<a:blip /></wp:inline></w:drawing></w:r></w:p>"
-
-
-@pytest.mark.parametrize(
-    ("body", "is_noted", "unread"),
-    [
-        (paragraph(PROSE) + picture(6, 8), True, ["/pictures"]),
-        (paragraph(PROSE) + picture(6, 2) * 3, True, ["/pictures"]),
-        (paragraph(PROSE), True, ["/pictures"]),
-        (paragraph(PROSE) * 20 + picture(6, 8), True, []),
-        (paragraph(PROSE) * 20 + picture(6, 4), False, []),
-        (paragraph(PROSE) + picture(1, 1), False, []),
-    ],
-    ids=["a page", "strips", "no size", "a page among text", "a figure", "a logo"],
-)
-def test_a_word_files_pictures_are_named(body, is_noted, unread):
-    data = docx(body, {"word/media/a.png": b"\x89PNG" + bytes(30_000)})
-    assert (bool(read("a.docx", data)[0].notes), outcome("a.docx", data)[1]) == (is_noted, unread)
 
 
 def test_tracked_changes_do_not_hide_a_marked_original(run):

@@ -10,6 +10,9 @@ from wmk.core.notes import Note
 Reason: TypeAlias = Literal[
     "unreadable_files",  # may hold text, in a form that wmk cannot read
     "binary_files",  # images, weights and the like
+    "pictures",  # inside a document; named only if large enough to hold a paragraph
+    "system_files",  # .DS_Store, Thumbs.db and the lock files of office programs
+    "textless_sheets",  # of a workbook whose text is on other sheets
     "ignored",  # by .gitignore, --include or --exclude
     "special_files",
     "wmk_files",  # configs, keys and other secrets, and the report itself
@@ -28,6 +31,7 @@ class PassedOver:
     files: dict[Reason, list[str]] = field(default_factory=dict)
     # For a statement, in which every file that was not read has a row.
     causes: dict[str, tuple[Reason, Note | None]] = field(default_factory=dict)
+    parts: int = 0  # of the unreadable files, those that are part of a document that was read
 
     def add(self, reason: Reason, file: str | None = None, cause: Note | None = None) -> None:
         self.counts[reason] += 1
@@ -37,6 +41,7 @@ class PassedOver:
 
     def merge(self, later: "PassedOver") -> None:
         self.counts.update(later.counts)
+        self.parts += later.parts
         self._explain(later.causes)
         for reason, files in later.files.items():
             self._name(reason, files)

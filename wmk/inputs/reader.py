@@ -98,7 +98,7 @@ class Reader:
         return Walker(self.options, self.passed_over)
 
     def _accounted(
-        self, name: str, documents: Iterator[Document], *, named: bool, is_member: bool = False
+        self, name: str, documents: Iterator[Document], *, named: bool, member: Member | None = None
     ) -> Iterator[Document]:
         """Sees to it that a file gives documents, gives an error, or is counted as passed over."""
         found, passed = False, self.passed_over.counts.total()
@@ -117,8 +117,9 @@ class Reader:
             else:
                 reason: Reason = "unreadable_files" if may_hold_text else "binary_files"
                 self.passed_over.add(reason, name, error.note)
+                self.passed_over.parts += bool(member and member.is_part)
         except (WmkError, OSError, MemoryError) as error:
-            if is_member and isinstance(error, PastLimit):
+            if member and isinstance(error, PastLimit):
                 raise
             yield unreadable(name, error)
 
@@ -148,6 +149,7 @@ class Reader:
             original = stream if name != STDIN and stream.seekable() else None
             try:
                 file = File(name, name, read, self.options.encoding, budget, original=original)
+                file.passed_over = self.passed_over
                 yield from self._documents(file, named)
             except Exception:
                 with suppress(OSError):
@@ -213,11 +215,12 @@ class Reader:
             read = member.open()
             hashed = _Hashed(read) if self.hashes_members else None
             inner = File(source, name, hashed or read, encoding, file.budget, file.depth + 1)
-            yield from self._documents(inner, named=False)
+            inner.passed_over = self.passed_over
+            yield from member.finish(self._documents(inner, named=False))
             if hashed and self.digests is not None:
                 self.digests[source] = hashed.digest_of_all()
 
-        yield from self._accounted(source, documents(), named=False, is_member=True)
+        yield from self._accounted(source, documents(), named=False, member=member)
 
 
 def unreadable(name: str, error: BaseException, line: int | None = None) -> Document:

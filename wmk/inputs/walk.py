@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
 from wmk.core.errors import WmkError
 from wmk.inputs.containers.file import Member
-from wmk.inputs.containers.misnamed import file_is_document, member_is_document
+from wmk.inputs.containers.misnamed import reason_to_pass
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.passed_over import PassedOver, Reason
 
@@ -54,11 +55,11 @@ def _inherited_rules(folder: Path) -> _Rules:
     return []
 
 
-def holds_secrets(name: str) -> bool:
-    """Whether files of this name are where keys are kept."""
-    lowered = name.lower()
-    by_suffix = lowered.endswith((".key", ".pem", ".env"))
-    return by_suffix or lowered in ("wmk.toml", ".envrc") or lowered.startswith(".env.")
+def _start_of(path: Path, size: int) -> bytes:
+    if not path.is_file():  # a pipe would block
+        return b""
+    with path.open("rb") as stream:
+        return stream.read(size)
 
 
 class Walker:
@@ -82,8 +83,8 @@ class Walker:
     def reason_to_pass_member(self, archive: str, member: Member) -> Reason | None:
         """--include chose the archive, and so does not choose among its members."""
         path = PurePosixPath(member.name.replace("\\", "/"))
-        if holds_secrets(path.name) and not member_is_document(member.open):
-            return "wmk_files"
+        if reason := reason_to_pass(path.name, member.open):
+            return reason
         is_bookkeeping = not _BOOKKEEPING.isdisjoint(path.parts)
         names = (path, PurePosixPath(Path(archive).name, path), PurePosixPath(archive, path))
         return "ignored" if is_bookkeeping or any(map(self._exclude.match_file, names)) else None
@@ -111,9 +112,12 @@ class Walker:
     def _reason_to_pass(
         self, path: Path, root: Path, rules: _Rules, is_folder: bool
     ) -> Reason | None:
-        is_secret = holds_secrets(path.name) and not file_is_document(path)
-        if not is_folder and (is_secret or os.path.realpath(path) in self._own):
+        if not is_folder and os.path.realpath(path) in self._own:
             return "wmk_files"
+        if not is_folder and (
+            reason := reason_to_pass(path.name, lambda: partial(_start_of, path))
+        ):
+            return reason
         relative = _relative(path, root, is_folder)
         unwanted = self._include and not is_folder and not self._include.match_file(relative)
         if unwanted or self._exclude.match_file(relative) or _is_ignored(rules, path, is_folder):

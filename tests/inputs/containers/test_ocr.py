@@ -1,4 +1,3 @@
-import base64
 import io
 import shutil
 import textwrap
@@ -9,7 +8,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 import wmk
-from tests.inputs.files import docx, mail, paragraph, pdf, pptx, typeset
+from tests.inputs.files import pdf, typeset
 from tests.inputs.test_containers import JOINED, LINES, PROSE, error_of, read
 from tests.service.serving import Server
 from tests.support import KEY, MARKED
@@ -87,22 +86,6 @@ def test_a_scanned_page_takes_its_place_among_the_others():
     assert document.text.startswith(JOINED)
     assert is_like(document.text[document.page_starts[1] :], PROSE)
     assert [note.code for note in document.notes] == ["read_by_ocr"]
-
-
-@needs_tesseract
-@pytest.mark.parametrize("kind", ["docx", "pptx", "pdf", "html", "eml"])
-def test_a_documents_pictures_are_read(kind):
-    png = saved(picture())
-    content = {
-        "docx": docx(paragraph(JOINED), {"word/media/a.png": png}),
-        "pptx": pptx(f"<a:p><a:r><a:t>{JOINED}</a:t></a:r></a:p>", {"ppt/media/a.png": png}),
-        "pdf": pdf(typeset(LINES) + drawn(picture(), "432 0 0 73 72 300")),
-        "html": f'<p>{JOINED}<img src="data:image/png;base64,{base64.b64encode(png).decode()}">',
-        "eml": mail(JOINED, attachments={"a.png": png}),
-    }[kind]
-    text, pictured = read(f"a.{kind}", content, ocr=True)
-    assert (text.text, is_like(pictured.text, PROSE)) == (JOINED, True)
-    assert len(read(f"a.{kind}", content)) == 1
 
 
 @needs_tesseract

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import wmk
-from tests.inputs.files import epub, odt, pptx, xlsx, zipped
+from tests.inputs.files import epub, odt, pptx, zipped
 from tests.inputs.test_containers import DOCUMENTS, JOINED, PROSE, error_of, original, read, text_of
 from tests.support import KEY
 from wmk.inputs import limits
@@ -95,20 +95,6 @@ def test_slides_of_pictures_do_not_pass_for_text():
     titled = pptx("<a:p><a:r><a:t>My essay</a:t></a:r></a:p>", pictures)
     document, unread = read("a.pptx", titled, unreadable_is_error=True)
     assert (document.notes[0].code, unread.source) == ("pictures", "a.pptx/pictures")
-
-
-def test_a_sheet_with_a_column_of_text_is_read_row_by_row():
-    book = xlsx([["ID", "Text", "Final Draft"], ["a", PROSE, "x"], ["b", "y", JOINED]])
-    found = [(d.source, d.line, d.id, d.text) for d in read("a.xlsx", book)]
-    assert found == [("a.xlsx/sheet-1", 2, "a", PROSE), ("a.xlsx/sheet-1", 3, "b", "y")]
-    chosen = read("a.xlsx", book, field="final_draft", where="ID == 'b'")
-    assert [document.text for document in chosen] == [JOINED]
-
-
-def test_any_other_sheet_is_one_document_whose_long_cells_are_also_read_alone():
-    (document,) = read("a.xlsx", xlsx([["1", JOINED], ["2", f"{PROSE} {PROSE}"]]))
-    assert document.text == f"1\n\n2\n\n{JOINED}\n\n{PROSE} {PROSE}"
-    assert [each.text for each in document.renderings] == [JOINED, f"{PROSE} {PROSE}"]
 
 
 def test_each_library_loads_with_its_first_file():

@@ -153,7 +153,7 @@ def spreadsheets(chance, marked, filler):
     yield xlsx([["Id", "Text"], ["1", filler], ["2", marked]])
     yield xlsx([[str(n), line] for n, line in enumerate(marked.split("\n"))])
     comment = f"<comments><text>{in_pieces(chance, marked, '<r><t>{}</t></r>')}</text></comments>"
-    yield xlsx([["Text"], [filler]], {"xl/comments1.xml": comment})
+    yield xlsx([["Text"], [filler]], others={"xl/comments1.xml": comment})
 
 
 def books(chance, marked, filler):

@@ -68,12 +68,13 @@ def container_of(file: File, *, binary_only: bool = False) -> ReadContainer | No
 
 def _read(module: str, file: File, options: "ReadOptions") -> Iterator[Document | Member]:
     """Each module, and so its library, is imported with its first file."""
-    from wmk.inputs.containers import plain
+    from wmk.inputs.containers import picture, plain
 
     for found in import_module(f"{__name__}.{module}").read(file, options):
         if isinstance(found, Member):
             yield found
-        elif found.document is None and options.needs_answers:
-            continue  # what lies around a file's attachments is no answer that must be marked
-        elif document := plain.checked(found):
-            yield document
+            continue
+        # What lies around a file's attachments or sheets is no answer that must be marked.
+        is_wanted = found.document is not None or not options.needs_answers
+        document = plain.checked(found) if is_wanted else None
+        yield from picture.with_pictures(document, found.pictures, file, options)

@@ -2,15 +2,17 @@
 
 import io
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import PurePath
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from wmk.core.errors import WmkError
 from wmk.core.notes import Note
 from wmk.inputs import limits
 from wmk.inputs.containers.unreadable import Unreadable
+from wmk.inputs.document import Document
+from wmk.inputs.passed_over import PassedOver
 from wmk.labels.label import Label
 
 CHUNK = 1 << 20
@@ -80,19 +82,32 @@ class Member:
     open: Callable[[], Read]
     encoding: str | None = None  # where the container states one
     suffix: str = ""  # of the type that the container declares, which then tells its format
+    is_part: bool = False  # of its container's own document, and so not a person's other file
+    finish: Callable[[Iterator[Document]], Iterator[Document]] = iter  # applied to its documents
 
     @classmethod
     def of(cls, name: str, data: bytes, encoding: str | None = None, suffix: str = "") -> "Member":
         return cls(name, lambda: io.BytesIO(data).read, encoding, suffix)
 
     @classmethod
-    def unreadable(cls, name: str, why: Note | str) -> "Member":
-        """A part that is named as passed over, or is an error, as a file would be."""
+    def unreadable(cls, name: str, why: Note | str, *, is_part: bool = False) -> "Member":
+        """It is named as passed over, or is an error, as a file would be."""
+        return cls.failing(name, Unreadable(why), is_part=is_part)
 
+    @classmethod
+    def failing(cls, name: str, error: WmkError, *, is_part: bool = False) -> "Member":
         def refuse() -> Read:
-            raise Unreadable(why)
+            raise error
 
-        return cls(name, refuse)
+        return cls(name, refuse, is_part=is_part)
+
+
+class Picture(NamedTuple):
+    """One that a document shows."""
+
+    name: str
+    open: Callable[[], Read]
+    square_inches: float
 
 
 class _Stream(io.RawIOBase):
@@ -118,6 +133,7 @@ class File:
     depth: int = 0
     original: IO[bytes] | None = None  # the same bytes, where they can be read in any order
     labels: Sequence[Label] = ()  # those in its metadata, once its container has been opened
+    passed_over: PassedOver = field(default_factory=PassedOver)
 
     def __post_init__(self) -> None:
         self._start = self.head = b""

@@ -1,15 +1,17 @@
-"""Documents that are named as files of secrets are. `.key` is also Keynote's suffix."""
+"""Files that are passed over for their names, unless their bytes are a document's."""
 
 import re
 from collections.abc import Callable
-from pathlib import Path
 
 from wmk.core.errors import WmkError
-from wmk.inputs.containers import starts_as_container
+from wmk.inputs.containers import plain, starts_as_container
 from wmk.inputs.containers.file import Read
-from wmk.inputs.containers.unreadable import is_office_document
+from wmk.inputs.containers.unreadable import OLE, is_office_document
+from wmk.inputs.passed_over import Reason
 
 _HEAD = 8192
+# What Finder, Windows Explorer, Microsoft Office and LibreOffice leave beside people's files.
+_SYSTEM_FILE = re.compile(r"\.ds_store|\._.+|(?:eh)?thumbs\.db|desktop\.ini|~\$.+|\.~lock\..+#")
 _COMMENT = re.compile(r"^[ \t]*+#.*", re.MULTILINE)
 # A setting, a PEM block, a long number, a list of numbers, or a string that is no word.
 _MAY_BE_SECRET = re.compile(
@@ -20,21 +22,26 @@ _SENTENCE_END = re.compile(r"[a-z]{2}[.!?]\s")
 _FEWEST_WORDS, _FEWEST_SENTENCES = 40, 2  # more than a passphrase has
 
 
-def member_is_document(open_member: Callable[[], Read]) -> bool:
+def reason_to_pass(name: str, open_file: Callable[[], Read]) -> Reason | None:
+    """`.key` is also Keynote's suffix, and anything may be named as a lock file is."""
+    is_secret = holds_secrets(name)
+    if not (is_secret or _SYSTEM_FILE.fullmatch(name.lower())):
+        return None
     try:
-        return _is_document(open_member()(_HEAD))
-    except WmkError:
-        return False
+        head = open_file()(_HEAD)
+    except (WmkError, OSError):
+        head = b""
+    if is_secret:
+        return None if _is_document(head) else "wmk_files"
+    is_document = starts_as_container(head) and head[:4] != OLE  # the wrapping of Thumbs.db too
+    return None if is_document or plain.prose_in_bytes(head) else "system_files"
 
 
-def file_is_document(path: Path) -> bool:
-    try:
-        if not path.is_file():  # a pipe would block
-            return False
-        with path.open("rb") as stream:
-            return _is_document(stream.read(_HEAD))
-    except OSError:
-        return False
+def holds_secrets(name: str) -> bool:
+    """Whether files of this name are where keys are kept."""
+    lowered = name.lower()
+    by_suffix = lowered.endswith((".key", ".pem", ".env"))
+    return by_suffix or lowered in ("wmk.toml", ".envrc") or lowered.startswith(".env.")
 
 
 def _is_document(head: bytes) -> bool:

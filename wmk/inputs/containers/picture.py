@@ -1,15 +1,23 @@
-"""A screenshot, a photograph or a scan, which is read only under --ocr."""
+"""Screenshots, photographs and scans, whose words are read only under --ocr.
+
+A picture inside a document is part of it: its words are one more reading of that document, and
+one that was not read goes in the ledger.
+"""
 
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from msgspec import structs
+
 from wmk.core.errors import WmkError
-from wmk.core.notes import Note
+from wmk.core.notes import Note, caveat
 from wmk.inputs import limits
-from wmk.inputs.containers import markdown
-from wmk.inputs.containers.file import Budget, File
+from wmk.inputs.containers import is_picture, markdown, plain
+from wmk.inputs.containers.file import CHUNK, Budget, File, Member, PastLimit, Picture
 from wmk.inputs.containers.plain import Extracted
 from wmk.inputs.containers.unreadable import (
     TOO_MANY_PIXELS,
@@ -18,6 +26,7 @@ from wmk.inputs.containers.unreadable import (
     damaged,
     needs_ocr,
 )
+from wmk.inputs.document import Document, Rendering
 from wmk.inputs.options import ReadOptions
 from wmk.labels.in_file import in_picture
 
@@ -26,6 +35,15 @@ if TYPE_CHECKING:
 
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "TIFF", "BMP", "AVIF")
 _NO_WORDS = Note("no_words", "OCR found no words in it; if it has some, get a sharper picture")
+_HOLDS_A_PARAGRAPH, _HALF_A_PAGE = 3, 20  # square inches
+_PIXELS_IN_AN_INCH = 144  # at which small type is still legible
+_LARGE_BYTES = 20_000  # a logo has fewer
+_PICTURES_NAMED = 3
+_CHECKED_TOO = caveat(
+    "pictures_read_by_ocr",
+    "The words in its pictures were checked too. They were read by OCR, which misreads some "
+    "words and so weakens a mark.",
+)
 
 
 def read(file: File, options: ReadOptions) -> Iterator[Extracted]:
@@ -36,8 +54,8 @@ def read(file: File, options: ReadOptions) -> Iterator[Extracted]:
     from wmk.inputs.containers.pages import layout, ocr
 
     data = file.whole()
-    pages = [ocr.page_of(frame, frame.height) for frame in _frames(data, file.budget)]
     file.labels = in_picture(data, options.trust)
+    pages = [ocr.page_of(frame, frame.height) for frame in _frames(data, file.budget)]
     if not any(page.lines for page in pages):
         raise NotText(_NO_WORDS)
     written = markdown.written_out(layout.paragraphs(pages))
@@ -47,13 +65,100 @@ def read(file: File, options: ReadOptions) -> Iterator[Extracted]:
     yield Extracted(document, layout.every_line(pages))
 
 
+def of_unknown_size(member: Member) -> Picture:
+    """Where a file does not say how large it shows a picture, that goes by its pixels or bytes."""
+    area: float = _HALF_A_PAGE
+    with suppress(Exception):  # of many kinds. Reading it for OCR reports them.
+        start = member.open()(CHUNK)
+        area *= len(start) >= _LARGE_BYTES
+        width, height = _opened(start).size
+        area = min(width * height / _PIXELS_IN_AN_INCH**2, _HALF_A_PAGE)
+    return Picture(member.name, member.open, area)
+
+
+def with_pictures(
+    document: Document | None, pictures: Sequence[Picture], file: File, options: ReadOptions
+) -> Iterator[Document | Member]:
+    """The document with its pictures' words, and as members those that OCR failed on."""
+    legible: dict[str, Document] = {}
+    failures: dict[str, WmkError] = {}
+    unread = []
+    for picture in pictures:
+        try:
+            if options.ocr and (words := _read_inside(picture, file, options)):
+                legible[picture.name] = words
+            elif picture.square_inches >= _HOLDS_A_PARAGRAPH:
+                file.passed_over.add("pictures", f"{file.source}/{picture.name}")
+                unread.append(picture.name)
+            else:
+                file.passed_over.add("pictures")
+        except PastLimit:
+            raise
+        except WmkError as error:
+            failures[picture.name] = error
+    document = _with_words(document, legible)
+    has_text = bool(document and document.text)
+    if has_text or not document:  # else a picture with no words is why there is no text
+        failures = {name: why for name, why in failures.items() if not isinstance(why, NotText)}
+    if document:
+        document.notes += (_not_read([*unread, *failures], options),) if unread or failures else ()
+        yield document
+    yield from (Member.failing(name, why, is_part=has_text) for name, why in failures.items())
+
+
+def _read_inside(picture: Picture, file: File, options: ReadOptions) -> Document | None:
+    """None for a kind that OCR does not take, such as a Windows metafile."""
+    inner = replace(file, read=picture.open(), original=None, labels=())
+    try:
+        return plain.checked(next(read(inner, options))) if is_picture(inner.head) else None
+    finally:
+        where = f"picture {picture.name}"
+        file.labels = [*file.labels, *(structs.replace(own, where=where) for own in inner.labels)]
+
+
+def _with_words(document: Document | None, pictured: dict[str, Document]) -> Document | None:
+    """Each picture is read alone, since others would drown a mark in it, and all are joined."""
+    texts = {f"the picture {name}": own for name, own in pictured.items()}
+    if len(texts) > 1:
+        joined = "\n\n".join(own.text or "" for own in pictured.values())
+        notes = next(iter(texts.values())).notes
+        texts = {"the pictures": Document(joined, container="picture", notes=notes)} | texts
+    prose = {name: own for name, own in texts.items() if plain.is_prose(own.text or "")}
+    if document and document.text:
+        document.notes += (_CHECKED_TOO,) if prose else ()
+    elif texts and (document or prose):  # a workbook's logo is no further document
+        document = prose.pop(name := next(iter(texts)), texts[name])
+    else:
+        return document
+    for name, own in prose.items():
+        said = f"The match is strongest in {name}, and the passages are quoted as OCR read them."
+        for text in (own.text or "", *(each.text for each in own.renderings if each.is_overlooked)):
+            omitted = len(document.text or "") - len(text) * (document.container == "picture")
+            reading = Rendering(name, text, caveat=said, omitted=omitted, is_overlooked=True)
+            document.renderings += (reading,)
+    return document
+
+
+def _not_read(names: Sequence[str], options: ReadOptions) -> Note:
+    more = f" and {len(names) - _PICTURES_NAMED:,} more" if len(names) > _PICTURES_NAMED else ""
+    listed = ", ".join(names[:_PICTURES_NAMED]) + more
+    sentence = f"Any words in {'these pictures' if names[1:] else 'this picture'} were not read"
+    return caveat("pictures", f"{sentence}: {listed}.", "" if options.ocr else "see --ocr")
+
+
+def _opened(data: bytes) -> "Image":
+    from PIL import Image
+
+    with warnings.catch_warnings(action="ignore"):  # of sizes that `_frames` refuses
+        return Image.open(io.BytesIO(data), formats=_FORMATS)
+
+
 def _frames(data: bytes, budget: Budget) -> Iterator["Image"]:
     """Each page of a TIFF, as scanners write them; the first frame of anything else."""
     from PIL import Image, ImageOps, UnidentifiedImageError
 
     try:
-        with warnings.catch_warnings(action="ignore"):  # of sizes that are refused below
-            picture = Image.open(io.BytesIO(data), formats=_FORMATS)
+        picture = _opened(data)
         count = getattr(picture, "n_frames", 1) if picture.format == "TIFF" else 1
         budget.add_pictures(count)
         for number in range(count):

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from wmk.core.arrays import Array, Bools
 from wmk.inputs.containers import markdown
+from wmk.inputs.containers.file import Picture
 from wmk.inputs.document import Document, Outside, Rendering
 
 _SHORTEST_PROSE = 100  # characters; about the least in which a mark can be found
@@ -25,6 +26,7 @@ _NOT_LETTERS = re.compile(r"[\W\d_]+")
 _WORD_BREAK = re.compile("[ \n\u3001\u3002\uff0c]+")
 _CODE = "{}<>=\0-\x08\x0e-\x1f\x7f\ufffd"
 _BETWEEN_CODE = re.compile(f"(?<![^{_CODE}])[^{_CODE}]{{{_SHORTEST_PROSE},}}+")
+_NARROW_WORDS = re.compile(rb"(?<![!-~])(?:[!-~]{1,30}+ ){8,}+")
 _NAME = "the file's other text"
 _CAVEAT = (
     "The match is strongest in text that the file holds beside its main text, such as a running "
@@ -46,6 +48,7 @@ class Extracted:
     document: Document | None
     plain: Sequence[Piece]
     in_members: str = ""  # the text of `plain` that is read as members instead
+    pictures: Sequence[Picture] = ()
 
 
 def checked(extracted: Extracted) -> Document | None:
@@ -80,7 +83,7 @@ def _overlooked(pieces: Sequence[Piece], readings: Iterable[str]) -> str:
     # Less than a run differs where a reading only reordered the pieces, or put a label between.
     missed = [n for n, count in enumerate(counts) if count > min(len(letters[n]) / 2, _RUN)]
     firsts = {letters[number]: number for number in reversed(missed)}
-    if not _is_prose("".join(pieces[number].text for number in firsts.values())):
+    if not is_prose("".join(pieces[number].text for number in firsts.values())):
         return ""
     near = {other for number in firsts.values() for other in _around(number, pieces)}
     written, is_missed = [], set(missed)
@@ -131,7 +134,7 @@ def _run_hashes(letters: str) -> Array:
     return hashes
 
 
-def _is_prose(text: str) -> bool:
+def is_prose(text: str) -> bool:
     breaks = len(_WORD_BREAK.findall(text))
     return len(text) >= _SHORTEST_PROSE and breaks * _LONGEST_WORD >= len(text)
 
@@ -147,7 +150,7 @@ def prose_in(code: str, outside: Outside | None = None) -> list[Piece]:
     pieces = []
     for stretch in _BETWEEN_CODE.findall(code):
         wordy = len(_NOT_LETTERS.sub("", stretch)) + len(_WORD_BREAK.findall(stretch))
-        if _is_prose(stretch.strip()) and wordy >= 0.85 * len(stretch):
+        if is_prose(stretch.strip()) and wordy >= 0.85 * len(stretch):
             pieces += paragraphs_of(stretch.strip(), outside)
     return pieces
 
@@ -155,7 +158,9 @@ def prose_in(code: str, outside: Outside | None = None) -> list[Piece]:
 def prose_in_bytes(data: bytes) -> list[Piece]:
     """Office's binary formats store text in one byte a letter or in two, at any offset."""
     narrow = data.decode("utf-8", "replace"), data.decode("cp1252", "replace")
-    wide = (data[start:].decode("utf-16-le", "replace") for start in (0, 1))
+    # Read two bytes at a time, such words would be Chinese nonsense that no reading has.
+    rest = _NARROW_WORDS.sub(lambda words: bytes(len(words[0])), data)
+    wide = (rest[start:].decode("utf-16-le", "replace") for start in (0, 1))
     is_utf8 = "\ufffd" not in narrow[0]
     texts = narrow[:1] if is_utf8 and b"\0" not in data else (narrow[1], *wide)
     return [piece for text in texts for piece in prose_in(text.replace("\r\n", "\n"))]

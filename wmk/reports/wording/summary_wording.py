@@ -12,6 +12,9 @@ _LISTED_GROUPS = 50
 PASSED_OVER: dict[Reason, str] = {
     "unreadable_files": "files that may hold text, which wmk cannot read",
     "binary_files": "binary files",
+    "pictures": "pictures in documents, whose words were not read",
+    "system_files": "lock files, .DS_Store and the like",
+    "textless_sheets": "sheets with no text",
     "ignored": "ignored or excluded",
     "special_files": "links to folders, pipes and devices",
     "wmk_files": "configs, secrets and reports",

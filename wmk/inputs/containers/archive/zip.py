@@ -84,7 +84,7 @@ def read(file: File, options: ReadOptions) -> Iterator[Extracted | Member]:
     else:
         yield from members
     for name in sorted(name for name in weights if name.endswith("data.pkl")):
-        yield Member(name.removesuffix("/data.pkl"), _refuse_weights)
+        yield Member.failing(name.removesuffix("/data.pkl"), NotText())
     yield from unlisted_parts(archive, stream, file.budget)
 
 
@@ -119,10 +119,6 @@ def _of_checkpoints(names: set[str]) -> set[str]:
         for slash in re.finditer("/", name)
         if name[: slash.end()] in folders and _OF_A_CHECKPOINT.fullmatch(name, slash.end())
     }
-
-
-def _refuse_weights() -> Read:
-    raise NotText
 
 
 def _open(archive: ZipFile, entry: ZipInfo, budget: Budget) -> Read:

@@ -28,17 +28,19 @@ _LONGEST_HEADERS = 1000  # characters
 _BROKEN = "its base64 is damaged; save it again"
 
 
-def in_page(
-    data_urls: Sequence[str], inline_frames: Sequence[str], options: ReadOptions
-) -> list[Member]:
-    members = [
+def in_frames(inline_frames: Sequence[str]) -> list[Member]:
+    return [
         Member.of(f"frame-{number}.html", html.encode(errors="replace"), "utf-8")
         for number, html in enumerate(inline_frames, 1)
         if html.strip()
     ]
+
+
+def in_urls(stem: str, data_urls: Sequence[str], options: ReadOptions) -> list[Member]:
+    members = []
     for number, url in enumerate(data_urls, 1):
         header, _, spelled = url.partition(",")
-        name, data = f"embedded-{number}", unquote_to_bytes(spelled)
+        name, data = f"{stem}-{number}", unquote_to_bytes(spelled)
         decoded = _from_base64(data) if header.rstrip().lower().endswith("base64") else data
         if decoded is None:
             members.append(Member.unreadable(name, _BROKEN))

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from wmk.core.notes import caveat
-from wmk.inputs.containers import markdown
-from wmk.inputs.containers.file import File, Member
+from wmk.inputs import limits
+from wmk.inputs.containers import markdown, picture
+from wmk.inputs.containers.file import File, Member, Picture
 from wmk.inputs.containers.html import charsets, embedded, text_nodes
 from wmk.inputs.containers.html.blocks import paragraphs
 from wmk.inputs.containers.plain import Extracted, Piece
@@ -29,17 +30,18 @@ class Written(NamedTuple):
     with_menus: list[Rendering]  # if that is much more
     members: list[Member]  # the files that are spelled out in its tags
     plain: list[Piece]
+    pictures: list[Picture]
 
 
 def read(file: File, options: ReadOptions) -> Iterator[Extracted | Member]:
     source = _source(file, options)
-    content, with_menus, members, plain = written_out(source, options)
+    content, with_menus, members, plain, pictures = written_out(source, options)
     is_page = file.suffix in _SUFFIXES_OF_PAGES
     document = markdown.with_source("html", source, content, is_page, with_menus)
     if source.strip() and not content:
         document.notes += (_NOTHING_SHOWN,)
-    yield Extracted(document, plain)
-    file.budget.add_members(len(members))
+    yield Extracted(document, plain, pictures=pictures)
+    file.budget.add_members(len(members) + len(pictures))
     yield from members
 
 
@@ -50,9 +52,17 @@ def written_out(html: str, options: ReadOptions) -> Written:
     with_menus = []
     if len(everything) - len(content) >= _WORTH_A_RENDERING:
         with_menus.append(markdown.best_guess("the page with its menus", everything))
-    urls = found.data_urls + (found.pictures if options.ocr else [])
-    members = embedded.in_page(urls, found.inline_frames, options)
-    return Written(content, with_menus, members, text_nodes.in_html(html))
+    members = embedded.in_frames(found.inline_frames)
+    members += embedded.in_urls("embedded", found.data_urls, options)
+    plain, pictures = text_nodes.in_html(html), []
+    for shown in embedded.in_urls("picture", list(dict.fromkeys(found.pictures)), options):
+        if shown.name.endswith(".svg"):
+            plain += text_nodes.in_html(
+                shown.open()(limits.MAX_CHARACTERS).decode(errors="replace")
+            )
+        else:
+            pictures.append(picture.of_unknown_size(shown))
+    return Written(content, with_menus, members, plain, pictures)
 
 
 def _source(file: File, options: ReadOptions) -> str:

@@ -16,8 +16,8 @@ from typing import cast
 from wmk.core.errors import WmkError
 from wmk.core.notes import Note, caveat
 from wmk.inputs import limits
-from wmk.inputs.containers import markdown
-from wmk.inputs.containers.file import File, Member
+from wmk.inputs.containers import markdown, picture
+from wmk.inputs.containers.file import File, Member, Picture
 from wmk.inputs.containers.html import charsets, embedded, page
 from wmk.inputs.containers.plain import Extracted, Piece, paragraphs_of, prose_in
 from wmk.inputs.containers.unreadable import CUT_SHORT, Unreadable, damaged
@@ -60,6 +60,7 @@ class _Contents:
     best: list[str] = field(default_factory=list)  # the body's parts, from HTML where there is any
     plain: list[str] = field(default_factory=list)  # the same, from plain text where there is any
     members: list[Member] = field(default_factory=list)
+    pictures: list[Picture] = field(default_factory=list)  # that the body shows
     notes: set[Note] = field(default_factory=set)
     pieces: list[Piece] = field(default_factory=list)  # the plain extraction
 
@@ -102,7 +103,7 @@ def read(file: File, options: ReadOptions) -> Iterator[Extracted | Member]:
         document = markdown.document(
             "eml", best or plain, others=others, notes=list(contents.notes)
         )
-    yield Extracted(document, contents.pieces)
+    yield Extracted(document, contents.pieces, pictures=contents.pictures)
     file.budget.add_members(max(len(contents.members) - data.count(b"\n--"), 0))
     yield from contents.members
 
@@ -152,6 +153,11 @@ def _gather(part: Message, contents: _Contents, options: ReadOptions) -> None:
         text = _body(part, contents, options)
         contents.best.append(text)
         contents.plain.append(text)
+    elif kind.startswith("image/") and kind != "image/svg+xml" and _is_shown_in_the_body(part):
+        name = (
+            name or f"picture-{len(contents.pictures) + 1}{mimetypes.guess_extension(kind) or ''}"
+        )
+        contents.pictures.append(picture.of_unknown_size(Member.of(name, _payload(part, contents))))
     else:
         name = name or f"attachment-{number}{mimetypes.guess_extension(kind) or ''}"
         data = _payload(part, contents)
@@ -166,6 +172,13 @@ def _gather(part: Message, contents: _Contents, options: ReadOptions) -> None:
         contents.pieces += prose_in(_header_text(str(value)))
 
 
+def _is_shown_in_the_body(part: Message) -> bool:
+    """As a signature's logo is. Gmail gives attachments a Content-ID too."""
+    disposition = part.get_content_disposition()
+    is_linked = "Content-ID" in part or "Content-Location" in part
+    return disposition == "inline" or (is_linked and not disposition)
+
+
 def _body(part: Message, contents: _Contents, options: ReadOptions) -> str:
     """What is embedded in the body goes to `contents`, as members."""
     data = _payload(part, contents)
@@ -177,6 +190,7 @@ def _body(part: Message, contents: _Contents, options: ReadOptions) -> str:
         written = page.written_out(text, options)
         contents.members += written.members
         contents.pieces += written.plain
+        contents.pictures += written.pictures
         return _without_pasted_source(written.content, contents, options).strip("\n")
     text = markdown.without_controls(normalised(text))
     text, quoted_lines = _ANY_QUOTE_MARKS.subn("", text)

@@ -12,26 +12,34 @@ from zipfile import ZipFile
 
 from wmk.core.errors import WmkError
 from wmk.inputs import limits
-from wmk.inputs.containers import is_picture, plain, starts_as_container
-from wmk.inputs.containers.file import File, Member
+from wmk.inputs.containers import is_picture, picture, plain, starts_as_container
+from wmk.inputs.containers.file import File, Member, Picture
 from wmk.inputs.containers.html import text_nodes
 from wmk.inputs.containers.html.blocks import check_tags
-from wmk.inputs.containers.plain import Piece
-from wmk.inputs.containers.unreadable import OLE, holds_no_text
+from wmk.inputs.containers.plain import Extracted, Piece
+from wmk.inputs.containers.unreadable import OLE, Unreadable, holds_no_text, needs_ocr
+from wmk.inputs.options import ReadOptions
 
 _XML = (".xml", ".rels", ".opf", ".ncx", ".rdf", ".vml", ".svg")
 _CHAPTERS = (".xhtml", ".html", ".htm")
+_METAFILES = (".emf", ".wmf", ".svm", ".wdp", ".pct")  # pictures that OCR does not take
 _DOCUMENTS = re.compile(r".*/embeddings/.*|.*\.(?:mht|html?|xhtml|rtf|txt)", re.IGNORECASE)
 _THUMBNAIL = re.compile(r"(?:docProps|Thumbnails)/thumbnail\.\w+")
 _DECLARATION = re.compile(r"<(?:\w+:)?(?:Relationship|Default|Override)\s[^<>]*+")
 _ATTRIBUTE = re.compile(r"""\s(\w++)=["']([^"']*+)""")
 _INSERTS_A_FILE = ("/aFChunk", "/oleObject", "/package")
+_SIZE_OR_PICTURE = re.compile(
+    rb'<wp:extent cx="(\d{1,12})" cy="(\d{1,12})"|<a:blip [^<>]*?r:embed="([^"<>]++)"'
+)
+_UNITS_IN_AN_INCH = 914_400
+_CHARACTERS_IN_A_SQUARE_INCH = 50
+_LARGE = 10  # square inches
 
 
 @dataclass
 class Package:
     xml: dict[str, bytes] = field(default_factory=dict)
-    pictures: list[Member] = field(default_factory=list)
+    pictures: list[Picture] = field(default_factory=list)
     embedded: list[Member] = field(default_factory=list)  # files in their own right
     others: list[Piece] = field(default_factory=list)  # the text of all other parts
 
@@ -65,7 +73,7 @@ def opened(file: File, members: Sequence[Member], most_tags: int, is_book: bool 
                 package.others += text_nodes.in_html(xml.decode(errors="replace"))
             elif b"<!ENTITY" in xml.replace(b"\0", b""):
                 raise WmkError("it defines XML entities, as no office program does; save it again")
-    inserted = _inserted_files(package.xml)
+    inserted, areas = _inserted_files(package.xml), _areas_in_word(package.xml)
     for member in members:
         if member.name in inserted:
             package.embedded.append(replace(member, suffix=inserted[member.name]))
@@ -73,8 +81,13 @@ def opened(file: File, members: Sequence[Member], most_tags: int, is_book: bool 
             continue
         elif is_book and member.name.endswith(_CHAPTERS):
             package.others += text_nodes.in_html(markup(member).decode(errors="replace"))
-        elif is_picture((opening := part(member)).head):
-            package.pictures.append(member)
+        elif is_picture((opening := part(member)).head) or member.name.endswith(_METAFILES):
+            shown = picture.of_unknown_size(member)
+            package.pictures.append(
+                shown._replace(square_inches=areas.get(member.name, shown.square_inches))
+            )
+            if not is_picture(opening.head):
+                package.others += plain.prose_in_bytes(opening.whole())
         elif holds_no_text(member.name, opening.head):
             continue
         elif _is_document(member.name, opening.head):
@@ -82,6 +95,25 @@ def opened(file: File, members: Sequence[Member], most_tags: int, is_book: bool 
         else:
             package.others += plain.prose_in_bytes(opening.whole())
     return package
+
+
+def contents(
+    extracted: Extracted, parts: Package, options: ReadOptions
+) -> Iterator[Extracted | Member]:
+    """The text with its pictures, and the embedded files. A title over scans is not the text."""
+    document, members = extracted.document, parts.embedded
+    characters = len(extracted.in_members) + len(document.text or "" if document else "")
+    if not characters and members:
+        extracted = replace(extracted, document=None)
+    if parts.pictures and not options.ocr:
+        if not (characters or members or plain.checked(replace(extracted, document=None))):
+            raise Unreadable(needs_ocr("it holds only pictures"))
+        area = sum(each.square_inches for each in parts.pictures)
+        if area > max(_LARGE, 3 * characters / _CHARACTERS_IN_A_SQUARE_INCH):
+            why = needs_ocr("most of the file is pictures")
+            members = [Member.unreadable("pictures", why, is_part=bool(characters)), *members]
+    yield replace(extracted, pictures=parts.pictures)
+    yield from members
 
 
 def zipped(xml: dict[str, bytes]) -> bytes:
@@ -103,14 +135,33 @@ def _inserted_files(xml: dict[str, bytes]) -> dict[str, str]:
         for each in _declarations(xml.get("[Content_Types].xml", b""))
     }
     inserted = {}
-    for name in (name for name in xml if name.endswith(".rels")):
-        folder = PurePosixPath("/", name).parent.parent
-        for each in _declarations(xml[name]):
-            if each.get("Type", "").endswith(_INSERTS_A_FILE):
-                path = posixpath.normpath(folder / unquote(each.get("Target", "")))
-                kind = types.get(path.lower()) or types.get(path.lower().rpartition(".")[2], "")
-                inserted[path.lstrip("/")] = mimetypes.guess_extension(kind) or ""
+    for name in xml:
+        for path, link in _links(xml, name):
+            if link.get("Type", "").endswith(_INSERTS_A_FILE):
+                kind = types.get(f"/{path.lower()}") or types.get(path.lower().rpartition(".")[2])
+                inserted[path] = mimetypes.guess_extension(kind or "") or ""
     return inserted
+
+
+def _areas_in_word(xml: dict[str, bytes]) -> dict[str, float]:
+    """The square inches that a Word file gives each picture, wherever it shows that one."""
+    areas: dict[str, float] = {}
+    for name in (name for name in xml if name.startswith("word/")):
+        links = _links(xml, "{}/_rels/{}.rels".format(*posixpath.split(name)))
+        paths, area = {link.get("Id"): path for path, link in links}, 0.0
+        for width, height, link_id in _SIZE_OR_PICTURE.findall(xml[name]):
+            if width:
+                area = int(width) * int(height) / _UNITS_IN_AN_INCH**2
+            elif area and (path := paths.get(link_id.decode(errors="replace"))):
+                areas[path] = areas.get(path, 0) + area
+    return areas
+
+
+def _links(xml: dict[str, bytes], name: str) -> Iterator[tuple[str, dict[str, str]]]:
+    """If the part is one of relationships, each of them after the part that it points to."""
+    folder = PurePosixPath("/", name).parent.parent
+    for link in _declarations(xml.get(name, b"") if name.endswith(".rels") else b""):
+        yield posixpath.normpath(folder / unquote(link.get("Target", ""))).lstrip("/"), link
 
 
 def _declarations(xml: bytes) -> Iterator[dict[str, str]]:

@@ -1,4 +1,4 @@
-"""Older Word files, OpenDocument, RTF, EPUB, slides and spreadsheets, all through anydoc.
+"""Older Word files, OpenDocument, RTF, EPUB, and slides through anydoc; and spreadsheets.
 
 Only `to_document` is called, which has no hosted mode.
 """
@@ -12,10 +12,10 @@ import anydoc
 
 from wmk.core.errors import WmkError
 from wmk.inputs import limits
-from wmk.inputs.containers import is_picture, markdown, plain
+from wmk.inputs.containers import is_picture, markdown, picture, plain
 from wmk.inputs.containers.file import File, Member
 from wmk.inputs.containers.html.blocks import paragraphs
-from wmk.inputs.containers.office import package, pictures, rtf, sheets
+from wmk.inputs.containers.office import package, rtf, sheets
 from wmk.inputs.containers.office.as_html import as_html
 from wmk.inputs.containers.office.package import Package
 from wmk.inputs.containers.plain import Extracted
@@ -24,6 +24,7 @@ from wmk.inputs.containers.unreadable import (
     LOCKED,
     OFFICE,
     OLE,
+    TOO_MANY_CELLS,
     TOO_MANY_PARAGRAPHS,
     Unreadable,
     damaged,
@@ -55,12 +56,17 @@ def read(file: File, options: ReadOptions) -> Iterator[Extracted | Member]:
     converted = _converted(data, kind)
     for number, asset in enumerate(converted.assets, 1):
         suffix = mimetypes.guess_extension(asset.media_type) or ""
-        if is_picture(asset.data[:32]):
-            parts.pictures.append(Member.of(f"picture-{number}{suffix}", asset.data))
-        elif not asset.media_type.startswith("image/"):
+        if is_picture(asset.data[:32]) or asset.media_type.startswith("image/"):
+            shown = Member.of(f"picture-{number}{suffix}", asset.data)
+            parts.pictures.append(picture.of_unknown_size(shown))
+        else:
             parts.embedded.append(Member.of(f"embedded-{number}{suffix}", asset.data))
     file.budget.add_members(len(converted.assets))
-    yield from _contents(converted, kind, parts, options)
+    if kind in _SPREADSHEETS:
+        parts.pictures += sheets.pictures_in_xls(file, data)
+        yield from _workbook(file, data, parts, options)
+    else:
+        yield from _document(converted, kind, parts, options)
 
 
 def read_zipped(
@@ -72,12 +78,15 @@ def read_zipped(
         raise Unreadable(OFFICE)
     most_tags = limits.MAX_SHEET_TAGS if kind in _SPREADSHEETS else limits.MAX_TAGS
     parts = package.opened(file, members, most_tags, is_book=kind == "epub")
+    if kind in _SPREADSHEETS:
+        yield from _workbook(file, data, parts, options)
+        return
     # anydoc would read OpenDocument's comments as the body. The plain extraction has them.
     content, comments = _COMMENT.subn(b"", parts.xml.get("content.xml", b""))
     _check_cells(_filled_cells(content))
     if comments:
         data = package.zipped(parts.xml | {"content.xml": content})
-    yield from _contents(_converted(data, kind), kind, parts, options)
+    yield from _document(_converted(data, kind), kind, parts, options)
 
 
 def _is_locked(file: File, members: Sequence[Member]) -> bool:
@@ -105,7 +114,7 @@ def _converted(data: bytes, kind: anydoc.Format) -> anydoc.Document:
 
 def _check_cells(count: int) -> None:
     if count > limits.MAX_CELLS:
-        raise WmkError(f"it has more than the limit of {limits.MAX_CELLS:,} cells; save it as CSV")
+        raise WmkError(TOO_MANY_CELLS)
 
 
 def _filled_cells(content: bytes) -> int:
@@ -135,18 +144,17 @@ def _through_anydoc(data: bytes, kind: anydoc.Format) -> anydoc.Document:
         raise damaged(error) from None
 
 
-def _contents(
+def _document(
     converted: anydoc.Document, kind: anydoc.Format, parts: Package, options: ReadOptions
 ) -> Iterator[Extracted | Member]:
-    members: list[Member] = []
-    if kind in _SPREADSHEETS:
-        document, members, in_members = sheets.read(converted, options)
-    else:
-        blocks = paragraphs(as_html(converted), from_word=True).everything
-        document, in_members = markdown.document(kind, markdown.written_out(blocks)), ""
-    # Their size on the page is not known, so any may be a picture of text.
-    areas = pictures.guessed_areas(parts.pictures)
-    yield from pictures.with_pictures(
-        Extracted(document, parts.plain(), in_members), parts, areas, options, note_any=True
-    )
+    blocks = paragraphs(as_html(converted), from_word=True).everything
+    document = markdown.document(kind, markdown.written_out(blocks))
+    return package.contents(Extracted(document, parts.plain()), parts, options)
+
+
+def _workbook(
+    file: File, data: bytes, parts: Package, options: ReadOptions
+) -> Iterator[Extracted | Member]:
+    members, in_members = sheets.read(file, data)
+    yield from package.contents(Extracted(None, parts.plain(), in_members), parts, options)
     yield from members

@@ -1,101 +1,118 @@
-"""A spreadsheet: a table of records where a heading names the text, and else one document."""
+"""A workbook's sheets. Each is written out as CSV and read as one, so the two cannot disagree."""
 
-import json
+import csv
+import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
-import anydoc
-from msgspec.structs import replace
-
-from wmk.inputs.containers import markdown
-from wmk.inputs.containers.file import Member
-from wmk.inputs.containers.markdown import Block
+from wmk.core.errors import WmkError
+from wmk.inputs import limits
+from wmk.inputs.containers import picture
+from wmk.inputs.containers.file import File, Member, Picture
+from wmk.inputs.containers.sandbox import SANDBOX
+from wmk.inputs.containers.unreadable import TOO_MANY_CELLS, damaged
 from wmk.inputs.document import Document
-from wmk.inputs.options import ReadOptions
-from wmk.inputs.records.calls import TEXT_FIELDS
-from wmk.inputs.select import names_in
+from wmk.inputs.records.prose import is_prose
 
-_Rows = list[list[str]]
-_LONGEST_HEADING = 100  # characters
-_WORTH_A_READING = 200  # characters of one cell
-# anydoc gives each line end in an Excel cell as a space.
-_WAS_A_BLANK_LINE = re.compile(r"(?<=\S)  (?=\S)")
-_WAS_AN_ITEM = re.compile(r"(?<=[.:!?*]) ( *+(?:-|\d{1,2}\.) )(?=[A-Z*])")
-_IN_ONE_CELL = "The match is strongest in one cell, and the passages are quoted from that."
+_PNG_OR_JPEG = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff(?:\xe0..JFIF|\xe1..Exif)", re.DOTALL)
+_LONGEST_XLS_RECORD = 8224  # bytes
 
 
-def read(book: anydoc.Document, options: ReadOptions) -> tuple[Document | None, list[Member], str]:
-    """The sheets that are no tables of records, those that are, and the text of the latter."""
-    members, in_members, columns = [], [], []
-    tables = [block.table for block in book.blocks if block.table]
-    for number, table in enumerate(tables, 1):
-        rows = [[_cell(slot.cell) for slot in row] for row in table.grid]
-        width = max(map(len, rows), default=0)
-        rows = [row + [""] * (width - len(row)) for row in rows]
-        top = next((at for at, row in enumerate(rows) if any(row)), 0)
-        if names := _field_names(rows[top:], options):
-            lines = b"\n" * (top + 1) + _json_lines(names, rows[top + 1 :])
-            members.append(Member.of(f"sheet-{number}", lines, "utf-8", ".jsonl"))
-            in_members += [cell for row in rows for cell in row]
-        else:
-            columns += list(zip(*rows, strict=True))
-    document = _document(columns) if columns or not members else None
-    return document, members, "\n".join(in_members)
+class Sheet(NamedTuple):
+    number: int
+    csv: str
+    row_starts: list[int]  # the line at which each row starts; 0 for empty ones above the first
+    has_prose: bool
 
 
-def _cell(cell: anydoc.Cell | None) -> str:
-    lines = ("".join(_words(block.content or [])) for block in (cell.blocks if cell else []))
-    text = _WAS_A_BLANK_LINE.sub("\n\n", "\n".join(lines))
-    return markdown.without_controls(_WAS_AN_ITEM.sub(r"\n\1", text)).strip()
+def read(file: File, data: bytes) -> tuple[list[Member], str]:
+    """Its sheets, and the text of them all."""
+    sheets = SANDBOX.call("office.sheets.written_out", data, gives=list[Sheet])
+    file.budget.add_members(len(sheets))
+    members = []
+    for sheet in sheets:
+        member = Member.of(f"sheet-{sheet.number}", sheet.csv.encode(), "utf-8", ".csv")
+        finish = partial(_by_row, sheet)
+        if not sheet.has_prose and any(other.has_prose for other in sheets):
+            finish = partial(_beside_the_data, file, member.name, sheet)
+        members.append(replace(member, finish=finish))
+    return members, "".join(sheet.csv for sheet in sheets)
 
 
-def _words(inlines: Iterable[anydoc.Inline]) -> Iterator[str]:
-    for inline in inlines:
-        yield "\n" if inline.kind == "line_break" else inline.text or ""
-        yield from _words(inline.content or [])
+def _by_row(sheet: Sheet, documents: Iterator[Document]) -> Iterator[Document]:
+    """A cell may have many lines, and a person looks for its row."""
+    for document in documents:
+        if document.line:
+            document.line, document.end = bisect_right(sheet.row_starts, document.line), None
+        yield document
 
 
-def _field_names(rows: _Rows, options: ReadOptions) -> list[str] | None:
-    """As in CSV, a heading matches in any letter case, and with spaces for underscores."""
-    if len(rows) < 2 or any(len(cell) > _LONGEST_HEADING for cell in rows[0]):
-        return None
-    asked = [options.field or "", *names_in(options.field, options.where, options.group_by)]
-    spelled = {_column(name): name for name in asked if name}
-    names = [spelled.get(_column(cell), _column(cell)) for cell in rows[0]]
-    wanted = {options.field, *names_in(options.field)} if options.field else set(TEXT_FIELDS)
-    if wanted.isdisjoint(names):
-        return None
-    return [
-        name if name and name not in names[:at] else f"column_{at + 1}"
-        for at, name in enumerate(names)
-    ]
+def _beside_the_data(
+    file: File, name: str, sheet: Sheet, documents: Iterator[Document]
+) -> Iterator[Document]:
+    """A sheet of totals or settings has no column of text, and that is no fault of the workbook."""
+    try:
+        found = [d for d in documents if not (d.error and d.error.code == "no_text")]
+    except WmkError as error:
+        if error.note.code != "no_text":
+            raise
+        found = []
+    if not found:
+        file.passed_over.add("textless_sheets", f"{file.source}/{name}")
+    yield from _by_row(sheet, iter(found))
 
 
-def _column(heading: str) -> str:
-    return "_".join(heading.lower().split())
+def pictures_in_xls(file: File, data: bytes) -> Iterator[Picture]:
+    """They lie cut into records, so they can be counted and sized, but not read by OCR."""
+    for number, found in enumerate(_PNG_OR_JPEG.finditer(data), 1):
+        file.budget.add_members(1)
+        start = data[found.start() : found.start() + _LONGEST_XLS_RECORD]
+        shown = picture.of_unknown_size(Member.of(f"picture-{number}", start))
+        yield shown._replace(open=lambda: io.BytesIO().read)
 
 
-def _json_lines(names: Sequence[str], rows: _Rows) -> bytes:
-    """An empty row keeps its line, so that a line's number is its row's."""
-    records = (dict(zip(names, row, strict=True)) if any(row) else None for row in rows)
-    return "".join(f"{json.dumps(record) if record else ''}\n" for record in records).encode()
+def written_out(data: bytes) -> list[Sheet]:
+    """Runs in the sandbox. Hidden sheets, rows and columns are there like any others."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    sheets, cells, characters = [], 0, 0
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        for number in range(len(book.sheet_names)):
+            table = book.get_sheet_by_index(number)
+            if table.start is None or table.end is None:
+                continue
+            if (cells := cells + table.height * (table.end[1] + 1)) > limits.MAX_CELLS:
+                raise WmkError(TOO_MANY_CELLS)
+            top, left = table.start
+            rows = [[""] * left + list(map(_as_text, row)) for row in table.to_python()]
+            characters += sum(len(cell) for row in rows for cell in row)
+            if characters > limits.MAX_CHARACTERS:
+                raise WmkError(limits.TOO_LONG)
+            sheets.append(_sheet(number + 1, top, rows))
+    except CalamineError as error:
+        raise damaged(error) from None
+    return [sheet for sheet in sheets if sheet.csv.strip('\r\n", ')]
 
 
-def _document(columns: Sequence[Sequence[str]]) -> Document:
-    """Each long cell is also read alone, since the others would drown a mark in it."""
-    blocks = []
-    for column in columns:
-        # Text that is pasted takes a row for each line, and leaves its blank lines empty.
-        has_gaps = "\0\0" in "\0".join(column).strip("\0")
-        for above, cell in zip(["", *column], column, strict=False):
-            if cell:
-                blocks.append(Block(cell, tight=has_gaps and bool(above)))
-    document = markdown.document("spreadsheet", markdown.written_out(blocks))
-    whole = len(document.text or "")
-    cells = dict.fromkeys(cell for column in columns for cell in column)
-    alone = [
-        replace(markdown.best_guess("one cell", cell, _IN_ONE_CELL), omitted=whole - len(cell))
-        for cell in cells
-        if _WORTH_A_READING <= len(cell) < whole - _WORTH_A_READING
-    ]
-    return replace(document, renderings=(*document.renderings, *alone))
+def _sheet(number: int, top: int, rows: list[list[str]]) -> Sheet:
+    row_starts, line = [0] * top, 1
+    for row in rows:
+        row_starts.append(line)
+        line += 1 + sum(cell.count("\n") for cell in row)
+    csv.writer(saved := io.StringIO()).writerows(rows)
+    has_prose = any(is_prose(cell) for row in rows for cell in row)
+    return Sheet(number, saved.getvalue(), row_starts, has_prose)
+
+
+def _as_text(value: object) -> str:
+    """As Excel saves it in a CSV file. It stores every number as a float."""
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
+    return str(value).replace("\r\n", "\n").replace("\r", "\n").replace("\0", " ")

@@ -1,24 +1,24 @@
-"""A PDF's bytes to its `Contents`. This runs in a process of its own.
-
-pdfium is not thread-safe, has no limits of its own, and aborts when it runs out of memory.
-"""
+"""A PDF's bytes to its `Contents`, by pdfium. This runs in the sandbox."""
 
 import ctypes
 import io
 import math
 import re
-import signal
 import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import groupby
 from typing import Any
 
 import pypdfium2
 from pypdfium2 import raw
 
+from wmk.core.errors import WmkError
 from wmk.inputs import limits
 from wmk.inputs.containers.pages.lines import FEWEST_CHARACTERS, Page, Word, lines_of
-from wmk.inputs.containers.pdf.messages import Contents, Request
+from wmk.inputs.containers.pdf.contents import Contents
+from wmk.inputs.containers.sandbox import allow
+from wmk.inputs.containers.unreadable import TOO_MANY_PIXELS, Unreadable
 
 _BOLD, _ITALIC = "\1", "\2"
 _BOLD_FONT = re.compile(rb"bold|black|heavy|demi|-medi(?!um)|cmbx|sfbx", re.IGNORECASE)
@@ -29,62 +29,46 @@ _UNMAPPED = re.compile("[\0\1\3-\x08\x0e-\x1f\ue000-\uefff\ufffd-\uffff]")
 _NARROWEST_SPACE = 0.12  # ems
 _MOSTLY_PICTURE = 0.4  # of a page, margins included
 _LITTLE_TEXT = 1000  # characters, beside a picture of the whole page; fewer beside a smaller one
-_SMALLEST_FIGURE = 72 * 72  # square points
-_SCANNING_SCALE = 300 / 72  # pixels in a point
+_POINTS_IN_AN_INCH = 72
+_SCANNING_SCALE = 300 / _POINTS_IN_AN_INCH  # pixels in a point
 _FEWEST_OUTLINES = 300  # shapes on a page whose letters are drawn as shapes
 
 
-def _allow(seconds: int) -> None:
-    """The signal ends the process, also while it is inside pdfium. Zero lifts the limit."""
-    if sys.platform != "win32":
-        signal.alarm(seconds)
-
-
-def _cap_memory(file_size: int) -> None:
-    if sys.platform == "linux":
-        import resource
-
-        _, hard = resource.getrlimit(resource.RLIMIT_AS)
-        cap = limits.MAX_PDF_MEMORY + 2 * file_size
-        resource.setrlimit(resource.RLIMIT_AS, (hard if 0 <= hard < cap else cap, hard))
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-
-
-def contents_of(request: Request) -> Contents:
-    _cap_memory(len(request.data))
-    _allow(limits.MAX_SECONDS_FOR_A_PAGE)
+@contextmanager
+def _opened(data: bytes) -> Iterator[Any]:
     try:
-        with pypdfium2.PdfDocument(request.data) as pdf:
-            if request.page is None:
-                contents = _read(pdf, request.find_figures)
-                if not contents.refusal:
-                    contents.aigc, contents.xmp = _info(pdf, b"AIGC"), _xmp(request.data)
-                return contents
-            return _picture(pdf[request.page], request.figure)
+        with pypdfium2.PdfDocument(data) as pdf:
+            yield pdf
     except pypdfium2.PdfiumError as error:
-        locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
-        return Contents(refusal="locked" if locked else "damaged")
-    finally:
-        _allow(0)
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            why = "it is locked with a password; open it, and save a copy without one"
+            raise Unreadable(why) from None
+        raise WmkError("it is a damaged PDF; get another copy, or print it to a new one") from None
 
 
-def _read(pdf: Any, find_figures: bool) -> Contents:
+def contents_of(data: bytes) -> Contents:
+    with _opened(data) as pdf:
+        contents = _read(pdf)
+        contents.aigc, contents.xmp = _info(pdf, b"AIGC"), _xmp(data)
+        return contents
+
+
+def _read(pdf: Any) -> Contents:
     if len(pdf) > limits.MAX_PAGES:
-        return Contents(refusal="too many pages")
+        raise WmkError(f"it has more than the limit of {limits.MAX_PAGES:,} pages; split it")
     contents, characters = Contents(), 0
     seen: set[int] = set()  # a logo comes on every page
     for number, page in enumerate(pdf):
-        _allow(limits.MAX_SECONDS_FOR_A_PAGE)
+        allow(limits.MAX_SECONDS_FOR_A_PAGE)
         text_page = page.get_textpage()
         characters += text_page.count_chars()
         if characters > limits.MAX_CHARACTERS:
-            return Contents(refusal="too long")
+            raise WmkError(limits.TOO_LONG)
         contents.pages.append(_page(page, text_page.raw))
-        if find_figures and not contents.pages[-1].is_picture:
-            for figure, image in enumerate(_figures(page)):
-                if (digest := hash(bytes(image.get_data()))) not in seen:
-                    seen.add(digest)
-                    contents.figures.append((number, figure))
+        for figure, image in enumerate([] if contents.pages[-1].is_picture else _figures(page)):
+            if (digest := hash(bytes(image.get_data()))) not in seen:
+                seen.add(digest)
+                contents.pictures.append((number, figure, _area(image) / _POINTS_IN_AN_INCH**2))
         page.close()
     for number in range(pdf.count_attachments()):
         attachment = pdf.get_attachment(number)
@@ -113,27 +97,26 @@ def _xmp(data: bytes) -> bytes | None:
 
 
 def _figures(page: Any) -> list[Any]:
-    """Its pictures that are large enough for a few lines, unless it has been through OCR."""
-    images, texts = [], []
-    for drawn in page.get_objects():
-        if drawn.type == raw.FPDF_PAGEOBJ_IMAGE and _area(drawn) >= _SMALLEST_FIGURE:
-            images.append(drawn)
-        elif drawn.type == raw.FPDF_PAGEOBJ_TEXT:
-            texts.append(drawn)
-    return [] if images and _is_ocr_layer(texts) else images
+    """Its pictures, unless it has been through OCR."""
+    images = list(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
+    has_text_layer = images and _is_ocr_layer(list(page.get_objects([raw.FPDF_PAGEOBJ_TEXT])))
+    return [] if has_text_layer else images
 
 
-def _picture(page: Any, figure: int | None) -> Contents:
-    if figure is None:
-        area = max(page.get_width() * page.get_height(), 1)
-        scale = min(_SCANNING_SCALE, math.sqrt(limits.MAX_PIXELS / 2 / area))
-        bitmap = page.render(scale=scale, grayscale=True)
-    elif math.prod((image := _figures(page)[figure]).get_px_size()) > limits.MAX_PIXELS:
-        return Contents(refusal="too large")
-    else:
-        bitmap = image.get_bitmap(render=True)  # upright, and with its mask
-    bitmap.to_pil().save(saved := io.BytesIO(), "PNG", compress_level=1)
-    return Contents(picture=saved.getvalue())
+def as_png(data: bytes, number: int, figure: int | None) -> bytes:
+    """A page, or one of its figures."""
+    with _opened(data) as pdf:
+        page = pdf[number]
+        if figure is None:
+            area = max(page.get_width() * page.get_height(), 1)
+            scale = min(_SCANNING_SCALE, math.sqrt(limits.MAX_PIXELS / 2 / area))
+            bitmap = page.render(scale=scale, grayscale=True)
+        elif math.prod((image := _figures(page)[figure]).get_px_size()) > limits.MAX_PIXELS:
+            raise WmkError(TOO_MANY_PIXELS)
+        else:
+            bitmap = image.get_bitmap(render=True)  # upright, and with its mask
+        bitmap.to_pil().save(saved := io.BytesIO(), "PNG", compress_level=1)
+        return saved.getvalue()
 
 
 def _is_ocr_layer(texts: list[Any]) -> bool:

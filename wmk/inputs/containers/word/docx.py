@@ -14,7 +14,7 @@ from wmk.inputs.containers import markdown
 from wmk.inputs.containers.file import File, Member
 from wmk.inputs.containers.html import text_nodes
 from wmk.inputs.containers.html.blocks import paragraphs
-from wmk.inputs.containers.office import package, pictures
+from wmk.inputs.containers.office import package
 from wmk.inputs.containers.plain import Extracted
 from wmk.inputs.containers.unreadable import TOO_MANY_PARAGRAPHS, damaged
 from wmk.inputs.containers.word import revisions
@@ -54,8 +54,7 @@ def read(
     written = _written(now)
     document = _document(written, _written(before) if changed else written)
     plain = parts.plain() + [piece for xml in changed for piece in text_nodes.in_xml(xml)]
-    areas = pictures.areas_in_word(parts)
-    yield from pictures.with_pictures(Extracted(document, plain), parts, areas, options)
+    yield from package.contents(Extracted(document, plain), parts, options)
 
 
 def _document(written: str, earlier: str) -> Document:
