@@ -28,6 +28,12 @@ Columns = Annotated[
     list[str] | None,
     flag(OUTPUT, "Write only these fields, as in source,verdict,p_value.", metavar="FIELDS"),
 ]
+Sign = Annotated[
+    Path | None,
+    flag(
+        OUTPUT, "Sign the report with this Ed25519 private key, for wmk verify.", metavar="KEY.pem"
+    ),
+]
 Operator = Annotated[
     str | None,
     flag(OUTPUT, "Record who ran the check, in a statement or a signed report.", metavar="TEXT"),
@@ -54,14 +60,7 @@ class ReportFlags:
     explain: Annotated[
         bool, flag(OUTPUT, "Show the text with each token shaded by its evidence.", "--explain")
     ] = False
-    sign: Annotated[
-        Path | None,
-        flag(
-            OUTPUT,
-            "Sign the report with this Ed25519 private key, for wmk verify.",
-            metavar="KEY.pem",
-        ),
-    ] = None
+    sign: Sign = None
     operator: Operator = None
 
     @property
