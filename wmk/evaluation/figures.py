@@ -34,7 +34,7 @@ class FalseAlarms(msgspec.Struct, frozen=True):
 class Detection(msgspec.Struct, frozen=True, kw_only=True):
     score: str
     tokens: int | None  # null for whole documents
-    edit: str | None = None  # a random edit of a `share` of the tokens, or a set of edited copies
+    edit: str | None = None  # one of wmk's edits, of a `share` of the tokens or not, or the user's
     share: float = 0.0
     detected: Rate
 
@@ -56,11 +56,44 @@ class Curve(msgspec.Struct, frozen=True):
 class Source(msgspec.Struct, frozen=True):
     """What one sample was made of."""
 
-    role: str  # unmarked, marked, or the name of a set of edited copies
+    role: str  # unmarked, marked, control, or the name of a set of edited copies
     documents: int
     files: dict[str, str | None]  # with the SHA-256 of each that was read to its end
     passed_over: dict[str, int]  # by reason
     is_cut_short: bool  # by the limit on documents
+
+
+class Group(msgspec.Struct, frozen=True):
+    """Whole texts under the score in use. A figure is null where the group has no such texts."""
+
+    group: str | None
+    detected: Rate | None
+    false_alarms: Rate | None
+    auc: float | None
+
+
+class Difference(msgspec.Struct, frozen=True):
+    """Means over prompts. The interval is of `difference`, and is null for too few prompts."""
+
+    prompts: int
+    marked: float
+    control: float
+    difference: float
+    low: float | None
+    high: float | None
+    real: bool  # the interval excludes zero
+
+
+class Cost(msgspec.Struct, frozen=True, kw_only=True):
+    prompts: int
+    replies: int  # on each side
+    left_out: int  # of both sides, for want of a partner on the other
+    level: float  # the chance that an interval misses
+    distinct: Difference | None  # these two need several replies to a prompt
+    overlap: Difference | None
+    length: Difference | None
+    repetition: Difference | None
+    perplexity: Difference | None  # this needs a model
 
 
 class Evaluation(msgspec.Struct, frozen=True, kw_only=True):
@@ -88,11 +121,26 @@ class Evaluation(msgspec.Struct, frozen=True, kw_only=True):
     warnings: list[str]
     assumptions: list[str]
     sources: list[Source]
+    auc: float | None  # of whole texts, under the score in use
+    roc_auc: float | None  # of their first `roc_tokens`
+    groups: list[Group]
+    cost: Cost | None
+    locate: bool | None  # as the flag was given
+    flags: dict[str, str]  # those that chose or grouped the records, such as where
 
     def to_dict(self) -> dict[str, Any]:
         """What `--format json` writes for one watermark."""
         record: dict[str, Any] = msgspec.to_builtins(self, str_keys=True)
         return record
+
+
+def area_under_roc(marked: Floats, unmarked: Floats) -> float | None:
+    """The chance that a marked text has a smaller p-value than an unmarked one. A tie is half."""
+    if not (len(marked) and len(unmarked)):
+        return None
+    ranked = np.sort(marked)
+    below = np.searchsorted(ranked, unmarked) + np.searchsorted(ranked, unmarked, side="right")
+    return float(below.mean() / (2 * len(marked)))
 
 
 def alpha_for_rate(p_values: Floats, target: float) -> float | None:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any, TypeAlias
 
 from wmk.core.errors import WmkError
@@ -20,9 +21,11 @@ def evaluate(
     *,
     marked: Texts | Mapping[str, Texts] = None,
     edited: Mapping[str, Texts] | None = None,
+    control: Texts = None,
+    group_by: str | None = None,
     target_rate: float | None = None,
 ) -> list[Evaluation]:
-    """Measure false alarms and power as `wmk evaluate` does, for each of a detector's watermarks.
+    """Measure false alarms, power and cost as `wmk evaluate` does, for each watermark.
 
     Each set of texts is a list of texts or of token ids, or else the paths of files and folders.
 
@@ -30,6 +33,8 @@ def evaluate(
         unmarked: For false alarms. Power alone needs none.
         marked: For power. With several watermarks, map each one's name to its texts.
         edited: Sets of edited copies by name, which with several watermarks is `WATERMARK:NAME`.
+        control: For cost: paths to unmarked replies to the marked texts' prompts.
+        group_by: Give the rates for each value of this JMESPath expression in the files' records.
         target_rate: Find the alpha that gives this false-alarm rate. The default is alpha.
 
     Raises:
@@ -39,14 +44,15 @@ def evaluate(
         raise WmkError("evaluate takes a Detector first, as in evaluate(Detector(key=...), texts)")
     setup = examiner_of(detector).setup
     names = [watermark.name for watermark in setup.watermarks]
+    read = partial(_sample, options=ReadOptions(group_by=group_by))
     originals, copies = {}, {name: dict[str, Sample]() for name in names}
     labelled: Mapping[Any, Texts] = marked if isinstance(marked, Mapping) else {None: marked}
     for label, texts in labelled.items():
-        if (sample := _sample(texts, only_answers=True)).documents:
+        if (sample := read(texts, only_answers=True)).documents:
             originals[owner_of(label, names, "the marked text", "{WATERMARK: texts}")] = sample
     for label, texts in (edited or {}).items():
         owner, name = edited_set(label, names)
-        copies[owner][name] = _sample(texts, only_answers=True)
+        copies[owner][name] = read(texts, only_answers=True)
         if not copies[owner][name].documents:
             raise WmkError(f"the edited set {label!r} is empty; give it some texts")
     sets = {
@@ -54,19 +60,20 @@ def evaluate(
         for name in names
         if name in originals or copies[name]
     }
-    return compare(setup, _sample(unmarked, only_answers=False), sets, target_rate)
+    negatives, controls = read(unmarked, only_answers=False), read(control, only_answers=True)
+    return compare(setup, negatives, sets, controls, target_rate)
 
 
 def _is_path(item: object) -> bool:
     return isinstance(item, os.PathLike) or (isinstance(item, str) and os.path.exists(item))
 
 
-def _sample(texts: Texts, *, only_answers: bool) -> Sample:
+def _sample(texts: Texts, *, options: ReadOptions, only_answers: bool) -> Sample:
     if isinstance(texts, str) and not os.path.exists(texts):
         raise WmkError("a single string must be a path that exists; put texts in a list")
     given: Any = [texts] if isinstance(texts, str | os.PathLike) else () if texts is None else texts
     if isinstance(given, list | tuple) and given and all(map(_is_path, given)):
-        return read_sample(as_paths(given), ReadOptions(), MAX_DOCUMENTS, only_answers=only_answers)
+        return read_sample(as_paths(given), options, MAX_DOCUMENTS, only_answers=only_answers)
     documents = list(as_documents(given, None))
     for document in documents:
         if document.error:

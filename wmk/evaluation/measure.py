@@ -1,10 +1,8 @@
-"""Measures each watermark's false alarms and power, on samples of unmarked and marked text."""
+"""Measures each watermark's false alarms, power and cost, on samples of text."""
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import partial
-from itertools import compress
 
 import numpy as np
 
@@ -12,18 +10,30 @@ from wmk.core.arrays import Floats
 from wmk.core.batch import TokenBatch
 from wmk.core.errors import WmkError
 from wmk.core.notes import Note
-from wmk.detector import Setup
+from wmk.detector import NO_GROUPS, Setup
 from wmk.evaluation import variants
-from wmk.evaluation.edits import EDITS, edited
-from wmk.evaluation.figures import Curve, Detection, Evaluation, FalseAlarms, Rate, alpha_for_rate
+from wmk.evaluation.cost import measure_cost
+from wmk.evaluation.edits import EDITS, edited, handled
+from wmk.evaluation.figures import (
+    Curve,
+    Detection,
+    Evaluation,
+    FalseAlarms,
+    Group,
+    Rate,
+    alpha_for_rate,
+    area_under_roc,
+)
 from wmk.evaluation.samples import Marked, Sample
-from wmk.evaluation.variants import Documents, ids_of, p_values
+from wmk.evaluation.variants import Distinct, Documents, ids_of, p_values
+from wmk.inputs.document import Document
 from wmk.scoring.contexts import fresh_contexts
 
 LENGTHS = (15, 25, 50, 100, 200)
 EDIT_SHARES = (0.05, 0.1, 0.2, 0.3)
 ROC_TOKENS = 25
 _TEMPLATED = 0.05  # the correlation from which one key's rate strays far from alpha
+_PHRASE, _ALIKE = 8, 0.2  # tokens, and the share of such phrases that may recur
 _GRID = np.geomspace(1e-4, 1, 41).tolist()
 
 
@@ -31,6 +41,7 @@ def compare(
     setup: Setup,
     unmarked: Sample,
     marked: Mapping[str, Marked],
+    control: Sample,
     target_rate: float | None,
     assumed: Sequence[Note] = (),
 ) -> list[Evaluation]:
@@ -44,66 +55,88 @@ def compare(
             f"there is no text to measure {idle[0]!r} on; give unmarked text for false alarms, or "
             "marked or edited text for power"
         )
-    return [
-        _evaluate(
-            variants.alone(setup, mark), unmarked, marked.get(mark.name, Marked()), target, assumed
-        )
-        for mark in setup.watermarks
-    ]
+    if control.documents and not any(own.original.documents for own in marked.values()):
+        raise WmkError("--control is compared with marked replies; give them with --marked")
+    sets = [(variants.alone(setup, m), marked.get(m.name, Marked())) for m in setup.watermarks]
+    return [_evaluate(alone, unmarked, own, control, target, assumed) for alone, own in sets]
 
 
 def _evaluate(
-    setup: Setup, unmarked: Sample, marked: Marked, target_rate: float, assumed: Sequence[Note]
+    setup: Setup,
+    negatives: Sample,
+    given: Marked,
+    control: Sample,
+    target_rate: float,
+    assumed: Sequence[Note],
 ) -> Evaluation:
     """Whole documents are judged just as `wmk detect` judges them."""
     (watermark,), (tried,), alpha = setup.watermarks, setup.tried, setup.settings.alpha
-    unmarked, unmarked_ids = _long_enough(setup, unmarked)
-    marked_ids, setups = variants.as_ids(setup, marked.original.documents), variants.by_score(setup)
-    cuts = {length: cut for length in LENGTHS if (cut := variants.openings(marked_ids, length))}
-    lengths = [*cuts.items(), (None, marked.original.documents)] if marked_ids else []
-    revisions = _revisions(marked_ids, unmarked_ids)
-    short = variants.openings(unmarked_ids, ROC_TOKENS)
+    cost = None
+    if control.documents and given.original.documents:
+        cost = measure_cost(setup, given.original.documents, control.documents)
+    # A text with nothing to score cannot be flagged, and would flatter the false-alarm rate.
+    width = setup.hypotheses[0].scheme.context_tokens
+    unmarked = Distinct(setup, negatives, fewest_tokens=width + 1)
+    if negatives.documents and not unmarked.documents:
+        raise WmkError("no unmarked document is long enough to score; give longer text")
+    marked, controls = Distinct(setup, given.original), Distinct(setup, control)
+    copies = {name: Distinct(setup, sample).sample for name, sample in given.edited.items()}
+    if "group_by" in {**negatives.flags, **given.original.flags} and not any(
+        group is not None for group in (*marked.groups, *unmarked.groups)
+    ):
+        raise WmkError(NO_GROUPS)
+    cuts = {length: variants.openings(marked.as_ids, length) for length in LENGTHS}
+    revisions = _revisions(marked, unmarked if unmarked.documents else controls)
+    short, in_use = variants.openings(unmarked.as_ids, ROC_TOKENS), variants.score_name(setup)
 
     false_alarms, calibration, by_length, after_edits, edited_sets, roc = [], [], [], [], [], []
-    for score, scoring in setups.items():
-        if unmarked_ids:
-            null = p_values(scoring, unmarked.documents)
+    for score, scoring in variants.by_score(setup).items():
+        null, short_null = p_values(scoring, unmarked.documents), p_values(scoring, short)
+        found = {n: p_values(scoring, cut) for n, cut in [*cuts.items(), (None, marked.documents)]}
+        if score == in_use:
+            auc = area_under_roc(found[None], null)
+            roc_auc = area_under_roc(found[ROC_TOKENS], short_null)
+            groups = _groups(marked, found[None], unmarked, null, alpha)
+        if len(null):
             rates = {level: Rate.of(null, level) for level in sorted({alpha, 0.001, 0.01, 0.05})}
             false_alarms.append(FalseAlarms(score, rates, alpha_for_rate(null, target_rate)))
             calibration.append(Curve.of(score, _GRID, _at_each_alpha(null)))
-        for length, cut in lengths:
-            found = p_values(scoring, cut)
-            by_length.append(Detection(score=score, tokens=length, detected=Rate.of(found, alpha)))
-            if length == ROC_TOKENS and short:
-                alarms = [rate.rate for rate in _at_each_alpha(p_values(scoring, short))]
-                roc.append(Curve.of(score, alarms, _at_each_alpha(found)))
+        by_length += [
+            Detection(score=score, tokens=length, detected=Rate.of(own, alpha))
+            for length, own in found.items()
+            if len(own)
+        ]
+        if short and cuts[ROC_TOKENS]:
+            alarms = [rate.rate for rate in _at_each_alpha(short_null)]
+            roc.append(Curve.of(score, alarms, _at_each_alpha(found[ROC_TOKENS])))
         whole = partial(Detection, score=score, tokens=None)
-        for name, copies in marked.edited.items():
-            rate = Rate.of(p_values(scoring, copies.documents), alpha)
+        for name, sample in copies.items():
+            rate = Rate.of(p_values(scoring, sample.documents), alpha)
             edited_sets.append(whole(edit=name, detected=rate))
         if scoring.settings.model:
-            continue  # twelve more passes of a language model would take longer than all the rest
+            continue  # sixteen more passes of a language model would take longer than all the rest
         for (edit, share), revised in revisions.items():
             rate = Rate.of(p_values(scoring, revised), alpha)
             after_edits.append(whole(edit=edit, share=share, detected=rate))
 
     shared = correlation = worst = None
-    warnings = []
-    if unmarked_ids:
-        others = variants.under_other_keys(setup, unmarked_ids)
+    warnings = _marked_warnings(setup, marked, controls)
+    if unmarked.documents:
+        others = variants.under_other_keys(setup, unmarked.as_ids)
         correlation = float(others.mean(1).var(ddof=1) / max(others.var(), 1e-12))
-        shared = _shared_contexts(unmarked_ids, max(setup.hypotheses[0].scheme.context_tokens, 1))
+        shared = _shared_contexts(unmarked.as_ids, max(width, 1))
         worst = max((Rate.of(row, alpha) for row in others), key=lambda rate: rate.rate)
         # Unrelated documents would show a correlation of one over their number.
         templated = correlation > max(_TEMPLATED, 3 / others.shape[1])
-        warnings = _warnings(false_alarms, alpha, target_rate, shared if templated else None)
-    samples = [("unmarked", unmarked), ("marked", marked.original), *marked.edited.items()]
+        warnings += _warnings(false_alarms, alpha, target_rate, shared if templated else None)
+    samples = [("unmarked", unmarked.sample), ("marked", marked.sample), *copies.items()]
+    samples += [("control", control)] if cost else []
     return Evaluation(
         watermark=watermark.name,
         scheme=tried.scheme,
         tokenizer=tried.tokenizer,
         params=watermark.params,
-        score=variants.score_name(setup),
+        score=in_use,
         model=setup.settings.model,
         alpha=alpha,
         target_rate=target_rate,
@@ -120,31 +153,55 @@ def _evaluate(
         warnings=warnings,
         assumptions=[str(note) for note in (*assumed, *setup.assumptions())],
         sources=[sample.source(role) for role, sample in samples if sample.documents],
+        auc=auc,
+        roc_auc=roc_auc,
+        groups=groups,
+        cost=cost,
+        locate=setup.settings.locate,
+        flags={name: value for _, sample in samples for name, value in sample.flags.items()},
     )
 
 
-def _long_enough(setup: Setup, unmarked: Sample) -> tuple[Sample, Documents]:
-    """A text with nothing to score cannot be flagged, and would flatter the rate. With its ids."""
-    as_ids = variants.as_ids(setup, unmarked.documents)
-    width = setup.hypotheses[0].scheme.context_tokens
-    kept = [len(ids_of(document)) > width for document in as_ids]
-    if kept and not any(kept):
-        raise WmkError("no unmarked document is long enough to score; give longer text")
-    passed_over = {**unmarked.passed_over, "too_short": kept.count(False)}
-    documents = list(compress(unmarked.documents, kept))
-    sample = replace(unmarked, documents=documents, passed_over=passed_over)
-    return sample, list(compress(as_ids, kept))
+def _groups(
+    marked: Distinct, found: Floats, unmarked: Distinct, null: Floats, alpha: float
+) -> list[Group]:
+    groups = []
+    for name in sorted({*marked.groups, *unmarked.groups}, key=lambda n: (n is None, n)):
+        sides = found[[*marked.groups.get(name, ())]], null[[*unmarked.groups.get(name, ())]]
+        detected, false_alarms = (Rate.of(side, alpha) if len(side) else None for side in sides)
+        groups.append(Group(name, detected, false_alarms, area_under_roc(*sides)))
+    return groups if any(group.group is not None for group in groups) else []
 
 
-def _revisions(marked: Documents, unmarked: Documents) -> dict[tuple[str, float], Documents]:
+def _revisions(marked: Distinct, unmarked: Distinct) -> dict[tuple[str, float], Documents]:
     """New tokens come from the unmarked text, if there is any."""
-    pool = TokenBatch.of(list(map(ids_of, unmarked or marked))).ids
+    pool = TokenBatch.of(list(map(ids_of, unmarked.as_ids or marked.as_ids))).ids
     revise = partial(edited, pool=pool, random=np.random.default_rng(0))
-    return {
-        (edit, share): variants.changed(marked, partial(revise, edit=edit, share=share))
-        for edit in (EDITS if marked else ())
+    revisions = {
+        (edit, share): variants.changed(marked.as_ids, partial(revise, edit=edit, share=share))
+        for edit in (EDITS if marked.documents else ())
         for share in EDIT_SHARES
     }
+    for edit, texts in handled(marked.texts, unmarked.texts).items():
+        revisions[edit, 0.0] = list(map(Document, texts))
+    return revisions
+
+
+def _marked_warnings(setup: Setup, marked: Distinct, control: Distinct) -> list[str]:
+    warnings, alpha = [], setup.settings.alpha
+    if (shared := _shared_contexts(marked.as_ids, _PHRASE)) > _ALIKE:
+        warnings.append(
+            f"The marked texts are much alike: {shared:.0%} of their phrases are in an earlier "
+            "one. Such texts are found or missed together, so the detection rates' intervals are "
+            "too narrow."
+        )
+    found = p_values(setup.changed(model=None), control.documents)
+    if len(found) and (rate := Rate.of(found, alpha)).low > 1.5 * alpha:
+        warnings.append(
+            f"The mark is detected in {rate.flagged:,} of the control's {rate.documents:,} "
+            "distinct replies. If they are marked, the cost is not the mark's."
+        )
+    return warnings
 
 
 def _at_each_alpha(found: Floats) -> list[Rate]:

@@ -13,6 +13,7 @@ from wmk.inputs.options import ReadOptions
 from wmk.inputs.reader import Reader
 
 MAX_DOCUMENTS = 20_000
+_CHOOSING = ("where", "field", "group_by", "input_format")
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Sample:
     files: Mapping[str, str | None] = field(default_factory=dict)
     passed_over: Mapping[str, int] = field(default_factory=dict)
     is_cut_short: bool = False
+    flags: Mapping[str, str] = field(default_factory=dict)  # those that chose its documents
 
     def source(self, role: str) -> Source:
         passed_over = {reason: n for reason, n in sorted(self.passed_over.items()) if n}
@@ -58,7 +60,9 @@ def read_sample(
     digests = reader.digests or {}
     names = dict.fromkeys([*digests, *(d.source for d in found[-1:] if d.source and found[most:])])
     files = {name: digests.get(name) for name in names}
-    return Sample(found[:most], files, skipped + reader.passed_over.counts, len(found) > most)
+    flags = {name: value for name in _CHOOSING if (value := getattr(read_options, name))}
+    passed_over = skipped + reader.passed_over.counts
+    return Sample(found[:most], files, passed_over, len(found) > most, flags)
 
 
 def owner_of(label: str | None, names: Sequence[str], what: str, form: str) -> str:

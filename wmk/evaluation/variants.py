@@ -1,6 +1,7 @@
 """The variants of a sample and of a set-up that an evaluation tries, and their p-values."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -10,6 +11,7 @@ import numpy as np
 from wmk.core.arrays import Floats, TokenIds
 from wmk.core.errors import WmkError
 from wmk.detector import Examiner, Setup, likeliest_ids, model_score_name
+from wmk.evaluation.samples import Sample
 from wmk.inputs.document import Document
 from wmk.schemes.families.tournament import SCORES, Tournament
 from wmk.schemes.watermark import Watermark, under_key
@@ -30,13 +32,37 @@ def changed(sample: Documents, change: Callable[[TokenIds], TokenIds]) -> Docume
 
 
 def openings(sample: Documents, length: int) -> Documents:
-    return changed([d for d in sample if len(ids_of(d)) >= length], lambda ids: ids[:length])
+    """Each once, since texts that part later may open alike."""
+    cut = changed([d for d in sample if len(ids_of(d)) >= length], lambda ids: ids[:length])
+    return list({ids_of(document).tobytes(): document for document in cut}.values())
 
 
-def as_ids(setup: Setup, sample: Documents) -> Documents:
-    """For cutting and editing, which work on tokens."""
-    ids = likeliest_ids(sample, setup.hypotheses[0].tokenizer)
-    return [Document(None, own, d.prompt, d.source) for d, own in zip(sample, ids, strict=True)]
+class Distinct:
+    """A sample's texts, each once: a copy is no new evidence, and would narrow the intervals."""
+
+    def __init__(self, setup: Setup, sample: Sample, *, fewest_tokens: int = 0) -> None:
+        self.documents: list[Document] = []
+        self.as_ids: list[Document] = []  # for cutting and editing, which work on tokens
+        self.groups: dict[str | None, set[int]] = {}  # their places in those lists
+        places: dict[bytes, int] = {}
+        left_out = Counter(sample.passed_over)
+        every = likeliest_ids(sample.documents, setup.hypotheses[0].tokenizer)
+        for document, ids in zip(sample.documents, every, strict=True):
+            if len(ids) < fewest_tokens:
+                left_out["too_short"] += 1
+                continue
+            place = places.setdefault(ids.tobytes(), len(places))
+            self.groups.setdefault(document.group, set()).add(place)
+            if place < len(self.documents):
+                left_out["copies"] += 1
+            else:
+                self.documents.append(document)
+                self.as_ids.append(Document(None, ids, document.prompt, document.source))
+        self.sample = replace(sample, documents=self.documents, passed_over=left_out)
+
+    @property
+    def texts(self) -> list[str]:
+        return [document.text for document in self.documents if document.text]
 
 
 def p_values(setup: Setup, sample: Documents) -> Floats:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal, TextIO
+from typing import Annotated, Literal
 
 import typer
 
@@ -15,8 +15,8 @@ from wmk.cli.flags.declaring import (
     SCORING,
     flag,
 )
-from wmk.cli.flags.input import RecordFlags
-from wmk.cli.flags.output import Output
+from wmk.cli.flags.input import RecordFlags, flag_or_saved
+from wmk.cli.flags.output import Output, Sign
 from wmk.cli.flags.scoring import CommonScoringFlags, ScoringFlags
 from wmk.cli.flags.watermark import (
     WatermarksFlags,
@@ -24,11 +24,12 @@ from wmk.cli.flags.watermark import (
 from wmk.cli.output.streams import tell
 from wmk.core.errors import WmkError, require_extra
 from wmk.core.files import output, refuse_overwriting, written_files
-from wmk.evaluation.figures import Evaluation
 from wmk.evaluation.measure import compare
 from wmk.evaluation.samples import MAX_DOCUMENTS, Marked, edited_set, owner_of, read_sample
-from wmk.reports.escaping import to_json
-from wmk.reports.evaluation import tables
+from wmk.reports.evaluation.record import as_json, as_page
+from wmk.reports.evaluation.sentences import caveats
+from wmk.reports.evaluation.tables import write_tables
+from wmk.reports.signing.signature import Signer
 
 Unmarked = Annotated[
     list[str] | None,
@@ -55,8 +56,21 @@ Edited = Annotated[
         metavar="NAME=PATH",
     ),
 ]
+Control = Annotated[
+    list[str] | None,
+    flag(
+        INPUT,
+        "Measure what the mark costs, against the same model's unmarked replies to the same "
+        "prompts. Repeat it for more.",
+        metavar="PATH",
+    ),
+]
+GroupBy = Annotated[
+    str | None,
+    flag(INPUT, "Also give the rates for each value of this JMESPath expression.", metavar="EXPR"),
+]
 Format = Annotated[
-    Literal["text", "json", "html"],
+    Literal["text", "json", "html"] | None,
     flag(
         OUTPUT,
         "Choose the output: text to read, json for scripts, html as a record of the test.",
@@ -69,9 +83,11 @@ def evaluate(
     unmarked: Unmarked = None,
     marked: MarkedPaths = None,
     edited: Edited = None,
+    control: Control = None,
     *,
     marks: WatermarksFlags,
     inputs: RecordFlags,
+    group_by: GroupBy = None,
     max_documents: Annotated[
         int, flag(INPUT, "Read at most this many documents of each kind.")
     ] = MAX_DOCUMENTS,
@@ -80,10 +96,12 @@ def evaluate(
         float | None,
         flag(SCORING, "Find the alpha that gives this false-alarm rate on your text."),
     ] = None,
-    output_format: Format = "text",
+    output_format: Format = None,
     output_path: Output = None,
+    sign: Sign = None,
     operator: Annotated[
-        str | None, flag(OUTPUT, "Record who ran the test, on the html page.", metavar="TEXT")
+        str | None,
+        flag(OUTPUT, "Record who ran the test, on the page or in a signed report.", metavar="TEXT"),
     ] = None,
     plots: Annotated[
         Path | None, flag(OUTPUT, "Write plots into this folder.", metavar="DIR")
@@ -92,16 +110,21 @@ def evaluate(
         Literal["png", "svg"] | None, flag(OUTPUT, "Write the plots so. The default is png.")
     ] = None,
 ) -> None:
-    """Measure false alarms and detection on your own text, for one watermark or several.
+    """Measure false alarms, detection and cost on your own text, for one watermark or several.
 
     wmk evaluate human.jsonl --marked marked.jsonl
+    wmk evaluate --marked marked.jsonl --control unmarked.jsonl
     """
     if max_documents < 1:
         raise WmkError("--max-documents must be 1 or more")
     if plot_format and not plots:
         raise WmkError("--plot-format needs --plots, which names their folder")
-    if operator and output_format != "html":
-        raise WmkError("--operator is recorded only with --format html")
+    form = output_format or ("json" if sign else "text")
+    if sign and form == "text":
+        raise WmkError("--sign signs --format json or html; choose one of them")
+    if operator and not (sign or form == "html"):
+        raise WmkError("--operator is recorded only with --sign or --format html")
+    signer = Signer(sign) if sign else None
     if plots:
         require_extra("plots", "--plots")
     selection = marks.selection()
@@ -116,10 +139,14 @@ def evaluate(
     setup = flags.examiner(selection, inputs=inputs).setup
 
     sets = [*originals.values(), *(paths for own in copies.values() for paths in own.values())]
-    every_path = [*(unmarked or ()), *(path for paths in sets for path in paths)]
-    refuse_overwriting(output_path, [*every_path, *setup.background_paths, *selection.own_files])
-    inputs = replace(inputs, where=inputs.where or selection.config.detect.where)
-    read_options = inputs.read_options([*selection.own_files, *written_files(output_path)])
+    every_path = [path for paths in (unmarked, control, *sets) for path in paths or ()]
+    own_files = [*selection.own_files, *filter(None, [sign])]
+    refuse_overwriting(output_path, [*every_path, *setup.background_paths, *own_files])
+    read_options = replace(
+        inputs.read_options([*own_files, *written_files(output_path)]),
+        where=flag_or_saved(inputs.where, selection.config.detect.where),
+        group_by=group_by,
+    )
     read = partial(read_sample, read_options=read_options, most=max_documents, only_answers=True)
     samples = {
         name: Marked(
@@ -128,12 +155,15 @@ def evaluate(
         )
         for name in with_text
     }
-    negatives = read(unmarked or (), only_answers=False)
-    evaluations = compare(setup, negatives, samples, target_rate, selection.assumptions())
+    negatives, controls = read(unmarked or (), only_answers=False), read(control or ())
+    evaluations = compare(setup, negatives, samples, controls, target_rate, selection.assumptions())
     with output(output_path) as out:
-        _write(evaluations, output_format, operator, out)
-    if output_format != "text" or output_path:
-        for line in tables.all_caveats(evaluations):
+        if form == "text":
+            write_tables(evaluations, out)
+        else:
+            out.write((as_json if form == "json" else as_page)(evaluations, operator, signer))
+    if form != "text" or output_path:
+        for line in caveats(evaluations):
             tell(line)
     if plots:
         from wmk.reports.evaluation.plots import write_plots
@@ -164,15 +194,3 @@ def _edited_paths(given: Sequence[str], names: Sequence[str]) -> dict[str, dict[
         owner, name = edited_set(label, names)
         paths.setdefault(owner, {}).setdefault(name, []).append(path)
     return paths
-
-
-def _write(evaluations: list[Evaluation], form: str, operator: str | None, out: TextIO) -> None:
-    if form == "json":
-        several = {"schema": 1, "evaluations": evaluations}
-        out.write(to_json(several if evaluations[1:] else evaluations[0]) + "\n")
-    elif form == "html":
-        from wmk.reports.evaluation.page import evaluation_page
-
-        out.write(evaluation_page(evaluations, operator))
-    else:
-        tables.write_tables(evaluations, out)

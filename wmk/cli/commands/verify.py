@@ -19,9 +19,7 @@ from wmk.reports.wording import result_wording
 def verify(
     report: Annotated[
         Path,
-        typer.Argument(
-            help="Check this report or statement, from wmk detect --sign.", metavar="REPORT"
-        ),
+        typer.Argument(help="Check this report or page, which --sign made.", metavar="REPORT"),
     ],
     public_key: Annotated[
         Path, typer.Option(help="Check it against the signer's public key.", metavar="PUB.pem")
@@ -43,7 +41,9 @@ def verify(
     except VerificationError as error:
         tell(f"wmk: not verified: {error}")
         raise typer.Exit(1) from None
-    made, results = body["provenance"], result_wording.counted(len(body["results"]), "result")
+    made, results = body["provenance"], "an evaluation"
+    if "results" in body:
+        results = result_wording.counted(len(body["results"]), "result")
     signed = f"The signature is valid: {results}, by wmk {made['wmk_version']} at {made['time']}."
     by = [f"The check was run by {made['operator']}."] if made.get("operator") else []
     for line in (

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from wmk.evaluation.figures import Curve, Detection, Evaluation
 from wmk.reports.escaping import inert_line
-from wmk.reports.evaluation.tables import title
+from wmk.reports.evaluation.sentences import title
 
 # Okabe and Ito's colours, each with a marker, so that no reader needs the colour.
 _STYLES = (

@@ -1,20 +1,24 @@
-"""Evaluations as tables and sentences, for the terminal and the page. Every string is inert."""
+"""Evaluations as tables, for the terminal and the page. Every string is inert."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TextIO
 
 from rich import box, table
 
-from wmk.evaluation.figures import Detection, Evaluation, Rate
+from wmk.detector import group_name
+from wmk.evaluation.figures import Cost, Detection, Evaluation, Rate
 from wmk.reports.escaping import inert_line
+from wmk.reports.evaluation import sentences
+from wmk.reports.evaluation.sentences import (
+    CODE_OF_PRACTICE_TOKENS,
+    area,
+    differences,
+    percent,
+    title,
+)
 from wmk.reports.terminal.console import PlainConsole
-from wmk.reports.wording.summary_wording import PASSED_OVER
 
-_LEFT_OUT = {
-    **{str(reason): label for reason, label in PASSED_OVER.items()},
-    "not_answers": "reasoning, tool calls and history, since only answers need be marked",
-    "too_short": "texts with nothing to score",
-}
+_LONG = f"{CODE_OF_PRACTICE_TOKENS} tokens"
 
 
 class Table(NamedTuple):
@@ -23,17 +27,17 @@ class Table(NamedTuple):
     rows: list[list[str]]
 
 
-def title(evaluation: Evaluation) -> str:
-    name, scheme = evaluation.watermark, evaluation.scheme
-    return inert_line(name if name == scheme else f"{name} ({scheme})")
+def _share(rate: Rate, digits: int = 0) -> str:
+    low, high = (percent(bound, digits).removesuffix("%") for bound in (rate.low, rate.high))
+    return f"{percent(rate.rate, digits)} ({low}-{high})"
 
 
-def _percent(rate: Rate, digits: int) -> str:
-    return f"{rate.rate:.{digits}%} ({rate.low * 100:.{digits}f}-{rate.high * 100:.{digits}f})"
+def _share_of(rate: Rate | None, digits: int = 0) -> str:
+    return f"{_share(rate, digits)} of {rate.documents:,}" if rate else "-"
 
 
 def _length(found: Detection) -> str:
-    return str(found.tokens or "whole")
+    return f"{found.tokens} tokens" if found.tokens else "whole"
 
 
 def _edit(found: Detection) -> str:
@@ -41,43 +45,50 @@ def _edit(found: Detection) -> str:
 
 
 def comparison(evaluations: Sequence[Evaluation]) -> Table:
-    """Each watermark under the score that `wmk detect` would use."""
+    """Each watermark's strength under the score that `wmk detect` would use, and its cost."""
     columns = []
     for evaluation in evaluations:
         score, cells = evaluation.score, {"score": evaluation.score}
-        for rate in (
-            m.by_alpha[evaluation.alpha] for m in evaluation.false_alarms if m.score == score
-        ):
-            cells["false alarms"] = f"{_percent(rate, 2)} of {rate.documents:,}"
-        tenth = [found for found in evaluation.after_edits if found.share == 0.1]
-        for found in (*evaluation.by_length, *tenth, *evaluation.edited):
+        for own in evaluation.false_alarms:
+            if own.score == score:
+                cells["false alarms"] = _share_of(own.by_alpha[evaluation.alpha], 2)
+        some = [found for found in evaluation.after_edits if found.share in (0, 0.1)]
+        for found in (*evaluation.by_length, *some, *evaluation.edited):
             if found.score == score:
-                label = _edit(found) if found.edit else _length(found)
-                if found.tokens:
-                    label += " tokens"
-                cells[label] = f"{_percent(found.detected, 0)} of {found.detected.documents:,}"
+                if not (found.edit or found.tokens):
+                    cells.setdefault(_LONG, "no text so long")
+                cells[_edit(found) if found.edit else _length(found)] = _share_of(found.detected)
+        if evaluation.auc is not None:
+            cells["AUC"] = area(evaluation.auc)
+        for words, both in differences(evaluation.cost):
+            shown = f"{words.show(both.marked)} against {words.show(both.control)}"
+            cells[words.label] = f"{shown}, real" if both.real else shown
         columns.append(cells)
     labels = dict.fromkeys(label for cells in sorted(columns, key=len)[::-1] for label in cells)
     rows = [[label, *(cells.get(label, "-") for cells in columns)] for label in labels]
     heading = f"Flagged at alpha {evaluations[0].alpha:g}, each watermark by itself"
+    if any(evaluation.cost for evaluation in evaluations):
+        heading += "; then marked replies against the control's"
     return Table(heading, ["", *map(title, evaluations)], rows)
 
 
 def tables(evaluation: Evaluation) -> list[Table]:
     lead = f"Detected at alpha {evaluation.alpha:g}"
-    detections = [
-        _detections(f"{lead}, by length", "tokens", evaluation.by_length, _length),
-        _detections(f"{lead}, after random edits", "edit", evaluation.after_edits, _edit),
+    every = [
+        _false_alarms(evaluation) if evaluation.false_alarms else None,
+        _detections(f"{lead}, by length", "length", evaluation.by_length, _length),
+        _groups(evaluation),
+        _detections(f"{lead}, after wmk's edits", "edit", evaluation.after_edits, _edit),
         _detections(f"{lead}, in edited copies", "set", evaluation.edited, _edit),
+        _cost(evaluation.cost) if evaluation.cost else None,
     ]
-    first = [_false_alarms(evaluation)] if evaluation.false_alarms else []
-    return first + [own for own in detections if own.rows]
+    return [own for own in every if own and own.rows]
 
 
 def _false_alarms(evaluation: Evaluation) -> Table:
     measured = evaluation.false_alarms
     rows = [
-        [f"{level:g}", *(_percent(m.by_alpha[level], 2) for m in measured)]
+        [f"{level:g}", *(_share(m.by_alpha[level], 2) for m in measured)]
         for level in measured[0].by_alpha
     ]
     wanted = (
@@ -95,47 +106,34 @@ def _detections(
     rows = []
     for name in dict.fromkeys(map(label, found)):
         rates = [entry.detected for entry in found if label(entry) == name]
-        rows.append([name, f"{rates[0].documents:,}", *(_percent(rate, 0) for rate in rates)])
+        rows.append([name, f"{rates[0].documents:,}", *map(_share, rates)])
     return Table(heading, [first, "texts", *dict.fromkeys(entry.score for entry in found)], rows)
 
 
-def other_keys_line(evaluation: Evaluation) -> str:
-    if evaluation.worst_other_key is None:
-        return "No unmarked text was given, so false alarms were not measured."
-    return (
-        f"{evaluation.shared_contexts:.1%} of contexts recur across the unmarked texts. The worst "
-        f"of the other keys tried flagged {evaluation.worst_other_key.rate:.2%} at this alpha."
-    )
-
-
-def caveats(evaluation: Evaluation) -> list[str]:
-    return _limits(evaluation) + _warnings(evaluation)
-
-
-def _limits(evaluation: Evaluation) -> list[str]:
-    """What was not read, and what was assumed."""
-    lines = []
-    for source in evaluation.sources:
-        if source.is_cut_short:
-            lines.append(
-                f"Using the first {source.documents:,} documents of the {source.role} text; "
-                "--max-documents raises that."
-            )
-        lines += [
-            f"Passed over in the {source.role} text, {_LEFT_OUT[reason]}: {count:,}."
-            for reason, count in source.passed_over.items()
+def _groups(evaluation: Evaluation) -> Table:
+    rows = [
+        [
+            inert_line(group_name(own.group)),
+            *(_share_of(own.detected), _share_of(own.false_alarms, 2)),
+            "-" if own.auc is None else area(own.auc),
         ]
-    return list(map(inert_line, [*lines, *evaluation.assumptions]))
+        for own in evaluation.groups
+    ]
+    heading = f"Whole texts by group, under {evaluation.score} at alpha {evaluation.alpha:g}"
+    return Table(heading, ["group", "detected", "false alarms", "AUC"], rows)
 
 
-def _warnings(evaluation: Evaluation) -> list[str]:
-    return [inert_line(f"Warning: {warning}") for warning in evaluation.warnings]
-
-
-def all_caveats(evaluations: Sequence[Evaluation]) -> list[str]:
-    if len(evaluations) == 1:
-        return caveats(evaluations[0])
-    return [f"{title(e)}: {line}" for e in evaluations for line in caveats(e)]
+def _cost(cost: Cost) -> Table:
+    rows = []
+    for words, both in differences(cost):
+        interval = "too few prompts"
+        if both.low is not None and both.high is not None:
+            interval = f"{words.show(both.low)} to {words.show(both.high)}"
+        figures = map(words.show, (both.marked, both.control))
+        rows.append([words.label, f"{both.prompts:,}", *figures, interval])
+    heading = f"Cost, from {cost.replies:,} marked replies and as many of the control's"
+    columns = ["measure", "prompts", "marked", "control"]
+    return Table(heading, [*columns, f"difference, {1 - cost.level:.0%} interval"], rows)
 
 
 def write_tables(evaluations: Sequence[Evaluation], out: TextIO) -> None:
@@ -150,13 +148,12 @@ def write_tables(evaluations: Sequence[Evaluation], out: TextIO) -> None:
         console.print(drawn)
 
     for evaluation in evaluations:
-        console.print(f"Watermark {title(evaluation)}. Ranges are 95% confidence intervals.\n")
+        console.print(f"Watermark {title(evaluation)}. Brackets are 95% confidence intervals.\n")
         for own in tables(evaluation):
             show(own)
-        console.print(other_keys_line(evaluation), soft_wrap=True)
-        for line in _limits(evaluation):
+        for line in (*sentences.findings(evaluation), *sentences.limits(evaluation)):
             console.print(line, soft_wrap=True)
-        for line in _warnings(evaluation):
+        for line in sentences.warnings(evaluation):
             console.print(line, style="yellow", soft_wrap=True)
         console.print()
     if len(evaluations) > 1:

@@ -112,7 +112,7 @@ def verified_body(path: Path, key: Ed25519PublicKey) -> dict[str, Any]:
     try:
         body = json.loads(text, object_pairs_hook=_without_twins)
     except (ValueError, RecursionError):
-        raise WmkError(f"{path} is not JSON; give a report from wmk detect --sign") from None
+        raise WmkError(f"{path} is not JSON; give a report that --sign made") from None
     return _verified(body, key)
 
 
