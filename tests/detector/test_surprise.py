@@ -111,7 +111,7 @@ def test_predictable_text_breaks_the_gate_unless_it_is_allowed(run, tmp_path):
     assert run(*flags, "watermarked", "--allow-predictable").status == 0
     assert "Too predictable to tell, and not judged: 1" in run(*flags, "unwatermarked").out
     without = run("detect", log, "--key", KEY, "--expect", "watermarked", "--allow-predictable")
-    assert "no effect without --model" in without.err
+    assert (without.status, "--allow-predictable needs --model" in without.out) == (2, True)
 
 
 def test_saved_logprobs_only_add_a_note(run, tmp_path):

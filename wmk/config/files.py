@@ -36,6 +36,7 @@ class DetectDefaults(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     min_tokens: int | None = None
     score: str | None = None
     expect: Literal["watermarked", "unwatermarked"] | None = None
+    healthy: str | None = None
     min_rate: float | None = None
     min_judged: float | None = None
     max_run: int | None = None
@@ -111,7 +112,13 @@ class Config:
 
     @property
     def baseline(self) -> Path | None:
-        named = self.detect.baseline
+        return self._beside(self.detect.baseline)
+
+    @property
+    def healthy(self) -> Path | None:
+        return self._beside(self.detect.healthy)
+
+    def _beside(self, named: str | None) -> Path | None:
         return self.path.parent / named if self.path and named else None
 
     @property
@@ -125,7 +132,9 @@ class Config:
         """This file and those that it names, which a scan passes over."""
         key_files = (entry.key_file for entry in self.entries)
         lists = (entry.tenants.path for entry in self.entries if entry.tenants)
-        return [path for path in (self.path, self.baseline, *key_files, *lists) if path]
+        return [
+            path for path in (self.path, self.baseline, self.healthy, *key_files, *lists) if path
+        ]
 
 
 def nearest_config() -> Path | None:

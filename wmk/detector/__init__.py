@@ -7,8 +7,10 @@ from wmk.detector.detector import Detector, examiner_of
 from wmk.detector.examiner import Examiner
 from wmk.detector.explain.repetition import RepetitionResult, scan_repetition
 from wmk.detector.gate.baseline import Breach, scored_digest, text_digest
+from wmk.detector.gate.phrases import group_name
 from wmk.detector.gate.rules import Expectation, Gate
-from wmk.detector.gate.summary import NO_GROUPS, Summary, group_name
+from wmk.detector.gate.summary import NO_GROUPS, Summary
+from wmk.detector.gate.watch import Watch
 from wmk.detector.hypotheses import Setup
 from wmk.detector.keyless import keyless_setup
 from wmk.detector.pipeline import model_score_name, whole_trials
@@ -74,6 +76,7 @@ __all__ = [
     "Trial",
     "Tried",
     "Verdict",
+    "Watch",
     "as_documents",
     "as_paths",
     "count_kinds",

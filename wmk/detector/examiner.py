@@ -1,5 +1,6 @@
 """The one engine behind the library's `Detector`, every command and the service."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,8 +10,10 @@ from wmk.config.selection import Selection
 from wmk.core.errors import WmkError
 from wmk.core.files import refuse_overwriting
 from wmk.core.notes import Note
+from wmk.detector.gate.reference import read_reference
 from wmk.detector.gate.rules import Gate
 from wmk.detector.gate.summary import Summary
+from wmk.detector.gate.watch import Watch
 from wmk.detector.hypotheses import Setup
 from wmk.detector.pipeline import batch_tokens, examine
 from wmk.detector.pool import Pool
@@ -21,6 +24,8 @@ from wmk.inputs.document import Document
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.shards.batching import batches
 from wmk.schemes.tenants import require_tenant_scheme
+
+_FEW_KEYS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,11 +86,19 @@ class Examiner:
             setup = setup.changed(locate=False)  # one marked passage does not make a marked answer
         job = Job(setup, read_options, gate, encode, needs_digests)
         summary = self.empty_summary(gate, grouped=read_options.group_by is not None)
+        if gate.healthy:
+            if placement.pool:
+                raise WmkError("--healthy follows replies one by one; drop --pool")
+            refuse_overwriting(gate.new_baseline, [gate.healthy], "--write-baseline")
+            reference = read_reference(gate.healthy, gate, setup)
+            summary.watch = Watch(reference, gate.alpha, grouped=summary.grouped)
         return Run(job, paths, placement, summary)
 
     def empty_summary(self, gate: Gate, *, grouped: bool = False) -> Summary:
         """Create the summary that each shard's counts merge into."""
         setup = self.setup
+        # A key that marked nothing has a count too, so that a rotation that did not happen shows.
+        names = [] if setup.is_keyless else [tried.name for tried in setup.tried]
         return Summary(
             gate,
             self.assumptions,
@@ -93,6 +106,8 @@ class Examiner:
             grouped,
             warned=setup.warnings(),
             scope=setup.scope(),
+            has_model=bool(setup.settings.model),
+            watermarks=Counter(dict.fromkeys(names if 1 < len(names) <= _FEW_KEYS else (), 0)),
         )
 
 

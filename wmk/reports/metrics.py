@@ -1,11 +1,13 @@
-"""`--metrics`: counters of verdicts for Prometheus. They hold no text and no score."""
+"""`--metrics`: counts of verdicts and alarm levels for Prometheus. They hold no text or score."""
 
 import hashlib
+import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from wmk.core.errors import WmkError
-from wmk.detector import Kind
+from wmk.detector import Kind, Watch
 
 MAX_GROUPS = 100
 OTHER_GROUPS = "(other)"
@@ -26,20 +28,47 @@ class Metrics:
             ("command", *Kind._fields),
             registry=self._registry,
         )
+        self._levels = prometheus_client.Gauge(
+            "wmk_alarm_level",
+            "Evidence of an outage, where 1 is an alarm.",
+            ["group"],
+            registry=None,
+        )
+        self._alarms = prometheus_client.Counter(
+            "wmk_alarms", "Alarms that were raised.", ["group"], registry=None
+        )
+        self._alarms_counted: Counter[str] = Counter()
         self._command, self._watermarks = command, watermarks[:_WATERMARKS_FROM_ZERO]
         self._groups: set[str] = set()
         self._start_from_zero("")
 
-    def count(self, kinds: Mapping[Kind, int]) -> None:
+    def count(self, kinds: Mapping[Kind, int], watch: Watch | None = None) -> None:
         for kind, documents in kinds.items():
             group = self._label(kind.group) if kind.group else ""
             self._add(documents, kind.verdict, kind.watermark or "", group, kind.part)
+        if watch:
+            self._show_alarms(watch)
+
+    def _show_alarms(self, watch: Watch) -> None:
+        """Streams that share a label, as those past the hundredth do, show their highest level."""
+        if not self._alarms_counted:
+            self._registry.register(self._levels)
+            self._registry.register(self._alarms)
+        by_label = {"": [watch.whole]}
+        for group, stream in watch.groups.items():
+            by_label.setdefault(self._label(group or "(none)"), []).append(stream)
+        for label, streams in by_label.items():
+            alarms = sum(stream.alarms for stream in streams)
+            self._levels.labels(label).set(max(stream.level for stream in streams))
+            self._alarms.labels(label).inc(alarms - self._alarms_counted[label])
+            self._alarms_counted[label] = alarms
 
     def _add(self, documents: int, verdict: str, watermark: str, group: str, part: str) -> None:
         self._documents.labels(self._command, verdict, watermark, group, part).inc(documents)
 
     def _label(self, group: str) -> str:
-        label = group if _is_a_name(group) else _digest(group)
+        is_a_client = self._command == "serve"  # whom the operator named
+        label = group if is_a_client or _is_a_name(group) else _digest(group)
         if label not in self._groups:
             if len(self._groups) >= MAX_GROUPS:
                 label = OTHER_GROUPS
@@ -75,8 +104,14 @@ class Metrics:
 
 
 def _is_a_name(group: str) -> bool:
-    """`--group-by` can pick any field, even a prompt."""
-    return len(group) <= _LONGEST_NAME and group.isprintable() and len(group.split()) <= _MOST_WORDS
+    """`--group-by` can pick any field, even a prompt.
+
+    A letter that has no case counts as a word, since such scripts may put no spaces between words.
+    """
+    caseless = sum(unicodedata.category(character) == "Lo" for character in group)
+    is_short = len(group) <= _LONGEST_NAME and max(len(group.split()), caseless) <= _MOST_WORDS
+    is_sentence = unicodedata.normalize("NFKC", group).endswith((".", "?", "!", "。"))
+    return is_short and group.isprintable() and not is_sentence
 
 
 def _digest(group: str) -> str:

@@ -44,7 +44,7 @@ def detect(
     """Look for watermarks in text, documents, logs and tables.
 
     wmk detect essay.docx --key-file wmk.key
-    wmk detect calls.jsonl --expect watermarked --min-rate 0.95
+    wmk detect calls.jsonl --expect watermarked --healthy healthy.jsonl
     wmk detect calls.jsonl --expect watermarked --fail-fast
     """
     selection = marks.selection(tenant)
@@ -65,7 +65,7 @@ def detect(
 
     given_files = [path for path in (reports.sign, scoring.bayesian_params) if path]
     given_files += scoring.trust or ()
-    own_files = [*selection.own_files, *given_files, *filter(None, [gating.baseline])]
+    own_files = [*selection.own_files, *given_files, *filter(None, [gating.baseline, gate.healthy])]
     refuse_overwriting(reports.output_path, [*paths, *examiner.setup.background_paths, *own_files])
     refuse_overwriting(gate.new_baseline, given_files, "--write-baseline")
     written = written_files(reports.output_path, gating.baseline, gate.new_baseline)

@@ -4,11 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from wmk.cli.flags.declaring import (
-    GATE,
-    first_given,
-    flag,
-)
+from wmk.cli.flags.declaring import GATE, first_given, flag
 from wmk.cli.output.streams import warn
 from wmk.config.files import Config
 from wmk.detector import Expectation, Gate, Settings
@@ -31,6 +27,15 @@ class GateFlags:
             GATE,
             "Make the run a gate, which fails with status 1. With watermarked, every answer "
             "must have the mark. With unwatermarked, no document may have it.",
+        ),
+    ] = None
+    healthy: Annotated[
+        str | None,
+        flag(
+            GATE,
+            "With --expect watermarked, fail only if replies carry less of the mark than in these "
+            "jsonl or json results, from a period when marking worked.",
+            metavar="RESULTS",
         ),
     ] = None
     min_rate: Annotated[
@@ -59,7 +64,9 @@ class GateFlags:
     ] = None
     allow_predictable: Annotated[
         bool | None,
-        flag(GATE, "With --model, leave unjudged a text that is too predictable to carry a mark."),
+        flag(
+            GATE, "Leave unjudged a miss that --model, or its saved logprobs, find too predictable."
+        ),
     ] = None
     group_by: Annotated[
         str | None,
@@ -94,10 +101,13 @@ class GateFlags:
         saved = config.detect
         expect = self.expect or saved.expect
         allowances = {name: getattr(self, name) for name in _ALLOWANCES}
+        healthy = Path(self.healthy) if self.healthy else None
         # An allowance for missing marks must not become one for marks that should not be there.
         if expect and saved.expect in (None, expect):
             for name, given in allowances.items():
                 allowances[name] = getattr(saved, name) if given is None else given
+            if expect == "watermarked" and self.healthy is None:
+                healthy = config.healthy
         fails_loops = first_given(self.fail_on_repetition, saved.fail_on_repetition, default=False)
         fails_labels = first_given(self.fail_on_label, saved.fail_on_label, default=False)
         is_gate = expect or fails_loops or fails_labels
@@ -109,10 +119,9 @@ class GateFlags:
             fail_fast=self.fail_fast,
             baseline=self.baseline or (config.baseline if is_gate else None),
             write_baseline=self.write_baseline,
+            healthy=healthy,
             **allowances,
         )
-        if self.allow_predictable and not settings.model:
-            warn("--allow-predictable has no effect without --model")
-        if gate.fail_fast and gate.required_rate < 1 and gate.max_run is None:
+        if gate.fail_fast and gate.required_rate < 1 and gate.max_run is None and not healthy:
             warn("--fail-fast cannot stop on a rate that later documents may mend; add --max-run")
         return gate

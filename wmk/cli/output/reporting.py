@@ -20,7 +20,8 @@ def write_report(
     advance: Callable[[int], None],
     count: Callable[[Mapping[Kind, int]], None],
 ) -> None:
-    listed = 0
+    listed = alarms = 0
+    watch = run.summary.watch
     with closing(iter(run)) as batches:
         for scanned in batches:
             count(scanned.kinds)
@@ -28,6 +29,10 @@ def write_report(
                 unanswered = (answer_sentence(a) for a in result.detectors if a.error)
                 tell(f"wmk: {result_wording.place(result)}: {result.error or ' '.join(unanswered)}")
                 listed += 1
+            if watch and scanned.stalled:  # a followed log may never reach its summary
+                for alarm in watch.alarms[alarms:]:
+                    tell(f"wmk: alarm: {alarm}")
+                alarms = len(watch.alarms)
             if scanned.piece is not None:
                 report.write(scanned.piece, out)
             if scanned.stalled:

@@ -6,7 +6,8 @@ from typing import Any, Literal, TypeAlias, get_args
 
 from wmk.core.errors import WmkError
 from wmk.detector.gate.baseline import Breach, Known, accepts, read_baseline
-from wmk.detector.result import Finding, Result
+from wmk.detector.notes import PREDICTABLE_BY_LOGPROBS
+from wmk.detector.result import Finding
 from wmk.detector.settings import Settings
 from wmk.inputs.document import FURTHER_PARTS
 from wmk.inputs.options import ReadOptions
@@ -23,6 +24,7 @@ class Gate:
     min_judged: float | None = None
     max_run: int | None = None
     allow_predictable: bool = False
+    healthy: Path | None = None  # results to compare with, in place of a rate
     fail_on_repetition: bool = False
     fail_fast: bool = False  # stop reading once no later document could make it pass
     fail_on_label: bool = False
@@ -34,39 +36,41 @@ class Gate:
         cls,
         settings: Settings,
         *,
-        expect: Expectation | None = None,
-        fail_on_repetition: bool = False,
-        fail_fast: bool = False,
-        fail_on_label: bool = False,
         baseline: Path | None = None,
         write_baseline: Path | None = None,
-        **allowances: Any,
+        **rules: Any,
     ) -> "Gate":
-        """`allowances` are the fields that qualify `expect`; None where one was not given."""
-        given = {name: value for name, value in allowances.items() if value is not None}
-        if given and not expect:
-            flag = "--" + next(iter(given)).replace("_", "-")
-            raise WmkError(f"{flag} needs --expect, which says what complying means")
-        if (baseline or write_baseline) and not (expect or fail_on_repetition or fail_on_label):
+        """Build a gate for a run with these settings. `rules` are other fields, or None."""
+        given = {name: value for name, value in rules.items() if value is not None}
+        gate = cls(
+            alpha=settings.alpha,
+            min_tokens=settings.min_tokens,
+            new_baseline=write_baseline,
+            **given,
+        )
+        if (baseline or gate.new_baseline) and not gate.is_set:
             raise WmkError(
                 "a baseline holds a gate's breaches; give --expect, --fail-on-repetition or "
                 "--fail-on-label"
             )
-        return cls(
-            alpha=settings.alpha,
-            min_tokens=settings.min_tokens,
-            expect=expect,
-            fail_on_repetition=fail_on_repetition,
-            fail_fast=fail_fast,
-            fail_on_label=fail_on_label,
-            baseline=read_baseline(baseline) if baseline and not write_baseline else frozenset(),
-            new_baseline=write_baseline,
-            **given,
-        )
+        if gate.healthy and settings.locate:
+            raise WmkError("--healthy compares the p-values of whole replies; drop --locate")
+        if gate.allow_predictable and not (settings.model or settings.use_logprobs):
+            raise WmkError("--allow-predictable needs --model or saved logprobs to go by")
+        if baseline and not gate.new_baseline:
+            return replace(gate, baseline=read_baseline(baseline))
+        return gate
 
     def __post_init__(self) -> None:
         if self.expect not in (None, *get_args(Expectation)):
             raise WmkError(f"expect is one of {', '.join(get_args(Expectation))}")
+        for name in ("min_rate", "min_judged", "max_run"):
+            if getattr(self, name) is not None and not self.expect:
+                flag = name.replace("_", "-")
+                raise WmkError(f"--{flag} needs --expect, which says what complying means")
+        if (self.healthy or self.allow_predictable) and self.expect != "watermarked":
+            flag = "healthy" if self.healthy else "allow-predictable"
+            raise WmkError(f"--{flag} needs --expect watermarked")
         for name, share in (("min-rate", self.min_rate), ("min-judged", self.min_judged)):
             if share is not None and not 0 <= share <= 1:
                 raise WmkError(f"{name} is a share from 0 to 1, such as 0.95")
@@ -85,12 +89,29 @@ class Gate:
 
     @property
     def required_rate(self) -> float:
-        return 1.0 if self.min_rate is None else self.min_rate
+        if self.min_rate is not None:
+            return self.min_rate
+        return 0.0 if self.healthy else 1.0
+
+    @property
+    def rate_name(self) -> str:
+        """What a rate counts. Beside a reference, a miss is not taken to be unmarked."""
+        return self.expect if self.expect and not self.healthy else "detected"
+
+    @property
+    def minds_each_miss(self) -> bool:
+        """Healthy traffic has misses, so beside a reference only a rate or a run counts them."""
+        return not self.healthy or self.min_rate is not None or self.max_run is not None
+
+    def passes_over(self, finding: Finding) -> bool:
+        """A failed call has no reply, so it is no sign that marking stopped."""
+        return bool(self.healthy and finding.error and finding.error.code == "failed_request")
 
     def applied_to(self, options: ReadOptions) -> ReadOptions:
         """Under a gate, nothing that could breach it may be passed over."""
         return replace(
             options,
+            own_files=[*options.own_files, *filter(None, [self.healthy])],
             unreadable_is_error=bool(self.expect) or self.fail_on_label,
             scan_other_text=self.expect == "unwatermarked"
             or (self.fail_on_label and not self.expect),
@@ -106,8 +127,10 @@ class Gate:
         """A mark is demanded of such text unless asked, since greedy decoding looks the same."""
         return self.allow_predictable or self.expect == "unwatermarked"
 
-    def excuses(self, result: Result) -> bool:
-        return self.excuses_predictable and result.reason == "too_predictable"
+    def excuses(self, finding: Finding) -> bool:
+        if finding.result.reason == "too_predictable":
+            return self.excuses_predictable
+        return self.allow_predictable and PREDICTABLE_BY_LOGPROBS in finding.notes
 
     def judges(self, finding: Finding) -> bool:
         """A short document is not judged, or one chance hit among short answers would pass.
@@ -117,7 +140,7 @@ class Gate:
         result = finding.result
         if result.verdict == "error" or not self.covers(result.part):
             return False
-        if self.excuses(result):
+        if self.excuses(finding):
             return False
         if self.expect == "unwatermarked":
             if result.verdict == "detected":
@@ -130,7 +153,7 @@ class Gate:
         """Whether or not the baseline accepts them."""
         result = finding.result
         found: list[Breach] = []
-        if self.expect and self.judges(finding):
+        if self.expect and self.minds_each_miss and self.judges(finding):
             if result.verdict == "detected" and self.expect == "unwatermarked":
                 found.append("watermark-found")
             elif result.verdict != "detected" and self.expect == "watermarked":

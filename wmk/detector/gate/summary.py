@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from wmk.core.notes import Note
+from wmk.detector.gate.phrases import first_few, group_name, place
 from wmk.detector.gate.tallies import Run, Tally
 from wmk.detector.gate.totals import Totals
+from wmk.detector.gate.watch import Watch
 from wmk.detector.notes import STOPPED_EARLY, mostly_background, other_models
 from wmk.scoring.intervals import share_interval
 from wmk.text.tokenizer import Tokenizer
@@ -20,9 +22,14 @@ _LISTED_COUNTS = (
     "too_predictable",
     "background_tokens",
     "low_power",
+    "failed_calls",
 )
-_NAMED_GROUPS = 5
 NO_GROUPS = "--group-by found no value in any record; check its expression"
+_MOSTLY_LOW_POWER = Note(
+    "mostly_low_power",
+    "Most of the breaches are too short or too predictable to rule a mark out.",
+    "Marked traffic has such misses too: --healthy compares with a period when marking worked.",
+)
 
 
 @dataclass
@@ -34,10 +41,14 @@ class Summary(Totals):
     warned: Sequence[Note] = ()  # the set-up's own warnings
     stopped_early: bool = False  # by --fail-fast
     scope: Sequence[Note] = ()  # what was looked for, where no watermark was named
+    watch: Watch | None = None  # for --healthy
+    has_model: bool = False
 
     def merge(self, later: Self) -> None:
         super().merge(later)
         self.pooled_alone = later.pooled_alone or self.pooled_alone
+        if self.watch:
+            self.watch.add(later.replies)
 
     @property
     def documents(self) -> int:
@@ -45,7 +56,7 @@ class Summary(Totals):
 
     @property
     def is_empty(self) -> bool:
-        return not (self.documents or self._has_only_other_text)
+        return not (self.documents or self.counts["failed_calls"] or self._has_only_other_text)
 
     @property
     def errors(self) -> int:
@@ -64,6 +75,11 @@ class Summary(Totals):
         return self.grouped and self.groups.keys() == {None} and not self.stopped_early
 
     @property
+    def _lacks_logprobs(self) -> bool:
+        has_guide = self.has_model or self.counts["with_logprobs"] or self.stopped_early
+        return self.gate.allow_predictable and not has_guide
+
+    @property
     def longest_run(self) -> tuple[Run, str]:
         """Along the input or within a group; and the words that say which."""
         runs = [(self.runs.longest, "")]
@@ -77,7 +93,8 @@ class Summary(Totals):
     def too_short(self) -> int:
         if not self.tokenizers and self.scope:  # nothing was scored, at any length
             return 0
-        return self.total.documents - self.total.judged - self.counts["excused"]
+        unjudged = self.total.documents - self.total.judged
+        return unjudged - self.counts["excused"] - self.counts["failed_calls"]
 
     @property
     def expected_false_alarms(self) -> float:
@@ -103,6 +120,10 @@ class Summary(Totals):
         warnings = [*self.warned, *self.overlap.warnings()]
         if self.gate.expect and (count := self.counts["mostly_background"]):
             warnings.append(mostly_background(count))
+        if self.watch:
+            warnings += self.watch.warnings(self.groups if self.grouped else ())
+        elif self.exit_status and 2 * self.counts["low_power_breaches"] > self.total.breaches:
+            warnings.append(_MOSTLY_LOW_POWER)
         if self.stopped_early:
             warnings.append(STOPPED_EARLY)
         return [note.without_remedy() for note in warnings] if self.scope else warnings
@@ -111,9 +132,12 @@ class Summary(Totals):
         """Whatever documents follow. `groups` are those that have changed since it was asked."""
         if self.verdicts["error"] or self.counts["loops"] or self.counts["label_breaches"]:
             return True
+        if self.watch and self.watch.alarms:
+            return True
         gate, runs = self.gate, [self.runs]
+        min_judged = 0 if self.watch else _if_all(gate.min_judged)  # a failed call must not stop it
         for group in groups:
-            if self._missed_shares(group, _if_all(gate.required_rate), _if_all(gate.min_judged)):
+            if self._missed_shares(group, _if_all(gate.required_rate), min_judged):
                 return True
             runs.append(self.group_runs.get(group, self.runs))
         return gate.max_run is not None and max(own.longest.length for own in runs) > gate.max_run
@@ -122,6 +146,10 @@ class Summary(Totals):
         """Why the gate fails, if it does."""
         gate = self.gate
         reasons = [NO_GROUPS] if self.lacks_groups else []
+        if self._lacks_logprobs:
+            reasons.append("--allow-predictable needs --model, since no record has saved logprobs")
+        if self.watch and (self.watch.alarms or not self.stopped_early):
+            reasons += self.watch.failures()
         if gate.expect and self.stopped_early:
             reasons += self._shortfalls(_if_all(gate.required_rate), _if_all(gate.min_judged))
         elif self._has_only_other_text:
@@ -167,20 +195,19 @@ class Summary(Totals):
         gate, reasons = self.gate, []
         for group in self.groups:
             reasons += self._missed_shares(group, min_rate, min_judged)
-        if len(reasons) > _NAMED_GROUPS:
-            reasons[_NAMED_GROUPS:] = [f"{len(reasons) - _NAMED_GROUPS:,} more such shortfalls"]
+        reasons = first_few(reasons, "such shortfalls")
         run, where = self.longest_run
         if gate.max_run is not None and run.first and run.length > gate.max_run:
-            line = f":{run.first.line}" if run.first.line else ""
+            first = place(run.first.source, run.first.line)
             reasons.append(
-                f"{where}{run.length:,} breaches come in a row, from {run.first.source}{line}, "
+                f"{where}{run.length:,} breaches come in a row, from {first}, "
                 f"and at most {gate.max_run:,} may"
             )
         return reasons
 
     @property
     def exit_status(self) -> int:
-        if self.errors or self.is_empty or self.lacks_groups:
+        if self.errors or self.is_empty or self.lacks_groups or self._lacks_logprobs:
             return 2
         return 1 if self.failures() else 0
 
@@ -223,6 +250,7 @@ class Summary(Totals):
             "complying": total.complying if gate.expect else None,
             "longest_run": (self.pooled_alone or self).longest_run[0].length,
             "accepted": self.counts["accepted"],
+            "healthy": self.watch and self.watch.to_dict(),
             "failures": self.failures(),
             **({"stopped_early": self.stopped_early} if gate.fail_fast else {}),
             "passed": self.exit_status == 0,
@@ -253,7 +281,3 @@ class Summary(Totals):
 def _if_all(share: float | None) -> float:
     """What a share demands of part of the input. Later documents can make up any but the whole."""
     return 1 if share == 1 else 0
-
-
-def group_name(group: str | None) -> str:
-    return "(none)" if group is None else group[:80]

@@ -7,8 +7,10 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Self
 
 from wmk.detector.gate.baseline import Known, scored_digest
+from wmk.detector.gate.reference import figures_of
 from wmk.detector.gate.rules import Gate
 from wmk.detector.gate.tallies import Runs, Tally
+from wmk.detector.gate.watch import Reply
 from wmk.detector.power import has_low_power
 from wmk.detector.readings.overlap import Overlap
 from wmk.detector.result import Finding, has_only_other_evidence
@@ -37,6 +39,7 @@ class Totals:
     known: set[Known] = field(default_factory=set)  # for --write-baseline
     models: set[str] = field(default_factory=set)  # that the records of negatives name
     overlap: Overlap = field(default_factory=Overlap)
+    replies: list[Reply] = field(default_factory=list)  # one batch's, for --healthy
     weakest: float = -math.inf  # the greatest log10_p of a detection
 
     def add(self, findings: Sequence[Finding]) -> None:
@@ -81,6 +84,12 @@ class Totals:
         )
         self.count_chances(findings)
 
+    def add_failed_calls(self, findings: Sequence[Finding]) -> None:
+        """They are no documents, but count against `min_judged`."""
+        for finding in findings:
+            self.counts["failed_calls"] += 1
+            self.groups.setdefault(finding.result.group, Tally()).documents += 1
+
     def count_chances(self, findings: Sequence[Finding]) -> None:
         self.tested.update([f.document.sharing_alpha for f in findings if f.result.scored_tokens])
 
@@ -115,10 +124,16 @@ class Totals:
             is_breach = bool(breaches and breaches[0] not in ("repetition", "label"))
             tally.breaches += is_breach
             self.runs.add(result, is_breach)
+            if is_breach and has_low_power(result):
+                self.counts["low_power_breaches"] += 1
+            if gate.healthy:
+                self.replies.append((figures_of(result), result.group, result.source, result.line))
             if gate.max_run is not None:
                 self._runs_of(result.group).add(result, is_breach)
-        elif gate.excuses(result):
-            self.counts["excused"] += 1
+        elif gate.excuses(finding):
+            self.counts.update(excused=1, too_predictable=not result.reason)
+        if gate.allow_predictable and finding.document.logprobs:
+            self.counts["with_logprobs"] += 1
 
     def _runs_of(self, group: str | None) -> Runs:
         return self.group_runs.get(group) or self.group_runs.setdefault(group, Runs())

@@ -258,7 +258,7 @@ def of_batch(summary: Summary, run: RunDescription) -> Iterator[Limit]:
     verdicts = summary.verdicts
     missed = bool(verdicts["not_detected"] or verdicts["inconclusive"])
     yield from standing(run, detected=bool(verdicts["detected"]), missed=missed)
-    if summary.watermarks.keys() & run.setup.public_keys.keys():
+    if any(summary.watermarks[name] for name in run.setup.public_keys):
         yield _PUBLISHED
     yield from of_run(summary, run, missed=missed, found_nothing=True)
 

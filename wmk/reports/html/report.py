@@ -101,7 +101,7 @@ class HtmlReport(Report[_Piece]):
 
     def close(self, summary: Summary, out: TextIO) -> None:
         rows = sorted(self._rows, key=lambda row: row.kind != "breach")
-        required = summary.gate.required_rate if summary.gate.expect else None
+        required = (summary.gate.required_rate or None) if summary.gate.expect else None
         groups, _ = summary_wording.shown_groups(summary)
         passing = np.frombuffer(self._passing, np.bool_)
         page = render(

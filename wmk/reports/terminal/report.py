@@ -99,6 +99,6 @@ class TerminalReport(Report[_Rows]):
             ]
         if lines:
             console.paragraph("\n" + "\n".join(lines))
-        if summary.gate.is_set and summary.documents:
+        if summary.gate.is_set and not summary.is_empty:
             style = "bold red" if summary.exit_status else "bold green"
             console.print(summary_wording.gate_line(summary), style=style, soft_wrap=True)

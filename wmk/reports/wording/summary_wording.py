@@ -40,6 +40,7 @@ def count_lines(summary: Summary) -> list[str]:
     unjudged = ", and not judged" if gate.excuses_predictable else ""
     asides = {
         "Not judged, with too little to score": summary.too_short,
+        "Failed calls, not judged": counts["failed_calls"],
         f"Too predictable to tell{unjudged}": counts["too_predictable"],
         "Not detected, but too short or too predictable to rule a mark out": counts["low_power"],
         "Tokens left out as background": counts["background_tokens"],
@@ -53,6 +54,11 @@ def count_lines(summary: Summary) -> list[str]:
     lines += [f"{label}: {count:,}." for label, count in asides.items() if count]
     if summary.answers:
         lines.append(f"Other detectors' answers: {_listed(summary.answers)}.")
+    if watch := summary.watch:
+        lines.append(
+            f"Judged, less copies: {watch.whole.counted:,}, of which {watch.whole.detected:,} are "
+            f"detected alone. In the reference, {watch.whole.reference_rate:.0%} are."
+        )
     if not summary.tokenizers:
         return list(map(inert_line, lines))
     lines.append(
@@ -82,7 +88,7 @@ def group_lines(summary: Summary) -> list[str]:
         rate = f"none of {group['documents']:,} judged"
         if group["judged"]:
             rate = (
-                f"{group['rate']:.1%} {summary.gate.expect or 'detected'} (95% interval "
+                f"{group['rate']:.1%} {summary.gate.rate_name} (95% interval "
                 f"{group['low']:.1%} to {group['high']:.1%}), {group['judged']:,} of "
                 f"{group['documents']:,} judged"
             )

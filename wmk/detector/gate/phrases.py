@@ -1,0 +1,14 @@
+"""How a gate's reasons name groups and places."""
+
+
+def group_name(group: str | None) -> str:
+    return "(none)" if group is None else group[:80]
+
+
+def place(source: str | None, line: int | None) -> str:
+    return f"{source}:{line}" if line else str(source)
+
+
+def first_few(items: list[str], others: str, most: int = 5) -> list[str]:
+    more = len(items) - most
+    return [*items[:most], f"{more:,} more {others}"] if more > 0 else items

@@ -1,0 +1,212 @@
+"""The alarm of `--healthy`, which takes a run's judged replies in order."""
+
+import math
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+from wmk.core.errors import WmkError
+from wmk.core.notes import Note
+from wmk.detector.gate.cusum import LOG10_CUTS, Steps, replies_needed
+from wmk.detector.gate.phrases import first_few, group_name, place
+from wmk.detector.gate.reference import (
+    FEWEST_REPLIES,
+    Figures,
+    Recent,
+    Saved,
+    figures_of,
+    fitted_steps,
+)
+
+Reply: TypeAlias = tuple[Figures, str | None, str | None, int | None]  # group, source, line
+
+_RISK = 0.01  # that a reference misleads; if it has groups, they share half of this
+_MOST_NEEDED = 1000
+# A smaller group's own bounds are so loose that they would slow the alarm of the whole log.
+_LARGE_GROUP = 100
+_HIGHEST_LEVEL = 1.5  # so that a level soon falls when a long outage ends
+_LISTED_ALARMS = 1000
+_SEARCHED = Note(
+    "searched_reference",
+    "The reference was searched for passages and this run is not, so their p-values differ.",
+    "make the reference with --no-locate",
+)
+
+
+class Position(NamedTuple):
+    judged: int  # 1 for the run's first judged reply
+    source: str | None
+    line: int | None
+
+
+@dataclass(frozen=True)
+class Alarm:
+    whole_log: bool
+    group: str | None
+    began: Position  # an estimate
+    raised: Position
+    replies: int  # from the one to the other
+    detected: int
+    rate_before: float | None
+    reference_rate: float
+
+    def __str__(self) -> str:
+        where = "" if self.whole_log else f"in the group {group_name(self.group)}, "
+        before = "" if self.rate_before is None else f"{self.rate_before:.0%} before and "
+        return (
+            f"{where}the mark dropped at about {place(*self.began[1:])}: {self.detected:,} of the "
+            f"{self.replies:,} replies from there to {place(*self.raised[1:])} were detected "
+            f"({self.detected / self.replies:.0%}), against {before}{self.reference_rate:.0%} in "
+            "the reference"
+        )
+
+
+@dataclass(slots=True)
+class Stream:
+    """The two charts of the whole log, or of one group."""
+
+    steps: Steps
+    reference_rate: float
+    recent: Recent = field(default_factory=Recent)
+    counted: int = 0
+    detected: int = 0
+    alarms: int = 0
+    is_raised: bool = False
+    levels: list[float] = field(default_factory=lambda: [0.0, 0.0])
+    # Where each chart last left 0, with `counted` and `detected` as they stood.
+    starts: dict[int, tuple[Position, int, int]] = field(default_factory=dict)
+
+    @property
+    def level(self) -> float:
+        """The alarm is raised at 1."""
+        return max(self.levels)
+
+
+class Watch:
+    def __init__(self, reference: Sequence[Saved], alpha: float, *, grouped: bool) -> None:
+        self._log10_alpha = math.log10(alpha)
+        self._was_searched = any(result.spans for result in reference)
+        self.alarms: list[Alarm] = []
+        self._judged = 0
+        self._mix: Counter[Steps] = Counter()
+
+        replies = list(map(figures_of, reference))
+        by_group = defaultdict(list)
+        for result, reply in zip(reference, replies, strict=True) if grouped else ():
+            by_group[result.group].append(reply)
+        sizes = {group: len(set(own)) for group, own in by_group.items()}
+        enough = [group for group, size in sizes.items() if size >= FEWEST_REPLIES]
+        self._streams = 2 if enough else 1
+        self.whole = self._stream(replies, _RISK / self._streams)
+        if not _is_watchable(self.whole):
+            raise WmkError(
+                f"the reference shows too little mark to tell an outage by: "
+                f"{self.whole.reference_rate:.0%} of its {len(replies):,} judged replies are "
+                "detected; check the key, or use more replies from a period when marking worked"
+            )
+        risk = _RISK / 2 / (len(enough) + 1)
+        streams = {group: self._stream(by_group[group], risk) for group in enough}
+        self.groups = {group: own for group, own in streams.items() if _is_watchable(own)}
+
+        # In the whole log too a reply is compared with its like, so a change of mix is no drop.
+        self._steps = {g: own.steps for g, own in streams.items() if sizes[g] >= _LARGE_GROUP}
+        small = [group for group in by_group if group not in self._steps]
+        rest = [reply for group in small for reply in by_group[group]]
+        if self._steps and len(set(rest)) >= FEWEST_REPLIES:
+            self._steps |= dict.fromkeys(small, fitted_steps(rest, risk, self._streams))
+
+    def _stream(self, replies: Sequence[Figures], risk: float) -> Stream:
+        counted = list(filter(Recent().admits, replies))
+        detected = sum(reply[0] <= self._log10_alpha for reply in counted)
+        return Stream(fitted_steps(replies, risk, self._streams), detected / len(counted))
+
+    def add(self, replies: Iterable[Reply]) -> None:
+        for reply in replies:
+            self._judged += 1
+            figures, group = reply[:2]
+            if self.whole.recent.admits(figures):
+                steps = self._steps.get(group, self.whole.steps)
+                self._mix[steps] += 1
+                self._step(self.whole, steps, reply)
+            if (stream := self.groups.get(group)) and stream.recent.admits(figures):
+                self._step(stream, stream.steps, reply)
+
+    def _step(self, stream: Stream, steps: Steps, reply: Reply) -> None:
+        log10_p, levels = reply[0][0], stream.levels
+        for chart, step in enumerate(steps.by_bin[bisect_left(LOG10_CUTS, log10_p)]):
+            if levels[chart]:
+                levels[chart] = min(max(levels[chart] + step, 0), _HIGHEST_LEVEL)
+            elif step > 0:
+                levels[chart] = step
+                here = Position(self._judged, *reply[2:])
+                stream.starts[chart] = (here, stream.counted, stream.detected)
+        stream.counted += 1
+        stream.detected += log10_p <= self._log10_alpha
+        if stream.is_raised:
+            stream.is_raised = any(levels)
+        elif max(levels) >= 1:
+            self._raise_alarm(stream, reply)
+
+    def _raise_alarm(self, stream: Stream, reply: Reply) -> None:
+        stream.is_raised = True
+        stream.alarms += 1
+        began, counted, detected = stream.starts[stream.levels.index(max(stream.levels))]
+        alarm = Alarm(
+            whole_log=stream is self.whole,
+            group=None if stream is self.whole else reply[1],
+            began=began,
+            raised=Position(self._judged, *reply[2:]),
+            replies=stream.counted - counted,
+            detected=stream.detected - detected,
+            rate_before=detected / counted if counted >= FEWEST_REPLIES else None,
+            reference_rate=stream.reference_rate,
+        )
+        if len(self.alarms) < _LISTED_ALARMS:
+            self.alarms.append(alarm)
+
+    @property
+    def needed(self) -> int | None:
+        """How many replies like this run's it takes to show a whole outage."""
+        return replies_needed(self._mix or {self.whole.steps: 1})
+
+    def failures(self) -> list[str]:
+        if self.alarms:
+            cause = "marking may have stopped, but a change in the traffic can look the same"
+            return [*first_few(list(map(str, self.alarms)), "such drops"), cause]
+        counted, needed = self.whole.counted, self.needed
+        if needed is None:
+            return ["the reference shows too little mark in these groups to tell an outage by"]
+        if counted < needed:
+            judged = f"only {counted:,} different replies were judged"
+            return [f"{judged}, and with this reference it takes {needed:,} to show an outage"]
+        return []
+
+    def warnings(self, groups: Iterable[str | None]) -> list[Note]:
+        """`groups` are the run's."""
+        warnings = [_SEARCHED] if self._was_searched else []
+        if names := sorted(group_name(group) for group in groups if group not in self.groups):
+            listed = ", ".join(first_few(names, "groups", 20))
+            sentence = (
+                "These groups have too few replies or too little mark in the reference, so they "
+                f"are watched only as part of the whole: {listed}."
+            )
+            warnings.append(Note("unwatched_groups", sentence))
+        return warnings
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "reference_rate": self.whole.reference_rate,
+            "counted": self.whole.counted,
+            "needed": self.needed,
+            "watched_groups": sorted(self.groups, key=lambda name: (name is None, name)),
+            "alarms": [
+                vars(alarm) | {"began": alarm.began._asdict(), "raised": alarm.raised._asdict()}
+                for alarm in self.alarms
+            ],
+        }
+
+
+def _is_watchable(stream: Stream) -> bool:
+    return (replies_needed({stream.steps: 1}) or math.inf) <= _MOST_NEEDED
