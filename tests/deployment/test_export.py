@@ -29,11 +29,16 @@ def local_model(**generation):
 @pytest.mark.parametrize(
     ("flags", "scheme", "file", "started"),
     [
-        ("vllm", "gumbel", "a.json", f'vllm serve {MODEL} --watermark-config "$(cat a.json)"'),
-        ("vllm", "gumbel", "a.yaml", f"vllm serve {MODEL} --config a.yaml"),
+        (
+            "vllm --scheme gumbel",
+            "gumbel",
+            "a.json",
+            f'vllm serve {MODEL} --watermark-config "$(cat a.json)"',
+        ),
+        ("vllm", "dual-gumbel", "a.yaml", f"vllm serve {MODEL} --config a.yaml"),
         ("vllm --scheme dual-gumbel --param mix=0.3", "dual-gumbel", "a.json", "vllm serve"),
-        ("sglang --param context_width=3", "sglang-gumbel", "a.json", "--enable-watermark"),
-        ("sglang --scheme synthid-deepmind", "synthid-deepmind", "a.json", "algorithm synthid"),
+        ("sglang --scheme sglang-gumbel", "sglang-gumbel", "a.json", "--enable-watermark"),
+        ("sglang --param context_width=3", "synthid-deepmind", "a.json", "algorithm synthid"),
         ("transformers --param context_width=2", "synthid-hf", "a.json", "transformers serve"),
         ("transformers --scheme kgw --param bias=6", "kgw", "a.json", "transformers serve"),
     ],
@@ -57,7 +62,7 @@ def test_the_exported_file_is_the_same_mark(run, flags, scheme, file, started):
     [
         ("init --engine vllm", "needs --tokenizer"),
         ("init --engine ollama --tokenizer m", "vllm"),
-        ("init --engine vllm --tokenizer m --scheme kgw", "gumbel or dual-gumbel"),
+        ("init --engine vllm --tokenizer m --scheme kgw", "dual-gumbel or gumbel"),
         ("init --engine transformers --tokenizer m --param leaves=3", "only 2 leaves"),
         ("export --key 5", "--output"),
         ("export --key 5 -o a", "--engine"),

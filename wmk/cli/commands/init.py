@@ -4,6 +4,7 @@ import os
 import re
 import secrets
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,13 +23,14 @@ from wmk.config.appending import appended_table
 from wmk.config.files import CONFIG_NAME, Config, find_config
 from wmk.core.errors import WmkError
 from wmk.core.hub import DEFAULT_MODEL
+from wmk.deployment.defaults import COSTS, ENGINE_LAYERS, ENGINE_PARAMS
 from wmk.deployment.engines import ENGINES, EngineName
 from wmk.deployment.engines.base import Engine
 from wmk.deployment.secret_files import ignore_in_git
 from wmk.schemes.base import Scheme
 from wmk.schemes.parameters import check_settings
 from wmk.schemes.registry import DEFAULT_SCHEME, scheme_named
-from wmk.schemes.watermark import Watermark
+from wmk.schemes.watermark import Watermark, keyed_scheme
 from wmk.text.other_formats import refuse_other_formats
 
 _KEY_FILE = "wmk.key"
@@ -37,7 +39,7 @@ _LOST_KEY = "and text marked with a lost key cannot be detected"
 
 ForEngine = Annotated[
     EngineName | None,
-    flag(MARK, "Pick a scheme that this engine writes, for wmk export. It needs --tokenizer."),
+    flag(MARK, "Pick a scheme and settings for this engine, for wmk export. It needs --tokenizer."),
 ]
 Name = Annotated[
     str | None, flag(MARK, 'Call the first entry this, and not "default".', metavar="NAME")
@@ -70,16 +72,21 @@ def init(
     params = named_values("--param", param)
     if tokenizer:
         refuse_other_formats(tokenizer)
+    layers = None
     if engine:
         scheme = _scheme_for(ENGINES[engine], scheme, tokenizer, params)
+        params, layers = ENGINE_PARAMS.get(scheme, {}) | params, ENGINE_LAYERS.get(scheme)
     if add is None:
         if config:
             raise WmkError(f"--config goes with --add; a new {CONFIG_NAME} is made in this folder")
-        _begin(watermark or "default", scheme_named(scheme or DEFAULT_SCHEME), tokenizer, params)
+        kind = scheme_named(scheme or DEFAULT_SCHEME)
+        _begin(watermark or "default", kind, tokenizer, params, layers)
     elif watermark:
         raise WmkError("--add names the new entry; drop --watermark")
     else:
-        _add(add, find_config(config), scheme, tokenizer, params)
+        kind = _add(add, find_config(config), scheme, tokenizer, params, layers)
+    if kind.name in COSTS:
+        tell(f"What {kind.name} costs: {COSTS[kind.name]}")
     if engine:
         chosen = f" --watermark {add}" if add else ""
         tell(f"Next: wmk export -o {ENGINES[engine].usual_file}{chosen}")
@@ -104,7 +111,9 @@ def _scheme_for(
     return kind.name
 
 
-def _begin(name: str, kind: type[Scheme], tokenizer: str | None, params: dict[str, str]) -> None:
+def _begin(
+    name: str, kind: type[Scheme], tokenizer: str | None, params: dict[str, str], layers: int | None
+) -> None:
     entry = {"name": name, "scheme": kind.name, "tokenizer": tokenizer or DEFAULT_MODEL}
     entry |= {"key_file": _KEY_FILE} | check_settings(kind, params)
     for file in (CONFIG_NAME, _KEY_FILE):
@@ -113,7 +122,7 @@ def _begin(name: str, kind: type[Scheme], tokenizer: str | None, params: dict[st
                 f"{file} exists already, {_LOST_KEY}; add a key with --add NAME, or use another "
                 "folder"
             )
-    _write_key(Path(_KEY_FILE), kind)
+    _write_key(Path(_KEY_FILE), kind, layers)
     Path(CONFIG_NAME).write_bytes(appended_table(b"", "watermark", entry))
     tell(
         f"Wrote {CONFIG_NAME} and {_KEY_FILE}. Git ignores the key: keep it secret, and back it up."
@@ -121,8 +130,13 @@ def _begin(name: str, kind: type[Scheme], tokenizer: str | None, params: dict[st
 
 
 def _add(
-    name: str, config: Config, scheme: str | None, tokenizer: str | None, params: dict[str, str]
-) -> None:
+    name: str,
+    config: Config,
+    scheme: str | None,
+    tokenizer: str | None,
+    params: dict[str, str],
+    layers: int | None,
+) -> type[Scheme]:
     if not config.path:
         raise WmkError(f"there is no {CONFIG_NAME} to add to; make one with wmk init")
     if not _FILE_STEM.fullmatch(name):
@@ -138,18 +152,22 @@ def _add(
     last_kind = scheme_named(last.get("scheme") or DEFAULT_SCHEME)
     kind = scheme_named(scheme) if scheme else last_kind
     inherited = config.entries[-1].params if config.entries and kind is last_kind else {}
+    if config.entries and kind is last_kind and kind.new_keys > 1 and not layers:
+        with suppress(WmkError):  # a retired key may be out of reach
+            layers = len(keyed_scheme(config.entries[-1].watermark()).key.numbers)
     entry = {"name": name, "scheme": kind.name, "tokenizer": tokenizer or last.get("tokenizer")}
     entry |= {"key_file": key_path.name} | inherited | check_settings(kind, params)
     added = appended_table(before, "watermark", entry)
     _tables(before + added, config.path)
     with config.path.open("ab") as file:  # first, so that a read-only file leaves no stray key
-        _write_key(key_path, kind)
+        _write_key(key_path, kind, layers)
         file.write(added)
     tell(
         f"Added {name} to {config.path}, and wrote {key_path}. Git ignores the key: keep it "
         "secret, and back it up."
     )
     tell(f"Detection tries every entry. To mark with this one, give --watermark {name}.")
+    return kind
 
 
 def _tables(data: bytes, path: Path) -> list[dict[str, Any]]:
@@ -162,7 +180,8 @@ def _tables(data: bytes, path: Path) -> list[dict[str, Any]]:
         ) from None
 
 
-def _write_key(path: Path, kind: type[Scheme]) -> None:
+def _write_key(path: Path, kind: type[Scheme], layers: int | None) -> None:
+    numbers = [secrets.randbits(kind.key_bits) for _ in range(layers or kind.new_keys)]
     ignore_in_git(path)
     with open(path, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        print(*(secrets.randbits(kind.key_bits) for _ in range(kind.new_keys)), sep=",", file=file)
+        print(*numbers, sep=",", file=file)

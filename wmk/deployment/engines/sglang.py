@@ -7,7 +7,7 @@ from wmk.config import engine_fields as fields
 from wmk.deployment.engines.base import Engine, Export, Target, model_arguments, served_model
 from wmk.schemes.watermark import Watermark, keyed_scheme
 
-_ALGORITHMS = {"sglang-gumbel": "gumbel", "synthid-deepmind": "synthid"}
+_ALGORITHMS = {"synthid-deepmind": "synthid", "sglang-gumbel": "gumbel"}
 # Its limits for SynthID.
 _MOST_KEYS, _WIDEST_CONTEXT, _LONGEST_HISTORY = 64, 16, 2048
 

@@ -8,7 +8,7 @@ from wmk.core.notes import Note
 from wmk.deployment.engines.base import Engine, Export, Target, model_arguments, served_model
 from wmk.schemes.watermark import Watermark, keyed_scheme
 
-_ALGORITHMS = {"gumbel": "gumbel", "dual-gumbel": "dual_key_gumbel"}
+_ALGORITHMS = {"dual-gumbel": "dual_key_gumbel", "gumbel": "gumbel"}
 _IN_PROCESS_LIST = Note(
     "key_in_arguments",
     "vLLM takes this JSON only as an argument, so the machine's other users can see the key in "
