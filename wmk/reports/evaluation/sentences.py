@@ -76,8 +76,8 @@ def cost_findings(cost: Cost | None) -> list[str]:
     ]
     if alike := [words.label for words, both in measured if both.low is not None and not both.real]:
         lines.append(
-            f"No difference beyond chance in: {', '.join(alike)}. The intervals say how large one "
-            "may still be."
+            f"No difference beyond chance in: {', '.join(alike)}. A small or rare one may have "
+            "been missed."
         )
     if few := [words.label for words, both in measured if both.low is None]:
         lines.append(
