@@ -31,7 +31,7 @@ def scheme_of(name, key, **params):
 
 def flagged(scheme, batch, trials=TRIALS):
     """[trials, texts, alphas]. The weights are on the weighted mean, and the ids fix them."""
-    values, scored, found = scheme.batch_values(batch, "cpu"), scheme.scored(batch), []
+    values, scored, found = scheme.batch_values(batch), scheme.scored(batch), []
     starts, ends = batch.offsets[:-1], batch.offsets[1:]
     for trial in trials:
         statistic = scheme.statistic(trial if trial in SCORES else "weighted-mean", None)

@@ -1,3 +1,4 @@
+import logging
 import math
 import os
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from hypothesis import settings
 
 from tests.support import json_lines
 from wmk import cli
-from wmk.core import kernel_choice
+from wmk.core import devices, kernel_choice
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -72,3 +73,41 @@ def run(capsys):
         return Ran(status, *capsys.readouterr())
 
     return invoke
+
+
+@pytest.fixture
+def logged(monkeypatch):
+    """What the library logs, such as the GPU that it takes."""
+    messages, handler, log = [], logging.Handler(), logging.getLogger("wmk")
+    handler.emit = lambda record: messages.append(record.getMessage())
+    monkeypatch.setattr(log, "handlers", [handler])
+    log.setLevel(logging.INFO)
+    return messages
+
+
+@pytest.fixture
+def no_card_yet():
+    from wmk.detector.scorer import dispatch
+    from wmk.generation.model import load_model
+
+    def forget():
+        for remembering in (devices._opened, dispatch._checked_card, load_model):
+            remembering.cache_clear()
+
+    forget()
+    yield
+    forget()
+
+
+@pytest.fixture
+def stand_in(no_card_yet, monkeypatch):
+    """Torch's CPU device does a card's work."""
+    monkeypatch.setenv(devices.STAND_IN, "1")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def any_card(request, no_card_yet):
+    """Torch's name for the stand-in, and then for a real card."""
+    if request.param == "cpu":
+        request.getfixturevalue("stand_in")
+    return request.param

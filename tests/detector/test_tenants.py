@@ -12,7 +12,8 @@ from tests.support import MODEL, batch_of, random_ids, write_lines
 from wmk.cli.output import searching
 from wmk.detector import examiner_of
 from wmk.detector.readings.readings import Alternative, Readings
-from wmk.detector.trials.key_search import best_keys
+from wmk.detector.scorer.dispatch import Scorer
+from wmk.detector.settings import Settings
 from wmk.inputs.document import Document
 from wmk.schemes.tenants import TENANT_SCHEMES, Tenants, tenant_key, tenant_keys
 from wmk.schemes.watermark import keyed_scheme
@@ -53,8 +54,8 @@ def test_the_kernel_ranks_keys_as_their_own_sums_do(scheme, width):
 
     first = hypothesis(0)
     readings = Readings(first.tokenizer, [Document()] * 2, batch, [True] * 2, [Alternative(0)])
-    ranked = best_keys(first, readings, keys, 4)
-    scores = np.array([hypothesis(key).token_scores(batch, "cpu")[0] for key in keys])
+    ranked = Scorer(Settings()).best_keys(first, readings, keys, 4, math.inf)
+    scores = np.array([hypothesis(key).token_scores(batch)[0] for key in keys])
     for reading in (0, 2):
         sums = scores[:, batch.offsets[reading] : batch.offsets[reading + 1]].sum(1)
         if scheme == "synthid":

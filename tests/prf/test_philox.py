@@ -24,11 +24,10 @@ def test_random123_known_answers(given, expected):
     assert philox(*given) == expected
 
 
-@pytest.mark.parametrize("device", ["cpu", "cpu:0", pytest.param("cuda", marks=pytest.mark.gpu)])
-def test_vectors(both_paths, device):
+def test_vectors(both_paths):
     for case in vectors("philox"):
         context = np.array([token % 2**32 for token in case["context"]])
-        words = philox_words(int(case["key"]), NGrams.of(context, np.array(case["tokens"])), device)
+        words = philox_words(int(case["key"]), NGrams.of(context, np.array(case["tokens"])))
         assert words.tolist() == case["words"]
         assert uniforms(words).tolist() == case["uniforms"]
 

@@ -47,7 +47,7 @@ def p_values(scheme, texts, score="weighted-mean", ways=WAYS):
     """[ways, texts]: each text whole, with weights that its ids fix, and its middle half alone."""
     batch = TokenBatch.of([np.asarray(ids, np.uint32) for ids in texts])
     statistic, scored = scheme.statistic(score, None), scheme.scored(batch)
-    scores = statistic.token_scores(scheme.batch_values(batch, "cpu")).astype(np.float64)
+    scores = statistic.token_scores(scheme.batch_values(batch)).astype(np.float64)
     found = np.ones((len(ways), len(batch)))
     for way, out in zip(ways, found, strict=True):
         levels = LEVELS if way == "weighted" else 1

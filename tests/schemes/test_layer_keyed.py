@@ -30,7 +30,7 @@ def hashed(scheme, ids, weights=1):
 
 def layer_sums(scheme, ids, weights=1):
     batch = batch_of(ids)
-    g_values = unpack_layers(scheme.batch_values(batch, "cpu"), scheme.scored_layers)
+    g_values = unpack_layers(scheme.batch_values(batch), scheme.scored_layers)
     return (scheme.scored(batch) * weights * 1.0) @ g_values
 
 

@@ -3,6 +3,7 @@ import pytest
 
 import wmk
 from tests.support import COMPLETIONS, LAYER_KEYS, batch_of, entry, random_ids, vectors
+from wmk.core.batch import NGrams
 from wmk.schemes.base import Candidates
 from wmk.schemes.families.tournament_kernels import run_tournament
 from wmk.schemes.watermark import keyed_scheme
@@ -13,12 +14,11 @@ def scheme_of(key, **settings):
     return keyed_scheme(wmk.Watermark(key, **settings))
 
 
-@pytest.mark.parametrize("device", ["cpu", "cpu:0", pytest.param("cuda", marks=pytest.mark.gpu)])
-def test_lcg_vectors(both_paths, device):
+def test_lcg_vectors(both_paths):
     for case in vectors("lcg_g_values"):
         keys, tokens, expected = case.pop("keys"), case.pop("tokens"), case.pop("g")
         ngrams = batch_of(tokens).ngrams(case["context_width"])
-        packed = scheme_of(keys, **case)._g_values(np.array(keys), ngrams, device)
+        packed = scheme_of(keys, **case)._g_values(np.array(keys), ngrams)
         g = unpack_layers(packed, len(keys))
         assert ["".join(map(str, row)) for row in g[case["context_width"] :]] == expected
 
@@ -28,7 +28,8 @@ def test_the_keyed_table_of_a_large_batch_equals_layer_by_layer_lookups(both_pat
         batch_of(random_ids(0, 9000)).ngrams(4),
         scheme_of(LAYER_KEYS, scheme="synthid-hf"),
     )
-    assert np.array_equal(scheme.values(ngrams), scheme.values(ngrams, "cpu:0"))
+    few = NGrams(ngrams.flat, 8000, 4, 1)  # too few to repay a keyed table
+    assert np.array_equal(scheme.values(ngrams)[:8000], scheme.values(few))
 
 
 def test_kgw_vectors():

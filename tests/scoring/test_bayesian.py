@@ -80,7 +80,7 @@ def test_posterior_matches_a_transformers_model(tmp_path, both_paths):
     model.save_pretrained(tmp_path)
     ids, mark = completions("synthid-hf")[0]["token_ids"][:30], entry("synthid-hf")
     batch, scheme = TokenBatch.of([np.array(ids, np.uint32)]), keyed_scheme(mark)
-    g = torch.tensor(unpack_layers(scheme.batch_values(batch, "cpu"), 30)[None]).float()
+    g = torch.tensor(unpack_layers(scheme.batch_values(batch), 30)[None]).float()
     (expected,) = model(g, torch.tensor(scheme.scored(batch))[None])
     result = wmk.Detector(mark, bayesian_params=tmp_path).detect(ids)
     assert result.score.value == pytest.approx(expected.item(), rel=1e-4)

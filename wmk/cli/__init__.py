@@ -18,7 +18,7 @@ from typer.core import TyperCommand, TyperGroup
 from wmk.cli.arguments import refuse_stray_keys, repeated_flags, without_typed_keys
 from wmk.cli.flags.declaring import call_with_groups, flat_parameters
 from wmk.cli.help import command_help, general_help
-from wmk.cli.output.streams import tell, warn
+from wmk.cli.output.streams import tell, tell_what_is_logged, warn
 from wmk.core.errors import described
 from wmk.core.version import __version__
 
@@ -74,6 +74,7 @@ def command_function(name: str) -> Callable[..., None]:
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command, and return its exit status."""
+    tell_what_is_logged()
     app = typer.Typer(
         cls=_Group, add_completion=False, context_settings={"help_option_names": ["-h", "--help"]}
     )

@@ -23,6 +23,12 @@ def offsets_of(lengths: Any) -> Ints:
     return offsets
 
 
+def places_in_runs(lengths: Ints) -> tuple[Ints, Ints]:
+    """For each item of runs that are laid end to end: its run, and its place in that run."""
+    runs = np.repeat(np.arange(len(lengths)), lengths)
+    return runs, np.arange(len(runs)) - offsets_of(lengths)[runs]
+
+
 def segment_sums(values: Array, offsets: Ints, dtype: type = np.float64) -> Array:
     """The sum of each `values[offsets[i]:offsets[i + 1]]`. The segments cover `values`."""
     sums: Array = np.zeros(len(offsets) - 1, dtype)

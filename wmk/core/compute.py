@@ -60,14 +60,14 @@ def split_documents(run: Callable[[int, int], None], offsets: Ints) -> None:
     thread_map(lambda edge: run(*edge), list(pairwise([0, *inner, len(offsets) - 1])))
 
 
-def map_ahead(function: Callable[[T], R], items: Iterable[T], ahead: int) -> Iterator[R]:
-    """A lazy `map` that works on the next items while the caller uses this one."""
-    pool = ThreadPoolExecutor(ahead, "wmk-ahead")
+def map_ahead(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """A lazy `map` that works on the next item while the caller uses this one."""
+    pool = ThreadPoolExecutor(1, "wmk-ahead")
     running: deque[Future[R]] = deque()
     try:
         for item in items:
             running.append(pool.submit(copy_context().run, function, item))
-            if len(running) > ahead:
+            if len(running) > 1:
                 yield running.popleft().result()
         yield from map(Future.result, running)
     finally:

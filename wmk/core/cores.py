@@ -14,7 +14,7 @@ _THREAD_VARIABLES = ("OMP_NUM_THREADS", "RAYON_NUM_THREADS", "FASTOKENS_BPE_THRE
 def core_count() -> int:
     if (allowed := os.environ.get(_THREAD_VARIABLES[0], "")).isdecimal():
         return max(int(allowed), 1)
-    return _available_cores()
+    return available_cores()
 
 
 @contextmanager
@@ -36,7 +36,8 @@ def use_cores(count: int) -> Iterator[None]:
 
 
 @cache
-def _available_cores() -> int:
+def available_cores() -> int:
+    """For all of a run's processes together."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     quota = container_quota(Path("/sys/fs/cgroup"), _text_of(Path("/proc/self/cgroup")))
     return max(math.ceil(min(cores or 1, quota)), 1)

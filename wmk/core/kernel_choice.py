@@ -35,6 +35,10 @@ def repeated(times: float) -> Iterator[None]:
         _repeats.reset(token)
 
 
+def expected_repeats() -> float:
+    return _repeats.get()
+
+
 def use_kernels(steps: int, module: str) -> bool:
     """Whether to do `steps` of work with the kernels of `module`. A small job never loads numba."""
     return max(steps, 1) * _repeats.get() * _SECONDS_SAVED_BY_STEP >= _cost(module)

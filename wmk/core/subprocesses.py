@@ -21,6 +21,7 @@ Main: TypeAlias = Callable[[Iterator[Any]], Iterator[Any]]
 
 _HUNG_UP = (EOFError, OSError, pickle.UnpicklingError)  # the last, in the middle of a message
 _SECONDS_FOR_A_THREAD_TO_GO = 0.2
+_parent_pipes: list[int] = []  # in a child: for questions, and for answers
 _open: "weakref.WeakSet[Subprocess]" = weakref.WeakSet()
 
 
@@ -184,6 +185,7 @@ def _spawned(questions: int, answers: int, detached: bool) -> subprocess.Popen[b
 
 def _answer(main: Main, questions: int, answers: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent gets it too, and ends its children
+    _parent_pipes[:] = questions, answers
 
     def incoming() -> Iterator[Any]:
         while True:
@@ -195,6 +197,15 @@ def _answer(main: Main, questions: int, answers: int) -> None:
             del answer
 
 
+def ask_parent(question: object) -> Any:
+    """For a child that is working on an answer.
+
+    The parent's `ask` returns `question`, and what it asks next is taken as the reply.
+    """
+    _send(_parent_pipes[1], question)
+    return _receive(_parent_pipes[0])
+
+
 def _run_spawned() -> None:
     answers = os.dup(1)
     os.dup2(2, 1)  # so that a library's print goes nowhere, as stderr does
@@ -204,4 +215,6 @@ def _run_spawned() -> None:
 
 
 if __name__ == "__main__":
-    _run_spawned()
+    from wmk.core import subprocesses  # the copy that the rest of wmk will import
+
+    subprocesses._run_spawned()

@@ -37,8 +37,8 @@ from wmk.detector.result import (
 )
 from wmk.detector.scan.job import LISTED_ERRORS, Piece
 from wmk.detector.scan.run import Placement, Run, shard_runner
+from wmk.detector.scorer.dispatch import HASHES_A_SECOND, watching_searches
 from wmk.detector.settings import DEFAULT_ALPHA, DEFAULT_MIN_TOKENS, DEFAULT_TEMPERATURE, Settings
-from wmk.detector.trials.key_search import HASHES_A_SECOND, watching_searches
 from wmk.detector.trials.outcomes import Trial
 
 __all__ = [

@@ -44,7 +44,6 @@ def with_background(setup: Setup, paths: Sequence[str], read_options: ReadOption
         trace=False,
         with_spans=False,
         tenants="none",
-        device="cpu",
         alpha=_PLAINLY_MARKED,
     )
     sources, by_path = zip(*(_read(plain, path, read_options) for path in paths), strict=True)

@@ -8,7 +8,7 @@ from typing import Any
 
 from wmk.config.files import Config, find_config
 from wmk.config.selection import Selection
-from wmk.core.devices import Device, resolve_device
+from wmk.core.devices import Device, checked_device
 from wmk.core.errors import WmkError
 from wmk.core.kernel_choice import repeated
 from wmk.detector.arguments import PathLike, TextOrIds, as_document, as_documents, as_paths
@@ -83,7 +83,7 @@ class Detector:
         prompt: For `model`, the prompt of any text that has none of its own.
         raw: Give `model` its prompts without the chat template.
         background: Files or folders of unmarked text, whose common n-grams are not scored.
-        device: Where to hash, and to run `model`.
+        device: Where to score, and to run `model`. `auto` takes a CUDA GPU where that helps.
         trust: Files of certificates, to trust as C2PA signers beside the built-in lists.
 
     Raises:
@@ -139,7 +139,7 @@ class Detector:
             temperature=temperature,
             prompt=prompt,
             raw=raw,
-            device=resolve_device(device),
+            device=checked_device(device),
             trust=read_trust(as_paths(trust)),
         )
         setup = with_background(Setup.of(chosen, settings), as_paths(background), ReadOptions())

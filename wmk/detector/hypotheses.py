@@ -11,7 +11,7 @@ import numpy as np
 from wmk.config.published_keys import is_published
 from wmk.core.arrays import Array, Bools, Floats, Ints
 from wmk.core.batch import TokenBatch
-from wmk.core.errors import WmkError, has_extra, require_extra
+from wmk.core.errors import WmkError, require_extra
 from wmk.core.hub import DEFAULT_MODEL
 from wmk.core.notes import Note
 from wmk.detector.notes import (
@@ -26,19 +26,15 @@ from wmk.detector.notes import (
     overlapping_keys,
     searched_tenants,
     short_context,
-    without_triton,
 )
 from wmk.detector.readings.phrases import CommonPhrases
 from wmk.detector.result import Tried
 from wmk.detector.settings import Settings
-from wmk.prf.philox.triton_check import triton_fault
 from wmk.remote.client import RemoteDetector
 from wmk.schemes.base import Scheme, Sums
 from wmk.schemes.families.green_list import GreenList
-from wmk.schemes.gumbel import Gumbel
 from wmk.schemes.keys import Key
 from wmk.schemes.sglang_gumbel import SglangGumbel
-from wmk.schemes.synthid import SynthId
 from wmk.schemes.tenants import TENANT_SCHEMES, Tenants
 from wmk.schemes.watermark import (
     Watermark,
@@ -88,13 +84,13 @@ class Hypothesis:
         scored = self.scheme.scored(batch)
         return self.background.left_out_of(scored, batch) if self.background else scored
 
-    def values(self, batch: TokenBatch, device: str) -> Array:
-        return self.scheme.batch_values(batch, device)
+    def values(self, batch: TokenBatch) -> Array:
+        return self.scheme.batch_values(batch)
 
-    def token_scores(self, batch: TokenBatch, device: str) -> tuple[Array, Bools]:
+    def token_scores(self, batch: TokenBatch) -> tuple[Array, Bools]:
         """Each token's score, which is 0 where it is not scored; and which are."""
         scored = self.scored(batch)
-        return self.statistic.token_scores(self.values(batch, device)) * scored, scored
+        return self.statistic.token_scores(self.values(batch)) * scored, scored
 
     def log_tails(
         self, batch: TokenBatch, starts: Ints, ends: Ints, totals: Floats, counts: Array
@@ -173,10 +169,10 @@ class Setup:
     def key_groups(self) -> dict[Tokenizer, list[list[Hypothesis]]]:
         """Each hypothesis alone, but for the long lists that differ only in their keys.
 
-        Those are ranked by plain sums on the CPU, so not where more than that was asked for.
+        Those are ranked by plain sums, so not where more than that was asked for.
         """
         settings, alike = self.settings, defaultdict(list)
-        is_plain = not (settings.model or settings.locate) and settings.device == "cpu"
+        is_plain = not (settings.model or settings.locate)
         if is_plain and len(self.hypotheses) >= _LONG_LIST:
             for h in self.hypotheses:
                 is_listed = h.scheme.name in TENANT_SCHEMES and len(h.scheme.key.numbers) == 1
@@ -248,13 +244,11 @@ class Setup:
         return f"Setup({list(self.watermarks)!r})"
 
     def warnings(self) -> list[Note]:
-        """What may mislead on any text, or slow it down."""
+        """What may mislead on any text."""
         if self.is_keyless:  # a match says it of its own key
             return []
         short = dict.fromkeys(h.tried.name for h in self.hypotheses if h.shares_common_words)
         warnings = [short_context(list(short))] if short else []
-        if cause := self._triton_fault():
-            warnings.append(without_triton(cause))
         if self._overlapping:
             warnings.append(overlapping_keys(self._overlapping))
         return warnings + [marked_background(s.path, s.marked) for s in self.background if s.marked]
@@ -272,15 +266,6 @@ class Setup:
                 if first != name:
                     names |= {first: None, name: None}
         return list(names)
-
-    def _triton_fault(self) -> str | None:
-        """Only where its kernels would be used, on a GPU of this machine and not of a cluster."""
-        if self.settings.device != "cuda" or not has_extra("torch"):
-            return None
-        import torch
-
-        has_kernels = any(isinstance(h.scheme, Gumbel | SynthId) for h in self.hypotheses)
-        return triton_fault("cuda") if has_kernels and torch.cuda.is_available() else None
 
     def assumptions(self) -> list[Note]:
         """The defaults that were taken, any of which could hide a mark if it is wrong."""

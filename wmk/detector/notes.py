@@ -201,15 +201,6 @@ def short_context(watermarks: Sequence[str]) -> Note:
     )
 
 
-def without_triton(cause: str) -> Note:
-    return Note(
-        "without_triton",
-        f"Triton cannot run here ({cause}), so the GPU is used through torch, which gives the "
-        "same results and may be slower.",
-        "It needs the triton package, a C compiler and Python's headers.",
-    )
-
-
 def marked_background(path: str, marked: int) -> Note:
     return Note(
         "marked_background",

@@ -17,6 +17,7 @@ from wmk.detector.power import power, too_predictable
 from wmk.detector.readings.prepare import prepare
 from wmk.detector.readings.readings import Readings
 from wmk.detector.result import Finding, failure, without_key
+from wmk.detector.scorer.dispatch import Scorer
 from wmk.detector.trials.finalists import hypotheses_for
 from wmk.detector.trials.outcomes import Trial
 from wmk.detector.trials.run import run_trials
@@ -24,7 +25,8 @@ from wmk.detector.trials.sums import sum_trials
 from wmk.inputs.document import Document
 from wmk.inputs.shards.batching import BATCH_TOKENS, batches
 
-_MODEL_BATCH_TOKENS = 4096  # small, so that progress shows
+_SLOW_BATCH_TOKENS = 4096  # few, so that progress shows
+_PASSES_IN_A_BATCH = 4  # of a model
 _HASHES_IN_A_BATCH = 10**9  # of a search of many keys, so that results keep coming
 
 
@@ -54,19 +56,18 @@ def examine_all(
     numbered = enumerate(batches(documents, batch_tokens(setup)))
     if setup.settings.model:  # torch fills the cores by itself
         return map(examine_numbered, numbered)
-    # On a CPU, a second batch in flight would only wait for the GIL.
-    return map_ahead(examine_numbered, numbered, 2 if setup.settings.device == "cuda" else 1)
+    return map_ahead(examine_numbered, numbered)
 
 
-def batch_tokens(setup: Setup, *, local: bool = True) -> int:
-    if setup.settings.model or setup.remotes:
-        return _MODEL_BATCH_TOKENS
+def batch_tokens(setup: Setup) -> int:
+    if setup.settings.model:
+        from wmk.detector.trials.model.reader import ModelReader
+
+        return max(_SLOW_BATCH_TOKENS, _PASSES_IN_A_BATCH * ModelReader(setup.settings).pass_tokens)
+    if setup.remotes:
+        return _SLOW_BATCH_TOKENS
     if keys := setup.searched_keys:
         return min(max(_HASHES_IN_A_BATCH // keys, 1), BATCH_TOKENS)
-    if setup.settings.device == "cuda" and local:
-        from wmk.detector.trials.fused import batch_tokens_for_gpu
-
-        return batch_tokens_for_gpu()
     return BATCH_TOKENS
 
 
@@ -111,8 +112,8 @@ def examine_readings(setup: Setup, prepared: Sequence[Readings], notes: Notes) -
 
 def whole_trials(setup: Setup, readings: Readings) -> list[Trial]:
     """Each hypothesis's plain sum, with nothing paid for. `decide_search` pays for them."""
-    settings = setup.settings
-    return sum_trials(setup.hypotheses, readings.batch, settings.device, settings.alpha)
+    totals = Scorer(setup.settings).totals(setup.hypotheses, readings.batch)
+    return sum_trials(setup.hypotheses, totals, readings.batch, setup.settings.alpha)
 
 
 def model_score_name(setup: Setup) -> str:

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal
 
+from wmk.core.batch import TokenBatch
 from wmk.core.errors import WmkError
 from wmk.schemes.families.tournament import SCORES
 from wmk.scoring.repetition.tracker import RepetitionSettings
@@ -29,7 +30,7 @@ class Settings:
     temperature: float = DEFAULT_TEMPERATURE
     prompt: str | None = None
     raw: bool = False
-    device: str = "cpu"
+    device: str = "cpu"  # as it was asked for; the scorer and the model settle `auto`
     trace: bool = False
     tenants: Literal["all", "named", "none"] = "all"  # "named" tries each record's own alone
     with_spans: bool = False  # give any detection its spans, though there was no search
@@ -50,6 +51,12 @@ class Settings:
             raise WmkError("temperature must be above 0")
         if self.prompt is not None and not self.model:
             raise WmkError("--prompt is used only with --model; name the model too")
+
+    def searched_from(self, batch: TokenBatch) -> float:
+        """How many scored tokens a reading needs, for passages to be sought in it."""
+        if self.locate is False or batch.pooled:
+            return math.inf
+        return 0 if self.locate else SEARCHED_BY_DEFAULT
 
     @property
     def score_name(self) -> str:

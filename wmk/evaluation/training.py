@@ -33,7 +33,7 @@ def train(
     for hypothesis in setup.changed(score=None).hypotheses:
         if not isinstance(scheme := hypothesis.scheme, Tournament):
             raise WmkError(f"{scheme.name} has no Bayesian score; use a synthid scheme")
-        values = scheme.batch_values(batch, "cpu")[scheme.scored(batch)][:_MOST_TOKENS]
+        values = scheme.batch_values(batch)[scheme.scored(batch)][:_MOST_TOKENS]
         statistic = hypothesis.statistic
         z = statistic.z_scores(statistic.token_scores(values).sum(), len(values))
         fits.append((float(z), unpack_layers(values, scheme.scored_layers)))

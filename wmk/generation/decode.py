@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from wmk.core.devices import upload
 from wmk.core.errors import WmkError
 from wmk.generation.logprobs import Position, position_logprobs
 from wmk.generation.model import LanguageModel
@@ -24,6 +25,7 @@ class Completion:
     request: Request
     prompt_ids: list[int]
     random: np.random.Generator
+    uniform: float | None = None  # for its next token; kept, in case that step must be done again
     tracker: RepetitionTracker | None = None
     token_ids: list[int] = field(default_factory=list)  # without the token that stopped it
     logprobs: list[Position] = field(default_factory=list)
@@ -53,7 +55,10 @@ class Decoder:
         ]
         while waiting:
             batch, waiting = waiting[:batch_size], waiting[batch_size:]
-            for _ in self._steps(list(batch)):
+            steps = self._steps(list(batch))
+            while batch:
+                if not self._model.completes("generating", steps.__next__):
+                    steps = self._steps([row for row in batch if not row.finish_reason])
                 while batch and batch[0].finish_reason:
                     yield batch.pop(0)
 
@@ -67,12 +72,15 @@ class Decoder:
         return ids
 
     def _steps(self, rows: list[Completion]) -> Iterator[None]:
-        device, width = self._model.device, max(len(row.prompt_ids) for row in rows)
+        """Goes on from whatever the rows have written already."""
+        self._marker = BatchWatermarker()
         for row in rows:
             self._start(row)
-        padding = [[0] * (width - len(row.prompt_ids)) for row in rows]
+        texts = [row.prompt_ids + row.token_ids for row in rows]
+        device, width = self._model.device, max(map(len, texts))
+        padding = [[0] * (width - len(text)) for text in texts]
         ids = torch.tensor(
-            [p + r.prompt_ids for p, r in zip(padding, rows, strict=True)], device=device
+            [p + text for p, text in zip(padding, texts, strict=True)], device=device
         )
         mask = torch.tensor([p + [1] * (width - len(p)) for p in padding], device=device)
         kv_cache = None
@@ -97,7 +105,9 @@ class Decoder:
     def _start(self, row: Completion) -> None:
         options = row.request.options
         self._marker.add(row.number, row.request.watermark, random=row.random)
-        if options.stop_on_repetition:
+        for token in row.token_ids:
+            self._marker.advance([row.number], [token])
+        if options.stop_on_repetition and not row.tracker:
             row.tracker = RepetitionTracker(**self._repetition)
         if options.prompt_logprobs is not None:
             ids = torch.tensor([row.prompt_ids], device=self._model.device)
@@ -117,15 +127,18 @@ class Decoder:
                 logits[early, stop] = -torch.inf
         warp(logits, [row.request.sampling for row in rows], in_place=True)
         self._marker.apply(numbers, logits, in_place=True)
-        running = logits.softmax(1).cpu().cumsum(1, dtype=torch.float64)
+        probs = logits.softmax(1)  # MPS has no float64 to add them up in
+        running = (probs.cpu() if probs.is_mps else probs).cumsum(1, dtype=torch.float64)
         # One number a step from each request's own stream, so that neighbours do not matter.
-        uniforms = torch.tensor([[row.random.random()] for row in rows], dtype=torch.float64)
+        for row in rows:
+            row.uniform = row.uniform or row.random.random()
+        uniforms = upload(np.array([[row.uniform] for row in rows]), running.device)
         tokens = torch.searchsorted(running, uniforms * running[:, -1:], right=True)[:, 0]
         self._marker.advance(numbers, tokens)
         return tokens
 
     def _record(self, row: Completion, token: int, logits: Tensor) -> None:
-        options = row.request.options
+        options, row.uniform = row.request.options, None
         if token in self._model.stop_tokens:
             row.finish_reason = "stop"
         else:

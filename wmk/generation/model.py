@@ -1,6 +1,7 @@
 """A causal language model with its tokenizer, from the hub or a folder."""
 
 import inspect
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Any
@@ -12,12 +13,15 @@ from jinja2 import TemplateError
 from torch import Tensor
 
 from wmk.core.arrays import Ints, TokenIds
+from wmk.core.devices import card_for
 from wmk.core.errors import WmkError, first_line
 from wmk.core.hub import model_file, split_revision, was_looked_up
 from wmk.inputs.document import Prompt
 from wmk.text.tokenizer import Tokenizer
 
 _CACHE_NAMES = ("cache", "past_key_values")
+_FEWEST_IN_A_PASS, _MOST_IN_A_PASS = 1024, 32_768  # tokens
+_BYTES_FOR_A_LOGIT = 16  # its copy in float32, and as much again for the layers
 
 
 def _pretrained(kind: Any, source: str, optional_file: str, **options: Any) -> Any:
@@ -31,7 +35,13 @@ def _pretrained(kind: Any, source: str, optional_file: str, **options: Any) -> A
     if was_looked_up(source, optional_file):
         with suppress(OSError, ValueError):
             return kind.from_pretrained(name, local_files_only=True, **options)
-    return kind.from_pretrained(name, **options)
+    try:
+        return kind.from_pretrained(name, **options)
+    except (OSError, ValueError) as error:
+        raise WmkError(
+            f"cannot load {source} ({first_line(error)[:160]}); give --model a causal language "
+            "model with safetensors weights"
+        ) from None
 
 
 class LanguageModel:
@@ -39,23 +49,10 @@ class LanguageModel:
         model_file(source, "config.json", "give --model a hub name or a folder")
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        try:
-            self._network = _pretrained(
-                transformers.AutoModelForCausalLM,
-                source,
-                "generation_config.json",
-                dtype=torch.float32 if device == "cpu" else "auto",
-                use_safetensors=True,  # the other format is a pickle
-            ).to(device)
-            self._tokenizer = _pretrained(
-                transformers.AutoTokenizer, source, "tokenizer_config.json"
-            )
-        except (OSError, ValueError) as error:
-            raise WmkError(
-                f"cannot load {source} ({first_line(error)[:160]}); give --model a causal language "
-                "model with safetensors weights"
-            ) from None
-        self.source, self.device = source, device
+        self.source, self._card = source, card_for(device)
+        self._tokenizer = _pretrained(transformers.AutoTokenizer, source, "tokenizer_config.json")
+        if not (self._card and self._card.attempt(f"loading {source}", self._load)):
+            self._leave_card()
         self._shares = {source: True}
         self._accepted = inspect.signature(self._network.forward).parameters
         # transformers renamed it. Under the wrong name, a model would forget its prompt in silence.
@@ -63,6 +60,44 @@ class LanguageModel:
         config = self._network.config.get_text_config()
         self.context_length: int = getattr(config, "max_position_embeddings", None) or 2**31
         self.vocabulary_size: int = self._network.get_input_embeddings().num_embeddings
+
+    @property
+    def device(self) -> str:
+        return self._card.device if self._card else "cpu"
+
+    def _load(self) -> bool:
+        self._network = _pretrained(
+            transformers.AutoModelForCausalLM,
+            self.source,
+            "generation_config.json",
+            dtype="auto" if self._card else torch.float32,
+            use_safetensors=True,  # the other format is a pickle
+        ).to(self.device)
+        return True
+
+    def _leave_card(self) -> None:
+        """The weights are read again, since a card that has failed may not give them back."""
+        self._card = None
+        self._load()
+
+    def completes(self, doing: str, work: Callable[[], object]) -> bool:
+        """Do `work`. False means that the card failed, and that it must start again on the CPU."""
+        if not self._card:
+            work()
+        elif not self._card.attempt(doing, lambda: [work()]):
+            self._leave_card()
+            return False
+        return True
+
+    @property
+    def pass_tokens(self) -> int:
+        """How many to read at once. Each one's logits are a whole vocabulary."""
+        if self.device != "cuda":
+            return _FEWEST_IN_A_PASS
+        cached = torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
+        free: int = torch.cuda.mem_get_info()[0] + cached
+        fitting = free // (_BYTES_FOR_A_LOGIT * self.vocabulary_size)
+        return min(max(fitting, _FEWEST_IN_A_PASS), _MOST_IN_A_PASS)
 
     @cached_property
     def stop_tokens(self) -> list[int]:

@@ -8,11 +8,11 @@ import torch
 
 from wmk.core.arrays import Array, Ints
 from wmk.core.batch import TokenBatch
+from wmk.core.devices import upload
 from wmk.generation.model import LanguageModel
 
 _WINDOW = 1024
 _OVERLAP = 256  # what a later window reads of the text before it
-_TOKENS_PER_PASS = 1024  # the logits of each are a whole vocabulary
 
 
 @dataclass(frozen=True)
@@ -56,12 +56,12 @@ def _windows(
             start, at = end - min(_OVERLAP, size // 4), end
 
 
-def _passes(windows: list[_Window]) -> Iterator[list[_Window]]:
+def _passes(windows: list[_Window], tokens: int) -> Iterator[list[_Window]]:
     """Windows of like length go together, so that little is padding."""
     windows = sorted(windows, key=lambda window: -len(window.inputs))
     at = 0
     while at < len(windows):
-        rows = max(1, _TOKENS_PER_PASS // len(windows[at].inputs))
+        rows = max(1, tokens // len(windows[at].inputs))
         yield windows[at : at + rows]
         at += rows
 
@@ -78,24 +78,34 @@ def predict(
     probs = np.empty(tokens.shape, np.float32)
     surprises = np.empty(len(tokens), np.float32)
     tokens[:, 0] = batch.ids
-    for windows in _passes(list(_windows(model, prefixes, batch))):
+
+    def read(windows: list[_Window]) -> None:
         width = len(windows[0].inputs)
         # Padding on the right needs no mask, since no token looks ahead.
-        padded = [window.inputs + [0] * (width - len(window.inputs)) for window in windows]
+        padded = np.array([w.inputs + [0] * (width - len(w.inputs)) for w in windows])
         skipped = min(len(window.inputs) - window.count for window in windows)
-        everything, _ = model.forward(
-            torch.tensor(padded, device=model.device), keep=width - skipped
-        )
-        for row, window in zip(everything, windows, strict=True):
+        places = np.concatenate([np.arange(w.first, w.first + w.count) for w in windows])
+        ids = upload(batch.ids[places, None].astype(np.int64), model.device)
+        everything, _ = model.forward(upload(padded, model.device), keep=width - skipped)
+        columns = []
+        for row, window, written in zip(
+            everything, windows, ids.split([window.count for window in windows]), strict=True
+        ):
             logits = row[: len(window.inputs) - skipped][-window.count :]
-            part = slice(window.first, window.first + window.count)
-            written = torch.from_numpy(batch.ids[part].astype(np.int64)).to(model.device)[:, None]
             top, likeliest = logits.topk(candidates)
             own = logits.gather(1, written.clamp(max=logits.shape[1] - 1))
             others = top.masked_fill(likeliest == written, -torch.inf)
-            probs[part] = (
-                (torch.cat([own, others], 1) / temperature).softmax(1).nan_to_num().cpu().numpy()
-            )
-            tokens[part, 1:] = likeliest.cpu().numpy()
-            surprises[part] = (logits.logsumexp(1) - own[:, 0]).nan_to_num().cpu().numpy()
+            tempered = (torch.cat([own, others], 1) / temperature).softmax(1)
+            columns.append((tempered, likeliest, logits.logsumexp(1) - own[:, 0]))
+        # Each copy waits for a card, so the whole pass comes back at once.
+        probs[places], tokens[places, 1:], surprises[places] = (
+            torch.cat(column).nan_to_num().cpu().numpy() for column in zip(*columns, strict=True)
+        )
+
+    def read_all() -> None:
+        for windows in _passes(list(_windows(model, prefixes, batch)), model.pass_tokens):
+            read(windows)
+
+    if not model.completes("running the model", read_all):
+        read_all()
     return Predictions(tokens, probs, surprises)

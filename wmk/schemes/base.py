@@ -128,12 +128,12 @@ class Scheme(ABC):
         return fresh_contexts(batch, self.context_tokens)
 
     @abstractmethod
-    def values(self, ngrams: NGrams, device: str = "cpu") -> Array:
+    def values(self, ngrams: NGrams) -> Array:
         """The keyed values [count, ...], in the form that `statistic` reads."""
 
-    def batch_values(self, batch: TokenBatch, device: str) -> Array:
+    def batch_values(self, batch: TokenBatch) -> Array:
         """The values of a batch. Only those of `scored` tokens need be right."""
-        return self.values(batch.ngrams(self.context_tokens), device)
+        return self.values(batch.ngrams(self.context_tokens))
 
     @abstractmethod
     def statistic(self, score: str, bayesian: BayesianParams | None) -> Statistic:

@@ -15,7 +15,7 @@ from wmk.scoring.scores.gumbel_sum import GumbelSum, gumbel_sum
 
 @dataclass(frozen=True, kw_only=True)
 class Gumbel(GumbelMax):
-    """Values are Philox words [count, keys]. The fused GPU kernels serve every subclass."""
+    """Values are Philox words [count, keys]. A card serves every subclass."""
 
     name = "gumbel"
 
@@ -23,8 +23,8 @@ class Gumbel(GumbelMax):
     def philox_keys(self) -> tuple[int, ...]:
         return self.key.numbers
 
-    def values(self, ngrams: NGrams, device: str = "cpu") -> Array:
-        return np.stack([philox_words(key, ngrams, device) for key in self.philox_keys]).T
+    def values(self, ngrams: NGrams) -> Array:
+        return np.stack([philox_words(key, ngrams) for key in self.philox_keys]).T
 
     def uniforms(self, ngrams: NGrams) -> Floats:
         return uniforms(self.values(ngrams))

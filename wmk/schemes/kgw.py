@@ -72,11 +72,11 @@ class Kgw(TorchSeeded, GreenList):
             lambda: first_pairs(batch, seeds, batch.full_context(self.context_tokens) & keyed),
         )
 
-    def values(self, ngrams: NGrams, device: str = "cpu") -> Array:
+    def values(self, ngrams: NGrams) -> Array:
         seeds, _ = self._seeds(ngrams)
         return self._green(seeds, ngrams.tokens).view(np.uint8)[:, None]
 
-    def batch_values(self, batch: TokenBatch, device: str) -> Array:
+    def batch_values(self, batch: TokenBatch) -> Array:
         scored, (seeds, _) = self.scored(batch), self._batch_seeds(batch)
         values = np.zeros((len(scored), 1), np.uint8)
         values[scored, 0] = self._green(seeds[scored], batch.ids[scored])

@@ -73,7 +73,7 @@ class Plugged(Scheme):
             raise self._broken(f"its values must be {wanted} for each token")
         return values
 
-    def values(self, ngrams: NGrams, device: str = "cpu") -> Array:
+    def values(self, ngrams: NGrams) -> Array:
         values = self.own_values(ngrams)[:, None]
         if isinstance(self.plugin.null, Bernoulli):
             return values.astype(np.uint8)

@@ -39,7 +39,7 @@ class SglangGumbel(GumbelMax):
     def uniforms(self, ngrams: NGrams) -> Floats:
         return self._uniforms(murmur([], ngrams.slots()[:-1]), ngrams.tokens)
 
-    def batch_values(self, batch: TokenBatch, device: str) -> Array:
+    def batch_values(self, batch: TokenBatch) -> Array:
         return -np.log1p(-self._uniforms(self.context_hashes(batch), batch.ids))
 
     def values_under(self, keys: Ints, batch: TokenBatch) -> Array:

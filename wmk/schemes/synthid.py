@@ -21,6 +21,6 @@ class SynthId(Tournament):
     def scored_layers(self) -> int:
         return self.depth
 
-    def values(self, ngrams: NGrams, device: str = "cpu") -> Array:
-        words = philox_words(self.key[0], ngrams, device)
+    def values(self, ngrams: NGrams) -> Array:
+        words = philox_words(self.key[0], ngrams)
         return words.astype("<u4", copy=False).view(np.uint8).reshape(-1, 4)

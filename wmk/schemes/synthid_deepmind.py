@@ -20,9 +20,9 @@ from wmk.scoring.scores.statistic import Statistic
 class SynthIdDeepMind(LayerKeyed):
     name = "synthid-deepmind"
 
-    def _g_values(self, keys: Ints, ngrams: NGrams, device: str) -> Array:
+    def _g_values(self, keys: Ints, ngrams: NGrams) -> Array:
         digest = hashlib.sha256(np.array(self.key.numbers, "<i8").tobytes()).digest()
-        return lcg_g_values(int.from_bytes(digest) % (2**63 - 1), keys, None, ngrams, device)
+        return lcg_g_values(int.from_bytes(digest) % (2**63 - 1), keys, None, ngrams)
 
     def takes_negative_weights(self, statistic: Statistic) -> bool:
         """Two tokens' scores in one context are correlated, by a tenth for some pairs."""

@@ -55,8 +55,8 @@ class SynthIdHf(LayerKeyed, TorchSeeded):
     def _effective(self, key: int) -> int:
         return key % self.table_size
 
-    def _g_values(self, keys: Ints, ngrams: NGrams, device: str) -> Array:
-        return lcg_g_values(TABLE_START, keys, self._table_null.table, ngrams, device)
+    def _g_values(self, keys: Ints, ngrams: NGrams) -> Array:
+        return lcg_g_values(TABLE_START, keys, self._table_null.table, ngrams)
 
     @property
     def _offsets(self) -> Ints:

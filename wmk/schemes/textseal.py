@@ -48,7 +48,7 @@ class TextSeal(SumKeyed):
     def uniforms(self, ngrams: NGrams) -> Floats:
         return _UNIFORMS[self._levels(weighted_sums(ngrams, self.slot_weights))]
 
-    def batch_values(self, batch: TokenBatch, device: str) -> Array:
+    def batch_values(self, batch: TokenBatch) -> Array:
         return _SCORES[self._levels(self.batch_sums(batch))]
 
     def log_tails(self, statistic: Statistic, sums: Sums) -> Floats:

@@ -47,7 +47,7 @@ class TextSeal2(SumKeyed):
         uniforms: Floats = np.minimum(ndtr(normals), _NEAREST_TO_ONE)
         return uniforms
 
-    def batch_values(self, batch: TokenBatch, device: str) -> Array:
+    def batch_values(self, batch: TokenBatch) -> Array:
         from scipy.special import ndtr
 
         scores: Floats = -np.log(ndtr(-self._normals(self.batch_sums(batch))))

@@ -39,7 +39,7 @@ class Unigram(GreenList):
             ),
         )
 
-    def values(self, ngrams: NGrams, device: str = "cpu") -> Array:
+    def values(self, ngrams: NGrams) -> Array:
         mask = _green_mask(self.key[0], self.vocabulary, self.green_size)
         return mask.take(ngrams.tokens, mode="clip")[:, None]
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wmk.core.arrays import Array, Bools
+from wmk.core.arrays import Array, Bools, Ints
 from wmk.core.batch import TokenBatch
 from wmk.core.compute import split_documents
 from wmk.core.kernel_choice import use_kernels
@@ -71,6 +71,23 @@ def _first(batch: TokenBatch, seeds: Array, tokens: Array, eligible: Bools) -> B
 def fresh_contexts(batch: TokenBatch, width: int) -> Bools:
     """For each token, whether the `width` tokens before it are a new context. Read-only."""
     return batch.shared(("fresh", width), lambda: _find_fresh(batch, width))
+
+
+def scored_counts(scored: Bools, batch: TokenBatch) -> Ints:
+    """For each reading."""
+    edges = batch.reading_offsets
+    return np.diff(edges - np.searchsorted(_unscored(scored, batch), edges))
+
+
+def scored_places(scored: Bools, batch: TokenBatch, numbers: Sequence[Ints]) -> Ints:
+    """Where the batch's scored tokens with these numbers, counted from 0, stand among all."""
+    unscored = _unscored(scored, batch)
+    return numbers + np.searchsorted(unscored - np.arange(len(unscored)), numbers, "right")
+
+
+def _unscored(scored: Bools, batch: TokenBatch) -> Ints:
+    """They are few, so counting goes by them. `scored` is kept, so that its id is not reused."""
+    return batch.shared(("unscored", id(scored)), lambda: (np.flatnonzero(~scored), scored))[0]
 
 
 def remember_fresh(batch: TokenBatch, width: int, fresh: Bools) -> None:

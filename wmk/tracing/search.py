@@ -59,8 +59,11 @@ class _Job:
     most: int
     device: str = "cpu"
 
-    def batch_tokens(self, *, local: bool) -> int:
+    def batch_tokens(self) -> int:
         return BATCH_TOKENS
+
+    def suits_workers(self, expected_tokens: int) -> bool:
+        return True
 
     def before_workers(self, first: Shard, expected_tokens: int) -> None:
         """It needs no tokenizer."""

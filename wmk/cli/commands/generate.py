@@ -22,7 +22,7 @@ from wmk.cli.flags.watermark import (
 )
 from wmk.cli.output.progress import progress
 from wmk.cli.output.streams import warn
-from wmk.core.devices import Device, resolve_device
+from wmk.core.devices import Device, checked_device
 from wmk.core.errors import WmkError, require_extra
 from wmk.core.files import refuse_overwriting
 from wmk.core.hub import DEFAULT_MODEL
@@ -66,7 +66,9 @@ def generate(
         flag(SAMPLING, "Change what counts as a loop, as in min_repeats=5.", metavar="NAME=VALUE"),
     ] = None,
     batch_size: Annotated[int, flag(SAMPLING, "Generate this many requests at once.")] = 32,
-    device: Annotated[Device, flag(SAMPLING, "Choose the hardware that runs the model.")] = "auto",
+    device: Annotated[
+        Device, flag(SAMPLING, "Choose the hardware. auto takes a CUDA GPU if there is one.")
+    ] = "auto",
     logprobs: Annotated[
         int | None,
         flag(OUTPUT, "Save each token's logprob, with the K likeliest; -1 saves all.", metavar="K"),
@@ -121,13 +123,13 @@ def generate(
     RepetitionSettings.parse(tracker_settings)
     refuse_overwriting(output_path, [*filter(None, [requests]), *selection.own_files])
     require_extra("torch", "wmk generate")
-    chosen_device = resolve_device(device)
+    checked_device(device)
 
     from wmk.cli.output.completions import CompletionWriter, StrengthCheck, detect_command
     from wmk.generation.decode import Decoder
     from wmk.generation.model import load_model
 
-    loaded = load_model(model, chosen_device)
+    loaded = load_model(model, device)
     strength = StrengthCheck(loaded, asked)
     with (
         progress("requests", len(asked)) if many else nullcontext() as bar,

@@ -16,6 +16,7 @@ from wmk.cli.flags.watermark import (
 )
 from wmk.cli.output.streams import tell, warn
 from wmk.config.selection import Selection
+from wmk.core.devices import card_for
 from wmk.core.errors import WmkError, require_extra
 from wmk.core.files import refuse_pipes
 from wmk.inputs.options import ReadOptions
@@ -86,6 +87,9 @@ def serve(
     limits = Limits(body_megabytes=max_size, seconds=max_seconds, memory_megabytes=max_memory)
     read_options = ReadOptions(ocr=ocr)
     access = ClientsInForce(clients, _log)
+    if scoring.device == "auto" and not scoring.model:
+        scoring = replace(scoring, device="cpu")  # or every worker would hold a share of the card
+    card_for(scoring.device)  # names it here, since a worker has no stderr
 
     def settings_of(selection: Selection) -> WorkerSettings:
         signing_key = read_signing_key(sign) if sign else None

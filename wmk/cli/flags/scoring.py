@@ -10,7 +10,7 @@ from wmk.cli.output.streams import warn
 from wmk.config.files import DetectDefaults
 from wmk.config.selection import Selection
 from wmk.core.cores import core_count
-from wmk.core.devices import Device, resolve_device
+from wmk.core.devices import Device, checked_device
 from wmk.detector import (
     DEFAULT_ALPHA,
     DEFAULT_MIN_TOKENS,
@@ -104,7 +104,10 @@ class CommonScoringFlags:
     raw: Annotated[
         bool, flag(SCORING, "With --model, leave its chat template off the prompts.", "--raw")
     ] = False
-    device: Annotated[Device, flag(SCORING, "Choose the hardware to compute on.")] = "auto"
+    device: Annotated[
+        Device,
+        flag(SCORING, "Choose the hardware. auto takes a CUDA GPU for --model and for many keys."),
+    ] = "auto"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,7 +138,8 @@ class ScoringFlags(CommonScoringFlags):
     ) -> Settings:
         """Fill in wmk.toml's defaults. `for_command` are settings that other flags decide."""
         params = self.bayesian_params
-        is_remote_gpu = on_cluster and self.device == "cuda"  # which cannot be checked from here
+        # A cluster's GPUs cannot be checked from here, and are taken only when they are asked for.
+        remote = {"cuda": "cuda", "auto": "cpu"} if on_cluster else {}
         return Settings(
             alpha=first_given(self.alpha, saved.alpha, default=DEFAULT_ALPHA),
             min_tokens=first_given(self.min_tokens, saved.min_tokens, default=DEFAULT_MIN_TOKENS),
@@ -149,7 +153,7 @@ class ScoringFlags(CommonScoringFlags):
             temperature=self.temperature,
             prompt=self.prompt,
             raw=self.raw,
-            device=self.device if is_remote_gpu else resolve_device(self.device),
+            device=remote.get(self.device) or checked_device(self.device),
             trust=read_trust(self.trust or ()),
             **for_command,
         )

@@ -1,5 +1,6 @@
 """All that is not a result goes to stderr."""
 
+import logging
 import os
 import sys
 from typing import TextIO
@@ -13,6 +14,18 @@ def tell(message: str) -> None:
 
 def warn(message: object) -> None:
     tell(f"wmk: warning: {message}")
+
+
+class _Teller(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        (warn if record.levelno >= logging.WARNING else tell)(record.getMessage())
+
+
+def tell_what_is_logged() -> None:
+    """The library logs what concerns the machine and no result, such as the GPU in use."""
+    log = logging.getLogger("wmk")
+    log.handlers, log.propagate = [_Teller()], False
+    log.setLevel(logging.INFO)
 
 
 def is_also_stderr(stream: TextIO) -> bool:

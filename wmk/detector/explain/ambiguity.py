@@ -39,7 +39,7 @@ def _are_related(one: Hypothesis, other: Hypothesis, ids: TokenIds) -> bool:
     if one.tokenizer is not other.tokenizer:
         return False
     batch = TokenBatch.of([ids])
-    (ours, scored), (theirs, also_scored) = (h.token_scores(batch, "cpu") for h in (one, other))
+    (ours, scored), (theirs, also_scored) = (h.token_scores(batch) for h in (one, other))
     ours, theirs = ours[scored & also_scored], theirs[scored & also_scored]
     if not (len(ours) and ours.std() and theirs.std()):
         return False

@@ -46,7 +46,6 @@ from wmk.detector.result import (
     watermark_label,
 )
 from wmk.detector.trials.outcomes import Trial, shown_scores, token_counts
-from wmk.detector.trials.search import searched_readings
 from wmk.inputs.document import Rendering
 from wmk.text.restoring.copies import TAMPERING, Restored
 
@@ -253,7 +252,8 @@ class Findings:
         for number, hypothesis in enumerate(self.setup.hypotheses):
             if not hypothesis.seeks_passages:  # so they are sought now that its key is known
                 own, batch = self.trials[number], self.read_by[number].batch
-                searched[number] = set(searched_readings(own, batch, settings.locate).tolist())
+                counts, _ = token_counts(own, len(batch))
+                searched[number] = set(np.flatnonzero(counts >= settings.searched_from(batch)))
         if not searched:
             return set()
         return {

@@ -13,7 +13,8 @@ from wmk.core.arrays import Floats
 from wmk.detector.decide import paid_window_log_p
 from wmk.detector.settings import Settings
 from wmk.detector.trials.sums import SURPRISE_LEVELS
-from wmk.detector.trials.windows import Evidence, Window
+from wmk.detector.trials.windows import Evidence
+from wmk.scoring.grid import Window, window_count
 
 _SWITCH_COST = 5.0  # in nats: what a passage's start, or its end, must earn
 _WEAKEST_EFFECT, _STRONGEST_EFFECT = 0.05, 1.5
@@ -34,7 +35,8 @@ def passages(evidence: Evidence, reading_share: float, settings: Settings) -> li
     places, grid = evidence.places, evidence.grid(0, len(evidence.places))
 
     def paid(windows: list[Window]) -> Floats:
-        log_p, tests = evidence.log_tails(windows)
+        log_p = evidence.log_tails(windows)
+        tests = np.array([window_count(window.length, grid.size) for window in windows])
         lengths = max(len(grid.lengths), 1)
         return paid_window_log_p(log_p, tests, lengths, reading_share, settings.locate)
 

@@ -48,7 +48,7 @@ def placed_spans(
     ids, document = readings.batch[reading], readings.document_as_read(reading)
     if levels is not None:
         levels = levels[readings.batch.offsets[reading] :][: len(ids)]
-    evidence = Evidence(hypothesis, TokenBatch.of([ids]), "cpu", levels)
+    evidence = Evidence(hypothesis, TokenBatch.of([ids]), levels)
     found = passages(evidence, share, setup.settings)
     is_diffuse = not found
     found = found or [Passage(0, len(ids), whole_log_p)]
@@ -105,7 +105,7 @@ def trace_of(hypothesis: Hypothesis, readings: Readings, reading: int) -> Trace 
         return None
     batch = TokenBatch.of([readings.batch[reading]])
     scheme, statistic = hypothesis.scheme, hypothesis.statistic
-    values, scored = scheme.batch_values(batch, "cpu"), hypothesis.scored(batch)
+    values, scored = scheme.batch_values(batch), hypothesis.scored(batch)
     z_scores = np.where(scored, statistic.z_scores(statistic.token_scores(values), 1), 0)
     layer_means = None
     if isinstance(scheme, Tournament) and scored.any():

@@ -16,7 +16,7 @@ from typing import Any
 
 import ray
 
-from wmk.core.devices import resolve_device
+from wmk.core.devices import checked_device, log
 from wmk.core.errors import WmkError, first_line
 from wmk.core.version import __version__
 from wmk.detector.scan.in_order import Outcome
@@ -33,7 +33,7 @@ _SECONDS_BETWEEN_COUNTS = 1.0
 @lru_cache(maxsize=1)
 def _job_of(reference: Any) -> ShardJob[Any]:
     job: ShardJob[Any] = ray.get(reference)
-    resolve_device(job.device)
+    checked_device(job.device)
     return job
 
 
@@ -91,11 +91,13 @@ class Cluster:
             cleanup.enter_context(redirect_stdout(sys.stderr))
             _connect(address)
             cleanup.callback(ray.shutdown)
-            if self._resource == "GPU" and not ray.cluster_resources().get("GPU"):
-                raise WmkError("the Ray cluster has no GPU; use --device cpu")
-            self._task = ray.remote(num_gpus=int(self._resource == "GPU"), max_retries=_RETRIES)(
-                _run
-            )
+            gpus = int(self._resource == "GPU")
+            if gpus:
+                if not (count := ray.cluster_resources().get("GPU")):
+                    raise WmkError("the Ray cluster has no GPU; use --device cpu")
+                log.info("Using the cluster's GPUs (%d).", count)
+            # By default, Ray ends a GPU's worker after each task, and its model with it.
+            self._task = ray.remote(num_gpus=gpus, max_calls=0, max_retries=_RETRIES)(_run)
             self._shared = [ray.put(job)]
             self._cleanup = cleanup.pop_all()
 

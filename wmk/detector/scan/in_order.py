@@ -39,7 +39,7 @@ class ShardRunner(Generic[Piece]):
     ) -> None:
         """`start_workers` is also told how many tokens there are, where that is known."""
         self._job, self._reader = job, job.reader()
-        self._plan = Plan(paths, self._reader, job.batch_tokens(local=not always_on_workers))
+        self._plan = Plan(paths, self._reader, job.batch_tokens())
         self._start_workers, self._always = start_workers, always_on_workers
         self._workers: Workers | None = None
         self._under_way: deque[tuple[Shard, int, Callable[[], Outcome[Piece]]]] = deque()
@@ -56,6 +56,7 @@ class ShardRunner(Generic[Piece]):
                 streamed += 0 if self.size else shard.size // BYTES_PER_TOKEN
                 expected = max(self._plan.tokens, streamed)
                 is_large = expected >= _TOKENS_THAT_REPAY_WORKERS and not is_one_shard
+                is_large = is_large and self._job.suits_workers(expected)
                 if self._start_workers and not self._workers and (self._always or is_large):
                     if not self._always:
                         self._job.before_workers(shard, expected)

@@ -13,6 +13,7 @@ from wmk.detector.pipeline import batch_tokens, examine
 from wmk.detector.result import Finding, Kind, Result, count_kinds, is_unanswered
 from wmk.detector.scan.concealing import conceal_in_labels, conceal_labels
 from wmk.detector.scan.preload import preload
+from wmk.detector.scorer.dispatch import Scorer
 from wmk.inputs.assembly import Pending
 from wmk.inputs.document import FURTHER_PARTS, Document
 from wmk.inputs.options import ReadOptions
@@ -24,6 +25,8 @@ Piece = TypeVar("Piece")
 Out = TypeVar("Out", covariant=True)
 
 LISTED_ERRORS = 20
+# A search of so many is nearly all of the work, and one process can keep up with it.
+_KEYS_THAT_FILL_THE_CORES, _KEYS_THAT_FILL_A_CARD = 1000, 100_000
 
 
 class ShardJob(Protocol[Out]):
@@ -32,7 +35,9 @@ class ShardJob(Protocol[Out]):
     @property
     def device(self) -> str: ...
 
-    def batch_tokens(self, *, local: bool) -> int: ...
+    def batch_tokens(self) -> int: ...
+
+    def suits_workers(self, expected_tokens: int) -> bool: ...
 
     def before_workers(self, first: Shard, expected_tokens: int) -> None:
         """Download and load once what every worker of this machine would."""
@@ -69,8 +74,17 @@ class Job(Generic[Piece]):
     def device(self) -> str:
         return self.setup.settings.device
 
-    def batch_tokens(self, *, local: bool) -> int:
-        return batch_tokens(self.setup, local=local)
+    def batch_tokens(self) -> int:
+        return batch_tokens(self.setup)
+
+    def suits_workers(self, expected_tokens: int) -> bool:
+        """A model is loaded only once, and another's detector gets one request at a time."""
+        settings, keys = self.setup.settings, self.setup.searched_keys
+        if settings.model or self.setup.remotes or keys >= _KEYS_THAT_FILL_A_CARD:
+            return False
+        return keys < _KEYS_THAT_FILL_THE_CORES or Scorer(settings).searches_on_card(
+            keys * expected_tokens
+        )
 
     def before_workers(self, first: Shard, expected_tokens: int) -> None:
         for tokenizer in self.setup.by_tokenizer:

@@ -1,4 +1,4 @@
-"""Workers that are processes of this machine."""
+"""Workers that are processes of this machine. If there is a card, their parent alone uses it."""
 
 import gc
 from collections.abc import Callable, Iterator
@@ -9,9 +9,10 @@ from typing import Any, TypeAlias
 
 from wmk.core.cores import use_cores
 from wmk.core.errors import WmkError, described
-from wmk.core.subprocesses import Died, Subprocess
+from wmk.core.subprocesses import Died, Subprocess, ask_parent
 from wmk.detector.scan.in_order import Outcome
 from wmk.detector.scan.job import ShardJob
+from wmk.detector.scorer.dispatch import CardJob, run_on_card, sending_card_jobs
 from wmk.inputs.assembly import Pending
 from wmk.inputs.shards.kinds import Shard
 
@@ -25,7 +26,7 @@ def _work(job: ShardJob[Any], tasks: Iterator[_Task]) -> Iterator[Outcome[Any] |
     """Yields each task's outcome, or else its error's message."""
     gc.freeze()  # a collection would copy every page that is shared with the parent
     gc.set_threshold(200_000)
-    with use_cores(1):
+    with use_cores(1), sending_card_jobs(ask_parent):
         for shard, pending, expected_tokens in tasks:
             try:
                 yield list(job.run(shard, pending, expected_tokens)), pending
@@ -53,9 +54,14 @@ class Processes:
     def _ask(self, task: _Task) -> Outcome[Any]:
         worker = self._idle.get()
         try:
-            answer: Outcome[Any] | str = worker.ask(task)
+            answer: Outcome[Any] | CardJob | str = worker.ask(task)
+            while isinstance(answer, CardJob):
+                answer = worker.ask(run_on_card(answer))
         except Died:
             raise WmkError(_DIED) from None
+        except WmkError:
+            worker.kill()  # it is waiting for the card, and the run is at an end
+            raise
         finally:
             self._idle.put(worker)
         if isinstance(answer, str):

@@ -15,8 +15,6 @@ from wmk.detector.scan.in_order import ShardRunner, Workers
 from wmk.detector.scan.job import Job, Piece, Scanned, ShardJob
 from wmk.detector.scan.pooled import scan_pooled
 
-_KEYS_THAT_FILL_THE_CORES = 1000  # a search of so many is nearly all of the work, and has threads
-
 
 @dataclass(frozen=True, kw_only=True)
 class Placement:
@@ -70,7 +68,7 @@ class Run(Generic[Piece]):
 def _planned(
     job: Job[Piece], paths: Sequence[str], placement: Placement
 ) -> tuple[Generator[Scanned[Piece]], int | None]:
-    gate, settings, jobs = job.gate, job.setup.settings, placement.jobs or 1
+    gate = job.gate
     if placement.pool:
         if gate.fail_fast:
             raise WmkError("--pool gives its verdict only when the input ends; drop --fail-fast")
@@ -81,16 +79,7 @@ def _planned(
                 "--fail-on-label and any baseline"
             )
         return scan_pooled(job, paths), None
-    if placement.ray:
-        runner = shard_runner(job, paths, placement)
-    elif jobs == 1 or settings.model or settings.device != "cpu":
-        runner = ShardRunner(job, paths)  # a model or a GPU is not loaded once for each core
-    elif job.setup.remotes:
-        runner = ShardRunner(job, paths)  # another's detector gets one request at a time
-    elif job.setup.searched_keys >= _KEYS_THAT_FILL_THE_CORES:
-        runner = ShardRunner(job, paths)
-    else:
-        runner = shard_runner(job, paths, placement)
+    runner = shard_runner(job, paths, placement)
     return _with_each_prompt_once(runner.run()), runner.size
 
 

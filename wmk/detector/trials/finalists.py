@@ -4,6 +4,7 @@ They are the tenants of an entry, or a long list of entries that differ only in 
 keeps its own share of alpha whether it is tested or not, so the choice cannot raise false alarms.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 
@@ -15,8 +16,11 @@ from wmk.detector.hypotheses import Hypothesis, Setup, for_one_tenant
 from wmk.detector.notes import Notes, unlisted_tenant
 from wmk.detector.readings.readings import Readings
 from wmk.detector.result import Tried
-from wmk.detector.trials.key_search import best_keys, values_by_reading
+from wmk.detector.scorer.dispatch import Scorer
+from wmk.detector.settings import Settings
 from wmk.schemes.keys import Key
+from wmk.schemes.sglang_gumbel import SglangGumbel
+from wmk.schemes.synthid import SynthId
 from wmk.schemes.tenants import tenant_keys
 
 _FINALISTS = 4
@@ -34,8 +38,17 @@ class KeyByReading(Hypothesis):
     keys: Ints
     holders: Sequence[Holder]
 
-    def values(self, batch: TokenBatch, device: str) -> Array:
-        return values_by_reading(self.scheme, batch, self.keys)
+    def values(self, batch: TokenBatch) -> Array:
+        scheme, edges = self.scheme, batch.reading_offsets
+        if isinstance(scheme, SglangGumbel):
+            return scheme.values_under(np.repeat(self.keys, np.diff(edges)), batch)
+        from wmk.prf.philox.kernels import fill_words_by_range
+
+        width, words = scheme.context_width, np.empty(len(batch.ids), np.uint32)
+        fill_words_by_range(batch.ngrams(width).flat, width, edges, self.keys, words)
+        if isinstance(scheme, SynthId):
+            return words.astype("<u4", copy=False).view(np.uint8).reshape(-1, 4)
+        return words[:, None]
 
     def holder(self, reading: int) -> Holder:
         return self.holders[reading]
@@ -49,35 +62,45 @@ class KeyByReading(Hypothesis):
 def hypotheses_for(setup: Setup, readings: Readings, notes: Notes) -> list[Hypothesis]:
     """Those that one tokenizer's readings are tested under."""
     found: list[Hypothesis] = []
+    settings = setup.settings
     for group in setup.key_groups[readings.tokenizer]:
         if len(group) > 1:
-            found += _of_entries(group, readings)
+            found += _of_entries(group, readings, settings)
         elif setup.takes_named_tenant(group[0]):
             found.append(_of_named_tenants(group[0], readings, notes))
-        elif group[0].tenants and setup.settings.tenants == "all":
-            found += [replace(group[0], weight=_OWN_KEY), *_of_tenants(group[0], readings)]
+        elif group[0].tenants and settings.tenants == "all":
+            found.append(replace(group[0], weight=_OWN_KEY))
+            found += _of_tenants(group[0], readings, settings)
         else:
             found += group
     return found
 
 
-def _of_entries(entries: Sequence[Hypothesis], readings: Readings) -> list[Hypothesis]:
+def _of_entries(
+    entries: Sequence[Hypothesis], readings: Readings, settings: Settings
+) -> list[Hypothesis]:
     keys = np.array([entry.scheme.key[0] for entry in entries], np.uint64).view(np.int64)
-    return _finalists(entries[0], readings, keys, lambda index: (entries[index].tried, None))
+    return _finalists(
+        entries[0], readings, settings, keys, lambda index: (entries[index].tried, None)
+    )
 
 
-def _of_tenants(entry: Hypothesis, readings: Readings) -> list[Hypothesis]:
+def _of_tenants(entry: Hypothesis, readings: Readings, settings: Settings) -> list[Hypothesis]:
     assert entry.tenants is not None
     ids, keys = entry.tenants.ids, entry.tenants.keys(entry.scheme.key[0])
     each = replace(for_one_tenant(entry), weight=(1 - _OWN_KEY) / len(ids))
-    return _finalists(each, readings, keys, lambda index: (entry.tried, ids[index]))
+    return _finalists(each, readings, settings, keys, lambda index: (entry.tried, ids[index]))
 
 
 def _finalists(
-    each: Hypothesis, readings: Readings, keys: Ints, holder: Callable[[int], Holder]
+    each: Hypothesis,
+    readings: Readings,
+    settings: Settings,
+    keys: Ints,
+    holder: Callable[[int], Holder],
 ) -> list[Hypothesis]:
     """The best stands for all the keys that are not tested, too."""
-    ranked = best_keys(each, readings, keys, _FINALISTS).T
+    ranked = Scorer(settings).best_keys(each, readings, keys, _FINALISTS, math.inf).T
     counts = [len(keys) - len(ranked) + 1, *[1] * (len(ranked) - 1)]
     return [
         _by_reading(

@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from wmk.detector.hypotheses import Hypothesis
 from wmk.detector.notes import Notes
 from wmk.detector.readings.readings import Readings
-from wmk.detector.settings import SEARCHED_BY_DEFAULT, Settings
+from wmk.detector.scorer.dispatch import Scorer
+from wmk.detector.settings import Settings
 from wmk.detector.trials.outcomes import Trial
 from wmk.detector.trials.saved_logprobs import saved_weights
-from wmk.detector.trials.search import searched_readings, window_trial
+from wmk.detector.trials.search import hopeless_above, window_trial
 from wmk.detector.trials.sums import LOGPROB_LEVELS, sum_trials, weighted_trial
 
 if TYPE_CHECKING:
@@ -30,13 +29,15 @@ def run_trials(
         from wmk.detector.trials.model.run import model_trials
 
         return model_trials(hypotheses, readings, settings, notes, reader)
-    batch, device = readings.batch, settings.device
-    trials = [[trial] for trial in sum_trials(hypotheses, batch, device, settings.alpha)]
+    batch = readings.batch
+    totals = Scorer(settings).totals(hypotheses, batch, settings.searched_from(batch))
+    trials = [[trial] for trial in sum_trials(hypotheses, totals, batch, settings.alpha)]
     if settings.use_logprobs and (weights := saved_weights(readings, notes)):
         for hypothesis, own in zip(hypotheses, trials, strict=True):
-            own.append(weighted_trial(hypothesis, batch, *weights, LOGPROB_LEVELS, device))
-    if settings.locate or np.diff(batch.offsets).max(initial=0) >= SEARCHED_BY_DEFAULT:
-        for hypothesis, own in zip(hypotheses, trials, strict=True):
-            searched = searched_readings(own, batch, hypothesis.seeks_passages and settings.locate)
-            own.append(window_trial(hypothesis, batch, searched, device))
+            own.append(weighted_trial(hypothesis, batch, *weights, LOGPROB_LEVELS))
+    if any(found.window_sums.size for found in totals):
+        bars = hopeless_above(hypotheses, trials, settings.alpha)
+        for hypothesis, own, found, bar in zip(hypotheses, trials, totals, bars, strict=True):
+            if hypothesis.seeks_passages:
+                own.append(window_trial(hypothesis, batch, found, settings, bar))
     return trials

@@ -1,103 +1,101 @@
 """The trial that seeks a marked passage: each reading's strongest window of each length."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from wmk.core.arrays import Array, Floats, Ints
+from wmk.core.arrays import Array, Bools, Floats, Ints, offsets_of
 from wmk.core.batch import TokenBatch
-from wmk.core.compute import split_range
-from wmk.core.kernel_choice import use_kernels
 from wmk.detector.hypotheses import Hypothesis
-from wmk.detector.settings import SEARCHED_BY_DEFAULT
-from wmk.detector.trials.outcomes import Trial, token_counts
-from wmk.detector.trials.sums import batch_values, scored_counts
-from wmk.detector.trials.windows import Evidence, stride_of, window_count, window_lengths
+from wmk.detector.scorer.jobs import Totals
+from wmk.detector.settings import Settings
+from wmk.detector.trials.outcomes import Trial
+from wmk.detector.trials.windows import Evidence
+from wmk.scoring.contexts import scored_counts, scored_places
+from wmk.scoring.grid import LENGTHS, window_count
 
-_STEPS_FOR_EACH_READING = 800  # what NumPy takes over one grid, as `use_kernels` counts
-# A reading's windows have at most ten ninths of the alpha that one of its whole sums has. So a
-# window whose p-value, times their number, is above this, loses to that sum however weak it is.
+# A reading's windows have at most ten ninths of the alpha that its main sum has. So a window whose
+# p-value, times their number, is more than this many times that sum's, loses to it.
 _HOPELESS = 1.25
-_WINDOWS_FOR_EACH_BOUND = 32
+# The ranks of the windows whose tails are worked out, to bound those of the weaker ones.
+_BOUNDING_RANKS = np.unique((1.5 ** np.arange(50)).astype(np.int64)) - 1
 
 
-def searched_readings(trials: Sequence[Trial], batch: TokenBatch, locate: bool | None) -> Ints:
-    """Those in which passages are sought. `trials` are one hypothesis's sums."""
-    if locate is False or batch.pooled:
-        return np.empty(0, np.int64)
-    if locate:
-        return np.arange(len(batch))
-    return np.flatnonzero(token_counts(trials, len(batch))[0] >= SEARCHED_BY_DEFAULT)
+def hopeless_above(
+    hypotheses: Sequence[Hypothesis], sums: Sequence[Sequence[Trial]], alpha: float
+) -> Floats:
+    """[hypotheses, readings]: a window's log p-value, times their number, changes nothing above it.
+
+    It must beat its reading's main sum, which is the last of `sums` to have that reading. It must
+    also beat the other hypotheses' sums, or else be strong enough to be named beside a detection.
+    """
+    main = np.empty((len(sums), len(sums[0][0].readings)))
+    for row, own in zip(main, sums, strict=True):
+        for trial in own:
+            row[trial.readings] = trial.log_p
+    shares = np.log([[hypothesis.weight] for hypothesis in hypotheses])
+    beside_others = np.maximum((main - shares).min(0) + shares, math.log(alpha) / 2)
+    bars: Floats = np.minimum(main, beside_others) + math.log(_HOPELESS)
+    return bars
 
 
 def window_trial(
-    hypothesis: Hypothesis,
-    batch: TokenBatch,
-    searched: Ints,
-    device: str,
-    levels: Array | None = None,
+    hypothesis: Hypothesis, batch: TokenBatch, totals: Totals, settings: Settings, bars: Floats
 ) -> Trial:
-    """`levels` are a model's weights, as for `weighted_trial`."""
+    """Windows that are hopeless by `bars` get no tail, and keep a p-value of 1."""
+    sizes = totals.counts * (totals.counts >= settings.searched_from(batch))
+    has_window = LENGTHS[: totals.window_sums.shape[1]] < sizes[:, None]
+    readings, steps = np.nonzero(has_window)
+    lengths = LENGTHS[steps]
+    tests = window_count(lengths, sizes[readings])
+    floors = _least_log_tails(hypothesis, totals.window_sums, has_window)[has_window]
+    floors += np.log(tests * has_window.sum(1)[readings])
+    wanted = np.flatnonzero(~(floors > bars[readings]))
+
+    cells, lengths = (readings[wanted], steps[wanted]), lengths[wanted]
+    firsts = offsets_of(totals.counts)[cells[0]] + totals.window_firsts[cells]
+    starts, lasts = scored_places(hypothesis.scored(batch), batch, [firsts, firsts + lengths - 1])
+    log_p = np.zeros(len(readings))
+    log_p[wanted] = hypothesis.log_tails(
+        batch, starts, lasts + 1, totals.window_sums[cells], lengths
+    )
+    return Trial("windows", readings, log_p, tests)
+
+
+def _least_log_tails(hypothesis: Hypothesis, totals: Floats, has_window: Bools) -> Floats:
+    """A floor under each window's log p-value: that of a somewhat stronger one of its length."""
+    weakness = np.where(has_window, -totals, np.inf).T
+    bounding = np.sort(weakness)[:, _BOUNDING_RANKS[len(totals) > _BOUNDING_RANKS]]
+    steps, ranks = np.nonzero(bounding != np.inf)
+    tails, floors = np.zeros(bounding.shape), np.empty(weakness.shape)
+    if len(steps):
+        tails[steps, ranks] = hypothesis.scheme.least_log_tails(
+            hypothesis.statistic, -bounding[steps, ranks], LENGTHS[steps].astype(np.float64)
+        )
+    for step, own in enumerate(weakness):
+        floors[step] = tails[step, np.searchsorted(bounding[step], own, "right") - 1]
+    return floors.T
+
+
+def weighted_window_trial(
+    hypothesis: Hypothesis, batch: TokenBatch, settings: Settings, levels: Array
+) -> Trial:
+    """The same, over the tokens to which a model's `levels` give some weight."""
+    counts = scored_counts(hypothesis.scored(batch), batch)
+    searched = np.flatnonzero(counts >= settings.searched_from(batch))
     if not len(searched):
         return Trial("windows", searched, np.empty(0), levels=levels)
-    steps = len(searched) * _STEPS_FOR_EACH_READING
-    if levels is None and use_kernels(steps, "wmk.scoring.grid_kernels"):
-        return _compiled_trial(hypothesis, batch, searched, device)
-    evidence = Evidence(hypothesis, batch, device, levels)
-    edges = np.searchsorted(evidence.places, batch.offsets).tolist()
-    windows, readings = [], []
+    evidence = Evidence(hypothesis, batch, levels)
+    edges: Ints = np.searchsorted(evidence.places, batch.offsets)
+    windows, owners = [], []
     for reading in searched.tolist():
         grid = evidence.grid(edges[reading], edges[reading + 1])
         for window in grid.best_windows(0, grid.size):
             windows.append(window)
-            readings.append(reading)
-    log_p, tests = evidence.log_tails(windows)
-    return Trial("windows", np.array(readings, np.int64), log_p, tests, levels=levels)
-
-
-def _compiled_trial(
-    hypothesis: Hypothesis, batch: TokenBatch, searched: Ints, device: str
-) -> Trial:
-    """The same windows. Those that cannot matter get no tail, and keep a p-value of 1."""
-    from wmk.scoring.grid_kernels import fill_best_windows
-
-    scores = hypothesis.statistic.token_scores(batch_values(hypothesis, batch, device))
-    scored = hypothesis.scored(batch)
-    sizes = scored_counts(scored, batch)[searched]
-    grid = np.array(window_lengths(int(sizes.max())), np.int64)
-    ranges = np.stack([batch.offsets[searched], batch.offsets[searched + 1]], axis=1)
-    totals = np.empty((len(searched), len(grid)))
-    places = np.empty((*totals.shape, 2), np.int64)
-
-    def fill(first: int, last: int) -> None:
-        own = slice(first, last)
-        fill_best_windows(
-            scores, scored, ranges[own], grid, stride_of(grid), totals[own], places[own]
-        )
-
-    split_range(fill, len(searched), cost=int(sizes.mean()) // 4)
-    rows, steps = np.nonzero(grid < sizes[:, None])
-    lengths, totals = grid[steps], totals[rows, steps]
-    tests = window_count(lengths, sizes[rows])
-    bar = np.log(_HOPELESS / (tests * np.bincount(rows)[rows]))
-    wanted = np.flatnonzero(~(_least_log_tails(hypothesis, totals, lengths) > bar))
-    starts, ends = places[rows[wanted], steps[wanted]].T
-    log_p = np.zeros(len(rows))
-    log_p[wanted] = hypothesis.log_tails(batch, starts, ends, totals[wanted], lengths[wanted])
-    return Trial("windows", searched[rows], log_p, tests)
-
-
-def _least_log_tails(hypothesis: Hypothesis, totals: Floats, lengths: Ints) -> Floats:
-    """A floor under each window's log p-value: that of a somewhat stronger one of its length."""
-    if not len(totals):
-        return totals
-    order = np.lexsort((-totals, lengths))
-    leads = np.diff(lengths[order], prepend=0) > 0
-    leads[::_WINDOWS_FOR_EACH_BOUND] = True
-    leaders = order[leads]
-    tails = hypothesis.scheme.least_log_tails(
-        hypothesis.statistic, totals[leaders], lengths[leaders].astype(np.float64)
-    )
-    floors = np.empty(len(totals))
-    floors[order] = tails[np.cumsum(leads) - 1]
-    return floors
+            owners.append(reading)
+    readings = np.array(owners, np.int64)
+    lengths = np.array([window.length for window in windows], np.int64)
+    tests = window_count(lengths, np.diff(edges)[readings])
+    log_p = evidence.log_tails(windows, edges[readings])
+    return Trial("windows", readings, log_p, tests, levels=levels)

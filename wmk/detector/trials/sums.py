@@ -1,16 +1,16 @@
 """The trials that add up each whole reading's token scores, plainly or with weights."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
-from wmk.core.arrays import Array, Bools, Floats, Ints, segment_sums
+from wmk.core.arrays import Array, Ints, segment_sums
 from wmk.core.batch import TokenBatch
-from wmk.core.compute import thread_map
 from wmk.detector.hypotheses import Hypothesis
+from wmk.detector.scorer.jobs import Totals
 from wmk.detector.trials.outcomes import Scores, Trial
 from wmk.schemes.base import Sums
+from wmk.scoring.contexts import scored_counts
 
 # A weight is a whole number up to one of these, so that a weighted sum has an exact law.
 LOGPROB_LEVELS, SURPRISE_LEVELS = 6, 10
@@ -23,70 +23,28 @@ _LENIENT_ALPHA = 0.01
 
 
 def sum_trials(
-    hypotheses: Sequence[Hypothesis], batch: TokenBatch, device: str, alpha: float
+    hypotheses: Sequence[Hypothesis], totals: Sequence[Totals], batch: TokenBatch, alpha: float
 ) -> list[Trial]:
     """The standard score of each whole reading."""
-    sums = _sums(hypotheses, batch, device)
-    z = np.stack([h.statistic.z_scores(*sums[h]) for h in hypotheses])
+    pairs = list(zip(hypotheses, totals, strict=True))
+    z = np.stack([h.statistic.z_scores(found.sums, found.counts) for h, found in pairs])
     wanted = np.ones(z.shape, np.bool_)
     if len(hypotheses) > _ALWAYS_RANKED and alpha <= _LENIENT_ALPHA:
         lowest_ranked = np.partition(z, -_ALWAYS_RANKED, axis=0)[-_ALWAYS_RANKED]
         wanted = ~(z < np.minimum(lowest_ranked, _NEAR_CHANCE))  # a NaN must reach `decide`
     trials, edges = [], batch.reading_offsets
-    for hypothesis, own in zip(hypotheses, wanted, strict=True):
-        (totals, counts), statistic = sums[hypothesis], hypothesis.statistic
+    for (hypothesis, found), own in zip(pairs, wanted, strict=True):
+        sums, counts, statistic = found.sums, found.counts, hypothesis.statistic
         rows = np.flatnonzero(own & (counts > 0))
-        log_p = np.zeros(len(totals))
+        log_p = np.zeros(len(sums))
         log_p[rows] = hypothesis.log_tails(
-            batch, edges[rows], edges[rows + 1], totals[rows], counts[rows]
+            batch, edges[rows], edges[rows + 1], sums[rows], counts[rows]
         )
-        log_p[np.isnan(totals)] = np.nan
-        values = statistic.reported(totals, np.maximum(counts, 1.0))
+        log_p[np.isnan(sums)] = np.nan
+        values = statistic.reported(sums, np.maximum(counts, 1.0))
         scores = Scores(statistic.name, values, counts, _left_out(hypothesis, batch, counts))
-        trials.append(Trial("whole", np.arange(len(totals)), log_p, scores=scores))
+        trials.append(Trial("whole", np.arange(len(sums)), log_p, scores=scores))
     return trials
-
-
-def _sums(
-    hypotheses: Sequence[Hypothesis], batch: TokenBatch, device: str
-) -> dict[Hypothesis, tuple[Floats, Ints]]:
-    """Each reading's total, and its count of scored tokens."""
-    sums: dict[Hypothesis, tuple[Floats, Ints]] = {}
-    if device == "cuda":
-        from wmk.detector.trials.fused import fused_sums
-
-        # The kernels find the scored tokens by themselves, and know of no background.
-        plain = [h for h in hypotheses if h.has_one_key and not h.background]
-        sums = fused_sums(plain, batch, device)
-    rest, edges = [h for h in hypotheses if h not in sums], batch.reading_offsets
-
-    def total(hypothesis: Hypothesis) -> Floats:
-        values = batch_values(hypothesis, batch, device, keep=len(rest) <= _ALWAYS_RANKED)
-        return hypothesis.statistic.totals(values, hypothesis.scored(batch), edges)
-
-    # The counts come first, since hypotheses share that work.
-    counts = [scored_counts(h.scored(batch), batch) for h in rest]
-    # Many hypotheses keep the cores busy side by side. A few do better to split their own work.
-    run = thread_map if device == "cpu" and len(rest) > _ALWAYS_RANKED else map
-    return sums | dict(zip(rest, zip(run(total, rest), counts, strict=True), strict=True))
-
-
-def batch_values(
-    hypothesis: Hypothesis, batch: TokenBatch, device: str, *, keep: bool = False
-) -> Array:
-    """The sums of a few hypotheses `keep` theirs for the search, which then hashes nothing."""
-    values = partial(hypothesis.values, batch, device)
-    return batch.shared(("values", hypothesis), values, keep=keep)
-
-
-def scored_counts(scored: Bools, batch: TokenBatch) -> Ints:
-    """For each reading. Few tokens are not scored, so it is those that are counted."""
-
-    def count() -> Ints:
-        edges = batch.reading_offsets
-        return np.diff(edges - np.searchsorted(np.flatnonzero(~scored), edges))
-
-    return batch.shared(("count", id(scored)), count)  # the batch keeps `scored`, and so its id
 
 
 def _left_out(hypothesis: Hypothesis, batch: TokenBatch, counts: Ints) -> Ints | None:
@@ -96,10 +54,10 @@ def _left_out(hypothesis: Hypothesis, batch: TokenBatch, counts: Ints) -> Ints |
 
 
 def weighted_trial(
-    hypothesis: Hypothesis, batch: TokenBatch, readings: Ints, levels: Array, top: int, device: str
+    hypothesis: Hypothesis, batch: TokenBatch, readings: Ints, levels: Array, top: int
 ) -> Trial:
     """The sum of `readings` with each token weighted by its level, from 0 to `top`."""
-    scores, scored = hypothesis.token_scores(batch, device)
+    scores, scored = hypothesis.token_scores(batch)
     levels, edges = levels * scored, batch.reading_offsets
     counts = np.stack([segment_sums(levels == n + 1, edges) for n in range(top)], axis=1)
     rows = readings[counts[readings].any(1)]

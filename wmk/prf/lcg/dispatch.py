@@ -6,7 +6,7 @@ from wmk.core.arrays import Array, Ints, Lanes
 from wmk.core.batch import NGrams
 from wmk.core.compute import split_range
 from wmk.core.kernel_choice import use_kernels
-from wmk.prf.lanes import map_ngrams, to_lanes
+from wmk.prf.lanes import map_ngrams
 from wmk.prf.lcg.formula import G_BIT, MULTIPLIER, SCRAMBLES, fold, hash_slots, scramble
 
 
@@ -15,10 +15,7 @@ def _table_indices(start: int, ngrams: NGrams, size: int) -> Array:
     indices = np.empty(ngrams.count, np.int32)
     if size & (size - 1) or not use_kernels(ngrams.count // 8, "wmk.prf.lcg.kernels"):
         map_ngrams(
-            lambda slots: [fold(hash_slots(start, slots), 0) % size],
-            ngrams,
-            "cpu",
-            indices[:, None],
+            lambda slots: [fold(hash_slots(start, slots), 0) % size], ngrams, indices[:, None]
         )
     else:
         from wmk.prf.lcg.kernels import fill_indices
@@ -37,20 +34,13 @@ def _keyed_table(keys: Ints, table: Array) -> Array:
     return np.stack(list(packed), axis=1)
 
 
-def lcg_g_values(
-    start: int, keys: Ints, table: Array | None, ngrams: NGrams, device: str = "cpu"
-) -> Array:
+def lcg_g_values(start: int, keys: Ints, table: Array | None, ngrams: NGrams) -> Array:
     """Packed g-values [count, bytes]. A layer's hash indexes `table`, or else is scrambled."""
-    if (
-        table is not None
-        and device == "cpu"
-        and len(table).bit_count() == 1
-        and 8 * ngrams.count > len(table)
-    ):
+    if table is not None and len(table).bit_count() == 1 and 8 * ngrams.count > len(table):
         return _keyed_table(keys, table).take(_table_indices(start, ngrams, len(table)), axis=0)
     packed = np.zeros((ngrams.count, -(-len(keys) // 8)), np.uint8)
     cost = 1 + len(keys) // (2 if table is None else 16)
-    if device == "cpu" and use_kernels(ngrams.count * -(-cost // 4), "wmk.prf.lcg.kernels"):
+    if use_kernels(ngrams.count * -(-cost // 4), "wmk.prf.lcg.kernels"):
         from wmk.prf.lcg.kernels import fill_scrambled, fill_tabled
 
         def fill(first: int, last: int) -> None:
@@ -63,7 +53,7 @@ def lcg_g_values(
         split_range(fill, ngrams.count, cost)
         return packed
 
-    bits = None if table is None else to_lanes(table, device)
+    bits = None if table is None else table.astype(np.int64)
 
     def g_value(state: Lanes) -> Lanes:
         if bits is not None:
@@ -82,5 +72,5 @@ def lcg_g_values(
             for at in range(0, len(keys), 8)
         ]
 
-    map_ngrams(formula, ngrams, device, packed)
+    map_ngrams(formula, ngrams, packed)
     return packed

@@ -10,12 +10,10 @@ from wmk.prf.lanes import map_ngrams
 from wmk.prf.philox.formula import MASK, watermark_word
 
 
-def philox_words(key: int, ngrams: NGrams, device: str = "cpu") -> TokenIds:
+def philox_words(key: int, ngrams: NGrams) -> TokenIds:
     """One 32-bit word for each n-gram."""
     words = np.empty(ngrams.count, np.uint32)
-    if device == "cpu" and use_kernels(
-        ngrams.count * (1 + ngrams.width // 8), "wmk.prf.philox.kernels"
-    ):
+    if use_kernels(ngrams.count * (1 + ngrams.width // 8), "wmk.prf.philox.kernels"):
         from wmk.prf.philox.kernels import fill_words
 
         split_range(
@@ -27,10 +25,7 @@ def philox_words(key: int, ngrams: NGrams, device: str = "cpu") -> TokenIds:
         )  # fmt: skip
     else:
         map_ngrams(
-            lambda slots: [watermark_word(key, slots[:-1], slots[-1])],
-            ngrams,
-            device,
-            words[:, None],
+            lambda slots: [watermark_word(key, slots[:-1], slots[-1])], ngrams, words[:, None]
         )
     return words
 

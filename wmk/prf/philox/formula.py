@@ -11,6 +11,7 @@ from wmk.core.arrays import Lanes
 MASK = 0xFFFFFFFF
 CONTEXT_TAG = 0x574D4358
 TOKEN_TAG = 0x574D544B
+UNIFORM_STEP = (2**24 - 1) / 2**48  # 1 / (2^24 + 1), as float32 holds it
 
 Block: TypeAlias = tuple[Lanes, Lanes, Lanes, Lanes]
 
@@ -40,7 +41,7 @@ def token_word(state: Block, token: Lanes, k0: Lanes, k1: Lanes) -> Lanes:
     return low_pair ^ ((low_pair ^ high_pair) & high)
 
 
-def watermark_word(key: int, context: Sequence[Lanes], token: Lanes) -> Lanes:
+def watermark_word(key: Lanes, context: Sequence[Lanes], token: Lanes) -> Lanes:
     """The keyed word of `token` after `context`, which lists its slots oldest first."""
     k0, k1 = key & MASK, key >> 32
     width = len(context)

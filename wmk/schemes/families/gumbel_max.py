@@ -38,7 +38,7 @@ class GumbelMax(Scheme):
     def uniforms(self, ngrams: NGrams) -> Floats:
         """u [count, keys], from 0 to just below 1."""
 
-    def values(self, ngrams: NGrams, device: str = "cpu") -> Array:
+    def values(self, ngrams: NGrams) -> Array:
         return -np.log1p(-self.uniforms(ngrams))
 
     def statistic(self, score: str, bayesian: BayesianParams | None) -> ExponentialSum:

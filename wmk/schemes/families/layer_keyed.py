@@ -31,7 +31,7 @@ class LayerKeyed(Tournament):
     marks_from_start = True
 
     @abstractmethod
-    def _g_values(self, keys: Ints, ngrams: NGrams, device: str) -> Array: ...
+    def _g_values(self, keys: Ints, ngrams: NGrams) -> Array: ...
 
     @abstractmethod
     def _dispersion(self, text: HashedSums) -> Floats:
@@ -53,12 +53,12 @@ class LayerKeyed(Tournament):
     def scored_layers(self) -> int:
         return len(self._distinct_keys)
 
-    def values(self, ngrams: NGrams, device: str = "cpu") -> Array:
-        return self._g_values(self._distinct_keys, ngrams, device)
+    def values(self, ngrams: NGrams) -> Array:
+        return self._g_values(self._distinct_keys, ngrams)
 
     def tournament_values(self, ngrams: NGrams) -> tuple[Array, int]:
         keys = np.array(self.key.numbers, np.int64)
-        return self._g_values(keys, ngrams, "cpu"), len(keys)
+        return self._g_values(keys, ngrams), len(keys)
 
     def replay_dispersion(
         self, batch: TokenBatch, scored: Bools, starts: Ints, ends: Ints

@@ -52,6 +52,11 @@ class LayerSum(LayerScore):
         padded = np.pad(self.weights, (0, -len(self.weights) % 8)).reshape(-1, 8)
         return np.ascontiguousarray(padded @ BITS_OF_BYTE.T, np.int32)
 
+    @cached_property
+    def word_scores(self) -> Array:
+        """The same for all four bytes of a Philox word."""
+        return np.pad(self.byte_scores, ((0, 4 - len(self.byte_scores)), (0, 0)))
+
     def token_scores(self, values: Array) -> Array:
         scores = np.zeros(len(values), np.int32)
         if len(values) > _FEW_TOKENS and use_kernels(len(values) // 8, _KERNELS):

@@ -10,6 +10,7 @@ from wmk.core.batch import TokenBatch
 from wmk.detector.hypotheses import Hypothesis
 from wmk.detector.notes import WEIGHTED_BY_SURPRISE, Notes
 from wmk.detector.readings.readings import Readings
+from wmk.detector.scorer.dispatch import Scorer
 from wmk.detector.settings import Settings
 from wmk.detector.trials.model.predictability import expected_z
 from wmk.detector.trials.model.reader import Expectations, ModelReader
@@ -17,7 +18,7 @@ from wmk.detector.trials.model.replay import replay_trial
 from wmk.detector.trials.model.runners_up import runners_up_trial, takes_runners_up
 from wmk.detector.trials.model.surprise import surprise_levels
 from wmk.detector.trials.outcomes import Trial
-from wmk.detector.trials.search import searched_readings, window_trial
+from wmk.detector.trials.search import weighted_window_trial
 from wmk.detector.trials.sums import SURPRISE_LEVELS, sum_trials, weighted_trial
 
 
@@ -42,9 +43,8 @@ def model_trials(
             if trial.method == "surprise":
                 for owner in readings.owners[trial.readings].tolist():
                     notes.add(owner, WEIGHTED_BY_SURPRISE)
-        locate = hypothesis.seeks_passages and settings.locate
-        searched = searched_readings(trials, readings.batch, locate)
-        trials.append(window_trial(hypothesis, readings.batch, searched, settings.device, levels))
+        if hypothesis.seeks_passages:
+            trials.append(weighted_window_trial(hypothesis, readings.batch, settings, levels))
         found.append(trials)
     return found
 
@@ -74,7 +74,8 @@ def _whole_trials(
     levels: Array,
     settings: Settings,
 ) -> list[Trial]:
-    (plain,) = sum_trials([hypothesis], batch, settings.device, settings.alpha)
+    totals = Scorer(settings).totals([hypothesis], batch)
+    (plain,) = sum_trials([hypothesis], totals, batch, settings.alpha)
     assert plain.scores is not None
     z = expected_z(hypothesis, batch, expected.entropies[places])
     scores = replace(plain.scores, expected_z=z)
@@ -92,8 +93,6 @@ def _whole_trials(
         runners_up = expected.runners_up[places], expected.runner_up_probs[places]
         trials.append(runners_up_trial(hypothesis, batch, weighted, levels[places], *runners_up))
     elif len(weighted):
-        trial = weighted_trial(
-            hypothesis, batch, weighted, levels[places], SURPRISE_LEVELS, settings.device
-        )
+        trial = weighted_trial(hypothesis, batch, weighted, levels[places], SURPRISE_LEVELS)
         trials.append(replace(trial, method="surprise"))
     return trials

@@ -58,7 +58,7 @@ def runners_up_trial(
     rows = readings[counts[readings].any(1)]
     if not len(rows):
         return Trial("surprise", rows, np.empty(0))
-    scores = statistic.token_scores(scheme.batch_values(terms, "cpu"))
+    scores = statistic.token_scores(scheme.batch_values(terms))
     totals = segment_sums(scores * by_token.astype(np.float64), edges)[rows]
     sums = Sums(terms, by_token, edges[rows], edges[rows + 1], totals, counts[rows], _LEVELS)
     return Trial("surprise", rows, scheme.log_tails(statistic, sums))

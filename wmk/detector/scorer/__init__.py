@@ -1,0 +1,1 @@
+"""The one scorer: from a batch and its keys to sums, counts and best windows, on any device."""
