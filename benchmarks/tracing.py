@@ -3,6 +3,8 @@
 import argparse
 import json
 import math
+import random
+import re
 import resource
 import subprocess
 import tempfile
@@ -60,6 +62,24 @@ def trace(arguments):
     seconds = in_turn(works, arguments.repeats)
     for name, own in seconds.items():
         yield f"{name}: {own:.1f} CPU-seconds, {own / seconds['detect']:.2f} of detect's"
+
+
+def sources(arguments):
+    """Of 100 texts, each made of a sentence from eight different replies."""
+    rng, rows = random.Random(0), read_rows(arguments.marked)
+    sentences = [
+        [s for s in re.split(r"(?<=[.!?])\s+|\n+", row["text"]) if len(s.split()) >= 14]
+        for row in rows
+    ]
+    usable = [line for line, own in enumerate(sentences, 1) if own]
+    spliced = [{n: rng.choice(sentences[n - 1]) for n in rng.sample(usable, 8)} for _ in range(100)]
+    suspects = Path(SCRATCH.name) / "spliced.jsonl"
+    suspects.write_text("".join(json.dumps({"text": " ".join(s.values())}) + "\n" for s in spliced))
+    words = [WMK, "trace", suspects, "--in", arguments.marked, "--format", "jsonl"]
+    records = subprocess.run(words, capture_output=True, check=True).stdout.splitlines()
+    named = [{source["line"] for source in json.loads(record)["sources"]} for record in records]
+    right = sum(len(lines & own.keys()) for lines, own in zip(named, spliced, strict=True))
+    yield f"{right} of 800 sentences get their record; {sum(map(len, named)) - right} name another"
 
 
 def search(arguments):
@@ -124,4 +144,6 @@ if __name__ == "__main__":
     parser.add_argument("--score")
     parser.add_argument("--megabytes", type=float, default=100)
     parser.add_argument("--repeats", type=int, default=5)
-    run_sections({work.__name__: work for work in (trace, search, lengths, ranking)}, parser)
+    run_sections(
+        {work.__name__: work for work in (trace, sources, search, lengths, ranking)}, parser
+    )

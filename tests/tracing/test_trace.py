@@ -5,40 +5,8 @@ from pathlib import Path
 import lxml.html
 import pytest
 
-from tests.support import MARKED, UNMARKED, write_lines
-
-TEXTS = [row["text"] for row in (*MARKED, *UNMARKED)]
-REPLY = (
-    "The harbour light was built in 1871, after two colliers ran aground in one winter. Its keeper "
-    "lived in the tower with his family, and rowed to town for supplies each week. The lamp is "
-    "visible from twelve miles out on a clear night. The council took it over when the last keeper "
-    "retired, and it now runs on a timer. Visitors can climb the stairs on summer weekends, though "
-    "the gallery stays closed in high winds. Tickets cost $4 and children go free."
-)
-
-
-def call(text, prompt="Tell me about it.", **fields):
-    request = {"messages": [{"role": "user", "content": prompt}]}
-    response = {"choices": [{"message": {"role": "assistant", "content": text}}]}
-    return {"request": request, "response": response, **fields}
-
-
-@pytest.fixture
-def trace(run):
-    def traced(suspect, *more, flags=()):
-        Path("suspect.txt").write_text(suspect)
-        rows = [{"id": n, "text": text} for n, text in enumerate(TEXTS)]
-        write_lines(Path("log.jsonl"), [*rows, *(more or [{"id": "it", "text": REPLY}])])
-        ran = run("trace", "suspect.txt", "--in", "log.jsonl", "--format", "jsonl", *flags)
-        assert ran.status == 0
-        (record,) = ran.records
-        return record
-
-    return traced
-
-
-def changes(match):
-    return [(change["kind"], change["logged"], change["suspect"]) for change in match["changes"]]
+from tests.support import write_lines
+from tests.tracing.logs import REPLY, TEXTS, call, changes
 
 
 def test_a_copy_is_first_and_the_rest_are_leads(trace):
@@ -61,7 +29,17 @@ def test_a_copy_is_first_and_the_rest_are_leads(trace):
         ("The harbour", "A harbour", ("replaced", "The", "A")),
         ("harbour light", "harbour", ("deleted", "light", "")),
         ("go free", "go home", ("replaced", "free", "home")),
-        ("The council", "The mayor lied. The council", ("inserted", "", "The mayor lied")),
+        ("The council", "The mayor lied. The council", ("inserted", "", "The mayor lied.")),
+        ("$4", "$-4", ("replaced", "4", "-4")),
+        ("$4", "$4.5", ("replaced", "4", "4.5")),
+        ("winter. Its", "winter? Its", ("replaced", ".", "?")),
+        ("family, and", "family and", ("deleted", ",", "")),
+        ("in 1871", "in > 1871", ("inserted", "", ">")),
+        ("the gallery", "the Gallery", ("replaced", "gallery", "Gallery")),
+        ("go free.", "go free, if local.", ("inserted", "", ", if local")),
+        ("go free.", "go free", ("deleted", ".", "")),
+        (REPLY[:83], "", ("deleted", REPLY[:82], "")),
+        (REPLY[-38:], "", ("deleted", REPLY[-37:], "")),
     ],
 )
 def test_one_change_is_the_only_one_listed(trace, old, new, expected):
@@ -79,10 +57,11 @@ def test_one_change_is_the_only_one_listed(trace, old, new, expected):
         (REPLY[83:343], "leaves out"),
         (REPLY[90:338], "inside a word"),
         (f"{TEXTS[0][::-1]}\n\n{REPLY}\n\nAnd that is that.", "does not account for"),
-        (REPLY.upper().replace(" ", "\r\n> "), "The words are the same"),
-        (REPLY.replace("o", "\u043e").replace("ar", "a\u200br"), "The words are the same"),
+        (REPLY.replace(" ", "\r\n> "), "not listed: markup."),
+        ("## " + REPLY.replace("The lamp", "**The lamp**"), "markup."),
+        (REPLY.replace("o", "\u043e").replace("ar", "a\u200br"), "not listed: hidden or look"),
     ],
-    ids=["part", "cut", "among other text", "reformatted", "disguised"],
+    ids=["part", "cut", "among other text", "quoted", "styled", "disguised"],
 )
 def test_a_copy_says_how_it_differs(trace, suspect, note):
     first = trace(suspect)["matches"][0]
@@ -145,9 +124,9 @@ def test_the_comparison_is_shown_and_stays_text(run):
     Path("reply.txt").write_text(REPLY)
     shown = run("trace", "suspect.txt", "--in", ".").out  # where it must not find itself
     assert shown.startswith("Edited copy found: suspect.txt\n  edited")
-    assert "is <[i>not\\x1b[2J] visible" in shown
+    assert "is [<i>not\\x1b[2J] visible" in shown
     page = lxml.html.fromstring(run("trace", "suspect.txt", "--in", ".", "--format", "html").out)
-    assert (page.xpath("//td/ins/text()"), list(page.iter("i"))) == (["i>not\\x1b[2J"], [])
+    assert ({*page.xpath("//td/ins/text()")}, list(page.iter("i"))) == ({"<i>not\\x1b[2J"}, [])
 
 
 def test_what_cannot_be_read_is_an_error_and_is_noted(run):
@@ -169,3 +148,15 @@ def test_text_that_a_pages_layout_leaves_out_is_traced_too(run):
     Path("reply.txt").write_text(REPLY)
     records = run("trace", "suspect.html", "--in", "reply.txt", "--format", "jsonl").records
     assert "copy" in [record["matches"][0]["kind"] for record in records]
+
+
+def test_a_copy_in_a_field_beside_the_text_is_found_and_placed(trace):
+    first = trace(REPLY, {"id": "it", "text": "Done.", "draft": {"body": REPLY}})["matches"][0]
+    assert (first["id"], first["kind"], first["part"]) == ("it", "copy", "other")
+    assert "draft.body" in " ".join(first["notes"])
+
+
+def test_a_reply_ranks_ahead_of_its_repeats(trace):
+    record = trace(REPLY, *[{"text": "Done.", "quoted": REPLY}] * 5, {"id": "it", "text": REPLY})
+    (source,) = record["sources"]
+    assert (record["matches"][0]["id"], source["id"], source["equal_matches"]) == ("it", "it", 1)

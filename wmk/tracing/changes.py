@@ -1,19 +1,52 @@
-"""What was put in, taken out or replaced between a logged text and a suspect."""
+"""The whole difference between a stretch of a logged text and of a suspect, sign by sign."""
 
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
+from functools import lru_cache
 from itertools import pairwise
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 import msgspec
+import regex
 
-from wmk.tracing.features import RUN_WORDS
-from wmk.tracing.words import Words
+from wmk.core.secrets import concealed
+from wmk.text.restoring.copies import as_it_reads
+from wmk.tracing.alignment import Side, Stretch, common_start, same_words
+from wmk.tracing.words import UNSPACED_SCRIPTS
 
-_NEAR = 2 * RUN_WORDS  # so few words hold no run that a change has spared
-_MOST_WORD_PAIRS = 1_000_000  # to compare one by one
-_SENTENCE_ENDS = frozenset(".!?:\n\u3002")
+_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED_SCRIPTS}]]"
+_DASH = r"[\-\u2010-\u2015\u2212]"
+_TOKEN = regex.compile(
+    rf"""(?:(?<![\w%)]|{_DASH})[+\-\u2013\u2212\xb1])?  # a number, with its sign
+      (?:(?<![\w.])\.)?\d++(?:[.,]\d++)*+(?:[^\S\n]?%|(?!{_LETTER}))
+    | {_LETTER}++(?:['\u2019]{_LETTER}++)*+ | {_DASH}++ | \*++ | \.\.\. | \S""",
+    regex.VERBOSE | regex.V1,
+)
+# Markdown's marks and a mail's, as the group m. Inside code they are signs like any other.
+_MARKUP = regex.compile(
+    r"""^[ ]*+(?P<m>```\w*)(?s:.*?)(?:(?P<m>```)|\Z) | (?P<m>`)[^`\n]++(?P<m>`)
+    | ^(?P<m>[-=*_|:][-=*_|: ]{2,}+)\r?$  # a rule
+    | ^(?P<m>[ \t]*+(?:>++(?!\S)[ \t]*+)*+(?:(?:[-*\u2022]|\#{1,6})[ \t])?)(?<=\S\s*)
+    | (?P<m>\|)(?<=^[ ]*\|.*|^[ ]*\|)  # a table's
+    | (?P<m>(?<![\w*])\*{2,}+(?=\S)|(?<=\S)\*{2,}+(?![A-Za-z0-9])|(?<=[^\0-\x7f])\*{2,})
+    | (?<![\w*])(?P<m>[*_]{1,2})(?=\S)[^*_\n]++(?<=\S)(?P<m>[*_]{1,2})(?!\w)""",
+    regex.VERBOSE | regex.MULTILINE,
+)
+_PLAIN = str.maketrans(
+    dict.fromkeys("\u201c\u201d\u201e\u00ab\u00bb", '"')
+    | dict.fromkeys("\u2018\u2019\u201a", "'")
+    | dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2015\u2212", "-")
+    | {"\u2026": "...", " ": "", "\xa0": "", "\u202f": ""}
+)
+_WORD, _SPACE = regex.compile(r"[\p{L}\p{N}]"), regex.compile(r"\s+")
+_NOT_LISTED = _SPACING, _MARKS, _STYLE, _DISGUISES = (
+    "spacing",
+    "markup",
+    "the style of quotes, dashes or dots",
+    "hidden or look-alike characters",
+)
 
 
 class Change(msgspec.Struct, frozen=True):
@@ -34,145 +67,154 @@ class Comparison:
     changes: list[Change]
     span: tuple[int, int]  # the characters of the suspect that were compared
     logged_span: tuple[int, int]
-    words_outside: int  # of the suspect, around that
-    logged_words_outside: int
+    not_listed: list[str]  # which of `_NOT_LISTED` differ too
     cuts_a_word: bool  # the suspect starts or ends inside a word of the record
 
 
-class _Stretch(NamedTuple):
-    """Words `a0:a1` of the logged text, beside words `b0:b1` of the suspect."""
+class _Token(NamedTuple):
+    """A word, a number or a sign."""
 
-    a0: int
-    a1: int
-    b0: int
-    b1: int
-
-
-class _Side:
-    def __init__(self, text: str) -> None:
-        words = Words.of([text])
-        self.text, self._spans = text, words.spans
-        self.words: list[int] = words.hashes.tolist()
-        self.runs: list[int] = words.runs().tolist()
-        self.run_set = frozenset(self.runs)
-
-    def span(self, first: int, last: int) -> tuple[int, int]:
-        """In characters. An empty one is where the next word starts, or else the last one ends."""
-        start = self._spans[first, 0] if first < len(self.words) else self._spans[-1, 1]
-        return int(start), int(self._spans[last - 1, 1] if last > first else start)
-
-    def spelling(self, word: int) -> str:
-        return self.text[slice(*self.span(word, word + 1))]
-
-    def starts_sentence(self, word: int) -> bool:
-        if not 0 < word < len(self.words):
-            return True
-        between = self.text[self._spans[word - 1, 1] : self._spans[word, 0]]
-        return not _SENTENCE_ENDS.isdisjoint(between)
-
-    def is_also_in(self, other: "_Side", first: int, last: int) -> bool:
-        runs = self.runs[first : max(last - RUN_WORDS + 1, first)]
-        return 2 * sum(run in other.run_set for run in runs) > len(runs)
+    start: int
+    end: int
+    key: str  # what is compared
+    spelling: str  # with disguises undone
+    saved: str  # as it stands, with what is between it and the token before
+    is_markup: bool
 
 
-def compare(logged: str, suspect: str) -> Comparison:
-    """Both have words. Where one text lies within the other, what surrounds it is no change."""
-    a, b = _Side(logged), _Side(suspect)
-    same = _same_stretches(a, b)
-    gaps = [_Stretch(x.a1, y.a0, x.b1, y.b0) for x, y in pairwise(same)]
-    gaps = [
-        _slid(gap, before.a1 - before.a0, a, b) for gap, before in zip(gaps, same, strict=False)
-    ]
-    a0, b0 = (same[0].a0, same[0].b0) if same else (0, 0)
-    a1, b1 = (same[-1].a1, same[-1].b1) if same else (0, 0)
+def compare(a: Side, b: Side, same: Sequence[Stretch], whole: Stretch) -> Comparison:
+    """Of the words in `whole` and the signs around them. `same` has its anchors."""
+    before, after = _edge(a, b, whole.a0, whole.b0, -1), _edge(a, b, whole.a1, whole.b1, 1)
+    xs = _tokens_in(a.text, a.starts[whole.a0] - before[0], a.ends[whole.a1 - 1] + after[0])
+    ys = _tokens_in(b.text, b.starts[whole.b0] - before[1], b.ends[whole.b1 - 1] + after[1])
+    pairs = [(-1, -1)]
+    for a0, a1, b0, b1 in same_words(a, b, same, whole):
+        for i, j in zip(_holding(xs, a.starts[a0:a1]), _holding(ys, b.starts[b0:b1]), strict=True):
+            if i > pairs[-1][0] and j > pairs[-1][1] and xs[i].key == ys[j].key:
+                pairs.append((i, j))
+
+    changes, not_listed = [], set[str]()
+    for (i0, j0), (i1, j1) in pairwise([*pairs, (len(xs), len(ys))]):
+        gap, differing = Stretch(i0 + 1, i1, j0 + 1, j1), []
+        if gap.a0 < gap.a1 or gap.b0 < gap.b1:
+            rest, passed = _trimmed(xs, ys, gap, past_markup=True)
+            differing = xs[rest.a0 : rest.a1] + ys[rest.b0 : rest.b1]
+            if differing and not any(_WORD.search(token.key) for token in differing):
+                rest, passed = _trimmed(xs, ys, gap, past_markup=False)  # a > may be no quote mark
+            if differing:
+                changes.append(_change(a, b, _range(xs, *rest[:2]), _range(ys, *rest[2:])))
+            not_listed |= passed
+        if i1 < len(xs):
+            not_listed |= _differences(
+                xs[i1], ys[j1], is_spaced_alike=bool(differing) or not (i1 and j1)
+            )
+
     # Text that is selected with a mouse, or cut to a length, need not keep to whole words.
-    opens_cut = (
-        b0 == 1 and a0 > 1 and a.spelling(a0 - 1).endswith(b.text[: b.span(0, 1)[1]].lstrip())
+    a0, a1, b0, b1, listed = xs[0].start, xs[-1].end, ys[0].start, ys[-1].end, len(changes)
+    if changes and whole.a0 and not whole.b0 and _is_part(cut := changes[0], cut.start == b0, -1):
+        a0 = changes.pop(0).logged_end - len(cut.suspect)
+    is_cut_short = whole.a1 < len(a.words) and whole.b1 == len(b.words)
+    if changes and is_cut_short and _is_part(cut := changes[-1], cut.end == b1, 1):
+        a1 = changes.pop().logged_start + len(cut.suspect)
+    in_order = [name for name in _NOT_LISTED if name in not_listed]
+    return Comparison(changes, (b0, b1), (a0, a1), in_order, len(changes) < listed)
+
+
+def _is_part(change: Change, is_at_edge: bool, step: int) -> bool:
+    is_a_word = change.suspect.isalpha() and change.logged.isalpha()
+    return is_at_edge and is_a_word and change.logged[::step].startswith(change.suspect[::step])
+
+
+def _edge(a: Side, b: Side, i: int, j: int, step: int) -> list[int]:
+    """How many characters to compare beyond the outermost words, in each text.
+
+    Up to a text's end, they all are. A text that goes on adds the signs that touch those that
+    agree, if the other has any to set against them.
+    """
+    beyond = a.between(i)[::step], b.between(j)[::step]
+    ends = i in (0, len(a.words)), j in (0, len(b.words))
+    agreed = len(beyond[0][: common_start(*beyond)].rstrip()) if any(ends) else 0
+    apart = r"\s" if step > 0 else r"[\s\p{Terminal_Punctuation}]"
+    more = [
+        len(own[agreed:].rstrip() if is_end else regex.split(apart, own[agreed:])[0])
+        for own, is_end in zip(beyond, ends, strict=True)
+    ]
+    return [agreed + own * (is_end or all(more)) for own, is_end in zip(more, ends, strict=True)]
+
+
+@lru_cache(maxsize=16)
+def _tokens(text: str) -> list[_Token]:
+    plain = as_it_reads(text)
+    origin, is_markup = plain.origin.tolist(), bytearray(len(plain.text))
+    for found in _MARKUP.finditer(plain.text):
+        for start, end in found.spans("m"):
+            is_markup[start:end] = b"\1" * (end - start)
+    tokens, done = [], 0
+    for found in _TOKEN.finditer(plain.text):
+        start, end = origin[found.start()], origin[found.end()]
+        key = "-" if not (key := found[0].translate(_PLAIN)).strip("-") else key
+        tokens.append(
+            _Token(start, end, key, found[0], text[done:end], is_markup[found.start()] > 0)
+        )
+        done = end
+    return tokens
+
+
+def _tokens_in(text: str, start: int, end: int) -> list[_Token]:
+    tokens = _tokens(text)
+    first = bisect_right(tokens, start, key=attrgetter("end"))
+    return tokens[first : bisect_left(tokens, end, key=attrgetter("start"))]
+
+
+def _holding(tokens: list[_Token], characters: list[int]) -> list[int]:
+    return [bisect_right(tokens, at, key=attrgetter("start")) - 1 for at in characters]
+
+
+def _trimmed(
+    xs: list[_Token], ys: list[_Token], gap: Stretch, *, past_markup: bool
+) -> tuple[Stretch, set[str]]:
+    """The tokens of a gap but for those that agree at its ends, and how those differ."""
+    x, y, passed = range(gap.a0, gap.a1), range(gap.b0, gap.b1), set[str]()
+    for end, rest in ((0, slice(1, None)), (-1, slice(-1))):
+        while x or y:
+            if x and y and xs[x[end]].key == ys[y[end]].key:
+                passed |= _differences(
+                    xs[x[end]], ys[y[end]], is_spaced_alike=not (x[end] and y[end])
+                )
+                x, y = x[rest], y[rest]
+            elif past_markup and x and xs[x[end]].is_markup:
+                x, passed = x[rest], passed | {_MARKS}
+            elif past_markup and y and ys[y[end]].is_markup:
+                y, passed = y[rest], passed | {_MARKS}
+            else:
+                break
+    return Stretch(x.start, x.stop, y.start, y.stop), passed
+
+
+def _differences(x: _Token, y: _Token, *, is_spaced_alike: bool) -> set[str]:
+    """Between two that count as the same."""
+    if x.saved == y.saved:
+        return set()
+    found = (
+        set()
+        if is_spaced_alike or _SPACE.findall(x.saved) == _SPACE.findall(y.saved)
+        else {_SPACING}
     )
-    ends_cut = b1 == len(b.words) - 1 and a1 < len(a.words) - 1
-    ends_cut = ends_cut and a.spelling(a1).startswith(b.text[b.span(b1, b1)[0] :].rstrip())
-    a0, b0, a1, b1 = a0 - opens_cut, b0 - opens_cut, a1 + ends_cut, b1 + ends_cut
-    if a0 or a1 < len(a.words):  # or else the suspect holds all of the record
-        if b0:
-            head = _Stretch(a0 - _replaced(a0, b0), a0, 0, b0)
-            gaps, a0, b0 = [head, *gaps], head.a0, 0
-        if rest := len(b.words) - b1:
-            tail = _Stretch(a1, a1 + _replaced(len(a.words) - a1, rest), b1, len(b.words))
-            gaps, a1, b1 = [*gaps, tail], tail.a1, tail.b1
-    return Comparison(
-        [_change(gap, a, b) for gap in gaps if gap.a1 > gap.a0 or gap.b1 > gap.b0],
-        b.span(b0, b1),
-        a.span(a0, a1),
-        len(b.words) - (b1 - b0),
-        len(a.words) - (a1 - a0),
-        opens_cut or ends_cut,
-    )
+    if _SPACE.sub("", x.spelling) != _SPACE.sub("", y.spelling):
+        return found | {_STYLE}
+    return found | ({_DISGUISES} if _SPACE.sub("", x.saved) != _SPACE.sub("", y.saved) else set())
 
 
-def _replaced(logged: int, new: int) -> int:
-    """How many words at a record's edge the new ones replace. Far more were just not quoted."""
-    return logged if logged <= 2 * new + _NEAR else 0
+def _range(tokens: list[_Token], first: int, last: int) -> tuple[int, int]:
+    """In characters. An empty one is where the next token starts, or else the last one ends."""
+    start = tokens[first].start if first < len(tokens) else tokens[-1].end
+    return start, tokens[last - 1].end if last > first else start
 
 
-def _same_stretches(a: _Side, b: _Side) -> list[_Stretch]:
-    """In order. Shared runs are the anchors, since single words recur too often to align by."""
-    anchors: list[_Stretch] = []
-    a1 = b1 = 0
-    for i, j, size in _blocks(a.runs, b.runs):
-        size, taken = size + RUN_WORDS - 1, max(a1 - i, b1 - j, 0)
-        a1, b1 = i + size, j + size
-        anchors.append(_Stretch(i + taken, a1, j + taken, b1))
-    if not anchors:
-        return []
-    first, last = anchors[0], anchors[-1]
-    head = _Stretch(max(first.a0 - _NEAR, 0), first.a0, max(first.b0 - _NEAR, 0), first.b0)
-    tail = _Stretch(last.a1, last.a1 + _NEAR, last.b1, last.b1 + _NEAR)
-    same = _same_at_edge(head, min(first.a0, first.b0), a, b)
-    for anchor, after in pairwise(anchors):
-        same += [anchor, *_same_words(_Stretch(anchor.a1, after.a0, anchor.b1, after.b0), a, b)]
-    left = min(len(a.words) - last.a1, len(b.words) - last.b1)
-    return [*same, last, *_same_at_edge(tail, left, a, b)]
-
-
-def _same_at_edge(beyond: _Stretch, left: int, a: _Side, b: _Side) -> list[_Stretch]:
-    """Where one text ends `left` words past its last anchor, and half of those are the other's."""
-    same = list(_same_words(beyond, a, b))
-    return same if 2 * sum(words.a1 - words.a0 for words in same) >= left else []
-
-
-def _same_words(gap: _Stretch, a: _Side, b: _Side) -> Iterator[_Stretch]:
-    """Between two long stretches that differ, a word or two in common are chance."""
-    logged, suspect = a.words[gap.a0 : gap.a1], b.words[gap.b0 : gap.b1]
-    if len(logged) * len(suspect) <= _MOST_WORD_PAIRS:
-        fewest = 1 if min(len(logged), len(suspect)) <= RUN_WORDS else 3
-        for i, j, size in _blocks(logged, suspect):
-            if size >= fewest:
-                yield _Stretch(gap.a0 + i, gap.a0 + i + size, gap.b0 + j, gap.b0 + j + size)
-
-
-def _blocks(a: Sequence[int], b: Sequence[int]) -> Sequence[tuple[int, int, int]]:
-    is_large = len(a) * len(b) > _MOST_WORD_PAIRS  # then a loop's runs would take too long
-    return SequenceMatcher(None, a, b, autojunk=is_large).get_matching_blocks()[:-1]
-
-
-def _slid(gap: _Stretch, room: int, a: _Side, b: _Side) -> _Stretch:
-    """A new sentence that opens as the next does could start later. Take it from its own start."""
-    if gap.a0 < gap.a1 and gap.b0 < gap.b1:
-        return gap
-    side, first, last = (a, gap.a0, gap.a1) if gap.a0 < gap.a1 else (b, gap.b0, gap.b1)
-    for back in range(min(room, _NEAR)):
-        if side.starts_sentence(first - back):
-            return _Stretch(*(word - back for word in gap))
-        if side.words[first - back - 1] != side.words[last - back - 1]:
-            break
-    return gap
-
-
-def _change(gap: _Stretch, a: _Side, b: _Side) -> Change:
-    (start, end), (logged_start, logged_end) = b.span(gap.b0, gap.b1), a.span(gap.a0, gap.a1)
-    logged, suspect = a.text[logged_start:logged_end], b.text[start:end]
-    moved = b.is_also_in(a, gap.b0, gap.b1) if suspect else a.is_also_in(b, gap.a0, gap.a1)
+def _change(a: Side, b: Side, logged_span: tuple[int, int], span: tuple[int, int]) -> Change:
+    logged, suspect = a.text[slice(*logged_span)], b.text[slice(*span)]
+    moved = b.is_also_in(a, *span) if suspect else a.is_also_in(b, *logged_span)
     kind: Literal["inserted", "deleted", "replaced"] = "replaced"
     if not (logged and suspect):
         kind = "inserted" if suspect else "deleted"
-    return Change(kind, logged, suspect, start, end, logged_start, logged_end, moved)
+    return Change(kind, concealed(logged), concealed(suspect), *span, *logged_span, moved)

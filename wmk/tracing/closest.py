@@ -6,20 +6,19 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
 
 from wmk.core.arrays import Ints
 from wmk.inputs.document import Document
+from wmk.tracing.sources import REPEATS, Holders, without_bulk
 from wmk.tracing.suspects import Overlap, Suspects
 from wmk.tracing.words import Words
 
-# A chat's later requests repeat its replies, so those rank just behind the reply itself.
-_BEHIND_THE_REPLY = 1 - 1e-9
+_BEHIND_THE_REPLY = 1 - 1e-9  # where one of its `REPEATS` ranks
 
 
 class Candidate(NamedTuple):
     document: Document
-    similarity: float
+    similarity: float  # as `Suspects.similarities` gives it
     is_copied: bool
     shared_words: int
     words_in_prompt: int  # of the suspect's
@@ -46,16 +45,18 @@ class Closest:
         self.first_prompt = self.first_prompt or later.first_prompt
 
 
-def closest_in(documents: Sequence[Document], suspects: Suspects, most: int) -> list[Closest]:
-    """For each suspect, among one batch of the log."""
+def closest_in(
+    documents: Sequence[Document], suspects: Suspects, most: int
+) -> tuple[list[Closest], Holders]:
+    """For each suspect and for each of their words, among one batch of the log."""
     words = Words.of(["" if d.part == "prompt" else d.text or "" for d in documents])
     overlap = suspects.overlap(words)
     similarities = suspects.similarities(words, overlap)
-    is_history = np.array([document.part == "history" for document in documents])
-    similarities[is_history] *= _BEHIND_THE_REPLY
+    is_repeat = np.array([document.part in REPEATS for document in documents])
+    similarities[is_repeat] *= _BEHIND_THE_REPLY
     in_prompts, prompt_of = _prompt_overlap(documents, suspects)
-    is_in_prompt = in_prompts.is_copied[prompt_of] & ~is_history[:, None]
-    copies, prompts = overlap.is_copied[~is_history].sum(0), is_in_prompt.sum(0)
+    is_in_prompt = in_prompts.is_copied[prompt_of] & ~is_repeat[:, None]
+    copies = overlap.is_copied[~is_repeat].sum(0)
 
     found = []
     for suspect, own in enumerate(np.ascontiguousarray(similarities.T)):
@@ -63,7 +64,7 @@ def closest_in(documents: Sequence[Document], suspects: Suspects, most: int) -> 
         rows = np.flatnonzero((own >= floor) & (own > 0))
         candidates = [
             Candidate(
-                _without_bulk(documents[row]),
+                without_bulk(documents[row]),
                 float(own[row]),
                 bool(overlap.is_copied[row, suspect]),
                 int(overlap.words[row, suspect]),
@@ -72,13 +73,12 @@ def closest_in(documents: Sequence[Document], suspects: Suspects, most: int) -> 
             )
             for row in rows[np.argsort(-own[rows], kind="stable")[:most]].tolist()
         ]
-        closest = Closest(
-            candidates, Counter(own[rows].tolist()), int(copies[suspect]), int(prompts[suspect])
-        )
-        if closest.prompts:
-            closest.first_prompt = _without_bulk(documents[is_in_prompt[:, suspect].argmax()])
+        closest = Closest(candidates, Counter(own[rows].tolist()), int(copies[suspect]))
+        if supplied := [documents[at] for at in is_in_prompt[:, suspect].nonzero()[0].tolist()]:
+            closest.prompts = len({(d.source, d.line, d.row) for d in supplied})
+            closest.first_prompt = without_bulk(supplied[0])
         found.append(closest)
-    return found
+    return found, Holders.of(documents, overlap, in_prompts, suspects)
 
 
 def _prompt_overlap(documents: Sequence[Document], suspects: Suspects) -> tuple[Overlap, Ints]:
@@ -94,7 +94,3 @@ def _supplied(document: Document) -> str:
     if prompt is None or isinstance(prompt, str):
         return prompt or ""
     return "\n".join(turn["content"] for turn in prompt if turn.get("role") != "assistant")
-
-
-def _without_bulk(document: Document) -> Document:
-    return replace(document, token_ids=None, prompt=None, logprobs=None, renderings=())

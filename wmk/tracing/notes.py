@@ -1,5 +1,7 @@
 """What a trace says besides its numbers."""
 
+from collections.abc import Sequence
+
 from wmk.core.notes import Note
 
 ONLY_A_LEAD = Note(
@@ -12,9 +14,13 @@ NO_COPY = Note(
     "Finding no copy does not show that the model did not write it. It may have been paraphrased "
     "or translated, or be missing from these logs.",
 )
-SAME_WORDS_ONLY = Note(
-    "same_words_only",
-    "The words are the same, but the punctuation, markup, case or form of some letters is not.",
+SHARED = Note(
+    "shared",
+    "A shared passage is not an edit. The suspect may have it from a record, or the other way "
+    "round, or both may quote a third text.",
+)
+IN_A_PROMPT = Note(
+    "in_a_prompt", "These words are also in a prompt, where whoever sent the request supplied them."
 )
 CUTS_A_WORD = Note("cuts_a_word", "The suspect starts or ends inside a word of the record.")
 OF_PART = {
@@ -41,8 +47,8 @@ def equal_matches(records: int) -> Note:
 def many_copies(records: int) -> Note:
     return Note(
         "many_copies",
-        f"{records:,} records share long stretches with it, so it may be pieced together from "
-        "them. If they are answers from one template, even the closest need not be its source.",
+        f"{records:,} records share long stretches with it. If they are answers from one template, "
+        "even the closest need not be its source.",
     )
 
 
@@ -86,12 +92,23 @@ def excerpt(words: int) -> Note:
     )
 
 
-def may_quote(words: int) -> Note:
+def shared_passage(words: int) -> Note:
     return Note(
-        "may_quote",
-        f"The two have {words:,} words in the same runs, so the suspect may quote a part of this "
-        "record. Trace that part alone to compare it word for word.",
+        "shared_passage",
+        f"The two share {words:,} words, which both may quote. They differ in the rest.",
     )
+
+
+def put_together(records: int) -> Note:
+    return Note(
+        "put_together",
+        f"Its stretches stand in {records:,} different records, as when a text is put together "
+        "from several replies. The logs do not show that a model wrote them in this order.",
+    )
+
+
+def not_listed(differences: Sequence[str]) -> Note:
+    return Note("not_listed", f"These also differ, and are not listed: {'; '.join(differences)}.")
 
 
 def few_words(words: int) -> Note:

@@ -1,18 +1,23 @@
 """What a trace says of one suspect. docs/tracing.md describes each field."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal
 
 import msgspec
 
 from wmk.core.notes import Note
-from wmk.core.secrets import concealed
 from wmk.inputs.document import Document, Part
 from wmk.tracing import notes
+from wmk.tracing.alignment import MOSTLY, Side, Stretch, anchors, extent, is_one_passage
 from wmk.tracing.changes import Change, Comparison, compare
 from wmk.tracing.closest import Candidate, Closest
-from wmk.tracing.suspects import LONG_STRETCH
+from wmk.tracing.sources import Held
+from wmk.tracing.suspects import FEWEST_OF_A_SUSPECT, LONG_STRETCH, enough
+
+Finding = Literal["copy", "edited", "put_together", "shared", "none"]
+_LONG_PHRASE = 11  # words' worth; independent texts often share shorter ones
 
 
 class Place(msgspec.Struct, frozen=True, kw_only=True):
@@ -37,9 +42,30 @@ class Match(Place, frozen=True, kw_only=True):
     notes: tuple[str, ...] = ()
 
 
+class Common(msgspec.Struct, frozen=True):
+    """A stretch of the suspect that so many records have that none is named."""
+
+    start: int
+    end: int
+    records: int
+
+
+class Source(Place, frozen=True, kw_only=True):
+    start: int
+    end: int
+    equal_matches: int
+    logged_span: tuple[int, int]
+    changes: tuple[Change, ...]
+    notes: tuple[str, ...]
+
+
 class Record(Place, frozen=True, kw_only=True):
     schema: int = 1
+    finding: Finding | None = None
     matches: tuple[Match, ...] = ()
+    sources: tuple[Source, ...] = ()
+    common: tuple[Common, ...] = ()
+    covered: float = 0  # the share of the suspect's words that are in `sources`
     in_prompt_of: Place | None = None
     notes: tuple[str, ...] = ()
     error: str | None = None
@@ -51,99 +77,172 @@ class Traced:
 
     record: Record
     text: str = ""
-    logged: tuple[str, ...] = ()  # one for each match
+    notes: tuple[Note, ...] = ()
+    of_matches: tuple[str, ...] = ()
+    of_sources: tuple[str, ...] = ()
 
 
-def place_of(document: Document) -> Place:
-    return Place(**_place(document))
+def place_of(found: Document | Place) -> Place:
+    return Place(**_place(found))
 
 
-def _place(document: Document) -> dict[str, Any]:
-    return {name: getattr(document, name) for name in Place.__struct_fields__}
+def _place(found: Document | Place) -> dict[str, Any]:
+    return {name: getattr(found, name) for name in Place.__struct_fields__}
 
 
-def traced(suspect: Document, closest: Closest, unreadable: int) -> Traced:
+def records_among(places: Iterable[Place]) -> int:
+    """The parts of one call, such as its reasoning and its answer, are one record."""
+    return len({(place.source, place.line, place.row, place.index) for place in places})
+
+
+def traced(suspect: Document, closest: Closest, held: Iterable[Held], unreadable: int) -> Traced:
     """`unreadable` counts the logs' errors."""
     if suspect.error:
         return Traced(Record(**_place(suspect), error=str(suspect.error)))
-    text = suspect.text or ""
-    matches = tuple(_match(text, c, closest.equals[c.similarity]) for c in closest.candidates)
+    side = cache(Side)
+    own = side(suspect.text or "")
+    matches = [_match(own, c, side, closest.equals[c.similarity]) for c in closest.candidates]
+    sources, common, logged, named, in_logs = [], [], [], 0, 0
+    for one in _telling(held, own):
+        b0, b1 = one.stretch[2:]
+        in_logs += b1 - b0
+        if one.document:
+            logged.append(one.document.text or "")
+            sources.append(_source(side(logged[-1]), own, one.document, one))
+            named += b1 - b0
+        else:
+            common.append(Common(own.starts[b0], own.ends[b1 - 1], one.records))
+
+    finding = _finding(len(own.words), matches, records_among(sources), named, in_logs)
+    told = tuple(_notes(suspect, finding, closest, matches, sources, unreadable))
     record = Record(
         **_place(suspect),
-        matches=matches,
+        finding=finding,
+        matches=tuple(matches),
+        sources=tuple(sources),
+        common=tuple(common),
+        covered=round(named / len(own.words), 4),
         in_prompt_of=place_of(closest.first_prompt) if closest.first_prompt else None,
-        notes=tuple(map(str, _notes_on_suspect(suspect, closest, matches, unreadable))),
+        notes=tuple(map(str, told)),
     )
-    logged = tuple(concealed(candidate.document.text or "") for candidate in closest.candidates)
-    return Traced(record, concealed(text), logged)
+    of_matches = tuple(candidate.document.text or "" for candidate in closest.candidates)
+    return Traced(record, own.text, told, of_matches, tuple(logged))
 
 
-def _notes_on_suspect(
-    suspect: Document, closest: Closest, matches: tuple[Match, ...], unreadable: int
+def _telling(held: Iterable[Held], suspect: Side) -> Iterator[Held]:
+    """Those that are long or are whole sentences, with their ends at sentences' that are near."""
+    done, breaks = 0, frozenset(suspect.breaks)
+    for one in held:
+        first, last = one.stretch[2:]
+        b0, b1 = suspect.in_sentences(first, last)
+        is_whole = first <= b0 and b1 <= last and {b0, b1} <= breaks
+        if one.worth >= _LONG_PHRASE or (is_whole and b1 - b0 >= FEWEST_OF_A_SUSPECT):
+            yield one._replace(stretch=one.stretch._replace(b0=max(b0, done), b1=b1))
+            done = b1
+
+
+def _finding(words: int, matches: list[Match], records: int, named: int, in_logs: int) -> Finding:
+    """`named` of the `words` have their sources in that many `records`."""
+    copy = next((match for match in matches if match.kind != "similar"), None)
+    if (
+        records > 1
+        and named >= enough(words)
+        and not (copy and copy.shared_words >= MOSTLY * words)
+    ):
+        return "put_together"
+    if copy:
+        return "edited" if copy.changes else "copy"
+    return "shared" if in_logs >= min(float(enough(words)), LONG_STRETCH) else "none"
+
+
+def _notes(
+    suspect: Document,
+    finding: Finding,
+    closest: Closest,
+    matches: list[Match],
+    sources: list[Source],
+    unreadable: int,
 ) -> Iterator[Note]:
     equal = matches[0].equal_matches if matches else 0
     if equal > 1:
         yield notes.equal_matches(equal)
-    if closest.copies > max(equal, 1):
+    if finding == "put_together":
+        yield notes.put_together(records_among(sources))
+    elif closest.copies > max(equal, 1):
         yield notes.many_copies(closest.copies)
     if closest.prompts:
         yield notes.in_prompts(closest.prompts)
     if any(match.kind == "similar" for match in matches):
         yield notes.ONLY_A_LEAD
-    if all(match.kind == "similar" and match.shared_words < LONG_STRETCH for match in matches):
+    if finding == "shared":
+        yield notes.SHARED
+    if finding in ("shared", "none"):
         yield notes.NO_COPY
     if unreadable:
         yield notes.unreadable(unreadable)
     yield from (note.without_remedy() for note in suspect.notes)
 
 
-def _match(text: str, candidate: Candidate, equal_matches: int) -> Match:
-    document = candidate.document
+def _match(b: Side, candidate: Candidate, side: Callable[[str], Side], equal: int) -> Match:
+    document, shared = candidate.document, candidate.shared_words
     found: dict[str, Any] = {"kind": "similar"}
     told: list[Note] = []
-    if candidate.is_copied:
-        compared = compare(document.text or "", text)
+    same = anchors(a := side(document.text or ""), b) if candidate.is_copied else []
+    if same and not is_one_passage(a, b, same, shared):
+        whole = extent(a, b, same, shared)
+        compared = compare(a, b, same, whole)
+        other_words = len(b.words) - (whole.b1 - whole.b0)
         found = {
             "kind": "edited" if compared.changes else "copy",
-            "other_words": compared.words_outside,
+            "other_words": other_words,
             "span": compared.span,
             "logged_span": compared.logged_span,
-            "changes": tuple(map(_without_keys, compared.changes)),
+            "changes": tuple(compared.changes),
         }
-        told += _notes_on_copy(text, candidate, compared)
-    elif candidate.shared_words >= LONG_STRETCH:
-        told.append(notes.may_quote(candidate.shared_words))
+        if other_words:
+            told.append(notes.other_text(other_words))
+        if left_out := len(a.words) - (whole.a1 - whole.a0):
+            told.append(notes.excerpt(left_out))
+        if shared < LONG_STRETCH:
+            told.append(notes.few_words(shared))
+        told += _notes_on_comparison(compared)
+    elif same or shared >= LONG_STRETCH:
+        told.append(notes.shared_passage(shared))
     if candidate.is_in_prompt or candidate.words_in_prompt >= LONG_STRETCH:
         told.append(notes.in_its_prompt(candidate.words_in_prompt))
-    if document.part in notes.OF_PART:
-        told.append(notes.OF_PART[document.part])
-    # A trace does read a prompt, which a scan only names.
-    told += [note for note in document.notes if note.code != "unread_field" or not document.prompt]
     return Match(
         **_place(document),
         **found,
-        similarity=round(candidate.similarity, 4),
-        equal_matches=equal_matches,
-        shared_words=candidate.shared_words,
-        notes=tuple(map(str, told)),
+        similarity=round(candidate.similarity - candidate.is_copied, 4),
+        equal_matches=equal,
+        shared_words=shared,
+        notes=tuple(map(str, (*told, *_notes_on_record(document)))),
     )
 
 
-def _notes_on_copy(text: str, candidate: Candidate, compared: Comparison) -> Iterator[Note]:
-    if compared.words_outside:
-        yield notes.other_text(compared.words_outside)
-    if compared.logged_words_outside:
-        yield notes.excerpt(compared.logged_words_outside)
-    if candidate.shared_words < LONG_STRETCH:
-        yield notes.few_words(candidate.shared_words)
-    logged = (candidate.document.text or "")[slice(*compared.logged_span)]
+def _source(a: Side, b: Side, document: Document, held: Held) -> Source:
+    whole = Stretch(*a.in_sentences(*held.stretch[:2]), *held.stretch[2:])
+    compared = compare(a, b, anchors(a, b, whole), whole)
+    told = [*_notes_on_comparison(compared), *_notes_on_record(document)]
+    return Source(
+        **_place(document),
+        start=compared.span[0],
+        end=compared.span[1],
+        equal_matches=held.records,
+        logged_span=compared.logged_span,
+        changes=tuple(compared.changes),
+        notes=tuple(map(str, [*told, notes.IN_A_PROMPT] if held.is_in_prompt else told)),
+    )
+
+
+def _notes_on_comparison(compared: Comparison) -> Iterator[Note]:
     if compared.cuts_a_word:
         yield notes.CUTS_A_WORD
-    elif not compared.changes and logged.split() != text[slice(*compared.span)].split():
-        yield notes.SAME_WORDS_ONLY
+    if compared.not_listed:
+        yield notes.not_listed(compared.not_listed)
 
 
-def _without_keys(change: Change) -> Change:
-    return msgspec.structs.replace(
-        change, logged=concealed(change.logged), suspect=concealed(change.suspect)
-    )
+def _notes_on_record(document: Document) -> Iterator[Note]:
+    if document.part in notes.OF_PART:
+        yield notes.OF_PART[document.part]
+    yield from document.notes

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -16,6 +17,8 @@ from wmk.inputs.reader import Reader
 from wmk.inputs.shards.batching import BATCH_TOKENS, batches
 from wmk.inputs.shards.kinds import Shard
 from wmk.tracing.closest import Closest, closest_in
+from wmk.tracing.result import Traced, traced
+from wmk.tracing.sources import Holders
 from wmk.tracing.suspects import Suspects
 
 MAX_SUSPECTS, MAX_SUSPECT_CHARACTERS = 10_000, 5_000_000
@@ -35,15 +38,19 @@ class Searched:
     """Of some of the logs, or of all."""
 
     closest: list[Closest] = field(default_factory=list)  # for each suspect
+    holders: Holders = field(default_factory=Holders.none)
     records: int = 0
     errors: int = 0
     unreadable: list[Document] = field(default_factory=list)  # the first few
     passed_over: PassedOver = field(default_factory=PassedOver)
+    digests: dict[str, str] = field(default_factory=dict)  # of files, for a statement
     size: int = 0  # in bytes
 
     def merge(self, later: "Searched", most: int) -> None:
         for own, other in zip(self.closest, later.closest, strict=False):
             own.merge(other, most)
+        self.holders.merge(later.holders)
+        self.digests |= later.digests
         self.records += later.records
         self.errors += later.errors
         self.unreadable += later.unreadable[: LISTED_ERRORS - len(self.unreadable)]
@@ -57,6 +64,7 @@ class _Job:
     suspects: Suspects
     read_options: ReadOptions
     most: int
+    needs_digests: bool
     device: str = "cpu"
 
     def batch_tokens(self) -> int:
@@ -69,7 +77,7 @@ class _Job:
         """It needs no tokenizer."""
 
     def reader(self) -> Reader:
-        return Reader(self.read_options)
+        return Reader(self.read_options, digests={} if self.needs_digests else None)
 
     def run(self, shard: Shard, pending: Pending, expected_tokens: int) -> Iterator[Searched]:
         reader, at_once = self.reader(), _PAIRS_AT_ONCE // len(self.suspects)
@@ -78,11 +86,14 @@ class _Job:
             yield Searched(errors=len(unreadable), unreadable=unreadable[:LISTED_ERRORS])
             for first in range(0, len(read), at_once):
                 part = read[first : first + at_once]
-                yield Searched(closest_in(part, self.suspects, self.most), len(part))
-        yield Searched(passed_over=reader.passed_over, size=shard.size)
+                texts = sum(document.part != "prompt" for document in part)
+                yield Searched(*closest_in(part, self.suspects, self.most), texts)
+        yield Searched(
+            passed_over=reader.passed_over, digests=reader.digests or {}, size=shard.size
+        )
 
     def read_by(self, reader: Reader) -> Searched:
-        return Searched(passed_over=reader.passed_over)
+        return Searched(passed_over=reader.passed_over, digests=reader.digests or {})
 
 
 def _texts(documents: Iterable[Document]) -> Iterator[Document]:
@@ -121,17 +132,27 @@ class Search:
         read_options: ReadOptions,
         most: int,
         placement: Placement,
+        *,
+        needs_digests: bool,
     ) -> None:
         """A suspect that has no words is given an error."""
         indexed = Suspects([suspect.text or "" for suspect in suspects])
         for suspect, length in zip(suspects, indexed.lengths, strict=True):
             if not (length or suspect.error):
                 suspect.error = _NO_WORDS
-        self._runner = shard_runner(_Job(indexed, read_options, most), logs, placement)
+        job = _Job(indexed, read_options, most, needs_digests)
+        self._runner = shard_runner(job, logs, placement)
         self._most, self.size = most, self._runner.size
-        self.searched = Searched([Closest() for _ in suspects])
+        self.searched = Searched([Closest() for _ in suspects], Holders.none(indexed.offsets[-1]))
+        self._suspects, self._offsets = suspects, indexed.offsets
 
     def __iter__(self) -> Generator[int]:
         for later in self._runner.run():
             self.searched.merge(later, self._most)
             yield later.size
+
+    def traces(self) -> Iterator[Traced]:
+        searched = self.searched
+        for number, words in enumerate(pairwise(self._offsets.tolist())):
+            closest, held = searched.closest[number], list(searched.holders.among(*words))
+            yield traced(self._suspects[number], closest, held, searched.errors)

@@ -8,13 +8,15 @@ import numpy as np
 
 from wmk.core.arrays import Bools, Floats, Ints, offsets_of
 from wmk.tracing.features import RUN_WORDS, joined, pair_weight, stem_weight
-from wmk.tracing.kernels import add_shared_runs, add_shared_stems, fill_table
+from wmk.tracing.kernels import add_shared_stems, fill_table, shared_stretches
 from wmk.tracing.words import Words
 
 # Independent answers to one question have shared 28 words in a row, and a fifth of all their words.
 LONG_STRETCH = 40
 _SHARE, _SHARE_IF_SHORT = 0.5, 0.8
-_FEWEST_OF_A_SUSPECT, _FEWEST_OF_A_RECORD = 8, 30
+FEWEST_OF_A_SUSPECT, _FEWEST_OF_A_RECORD = 8, 30
+_LEAST_WORTH_OF_A_COPY = 7
+_BITS_OF_A_WORD, _LEAST_BITS, _UNSEEN_PAIRS = 5, 0.1, 8
 _SLOTS_FOR_EACH_FEATURE = 4  # most look-ups miss, and should do so at the first slot
 
 
@@ -24,60 +26,69 @@ class Index(NamedTuple):
     table: Ints
     firsts: Ints
     suspects: Ints
-    counts: Ints  # how often the suspect has the feature
+    starts: Ints  # an entry's places are those from `starts[entry]` up to the next's
+    places: Ints
 
     @classmethod
-    def of(cls, features: Ints, owners: Ints, suspects: int) -> tuple["Index", Ints]:
-        """Also gives, for each entry, the position of one of its `features`."""
+    def of(cls, features: Ints, owners: Ints, places: Ints, suspects: int) -> "Index":
         table = np.zeros(1 << (_SLOTS_FOR_EACH_FEATURE * len(features)).bit_length(), np.int64)
         slots = np.empty(len(features), np.int64)
         fill_table(features, table, slots)
-        entries, places, counts = np.unique(
-            slots * suspects + owners, return_index=True, return_counts=True
-        )
+        keys = slots * suspects + owners
+        entries, counts = np.unique(keys, return_counts=True)
         firsts = offsets_of(np.bincount(entries // suspects, minlength=len(table)))
-        return cls(table, firsts, entries % suspects, counts), places
+        in_order = places[np.argsort(keys, kind="stable")]
+        return cls(table, firsts, entries % suspects, offsets_of(counts), in_order)
 
 
 @dataclass(frozen=True)
 class Overlap:
-    """Each is [texts, suspects]."""
+    """All but `stretches` are [texts, suspects]."""
 
     runs: Ints
     words: Ints  # those that the shared runs cover
     is_copied: Bools  # whether that is enough for a `copy` or an `edited`
+    stretches: Ints  # as `shared_stretches` gives them
 
 
 class Suspects:
     def __init__(self, texts: Sequence[str]) -> None:
         words, count = Words.of(texts), len(texts)
-        self.lengths, stems = words.lengths, words.stems
+        self.lengths, self.offsets, stems = words.lengths, words.offsets, words.stems
         owners = np.repeat(np.arange(count), self.lengths)
 
         paired = np.flatnonzero(owners[1:] == owners[:-1])
         pairs = stems[paired], stems[paired + 1]
-        self._stems, places = Index.of(
-            np.append(stems, joined(*pairs)), np.append(owners, owners[paired]), count
+        features = np.append(stems, joined(*pairs))
+        self._stems = index = Index.of(
+            features, np.append(owners, owners[paired]), np.arange(len(features)), count
         )
-        weights = np.append(stem_weight(stems), pair_weight(*pairs))[places]
-        self._weights = np.bincount(self._stems.suspects, weights, count)
+        weights = np.append(stem_weight(stems), pair_weight(*pairs))
+        self._weights = np.bincount(index.suspects, weights[index.places[index.starts[:-1]]], count)
 
         runs = words.runs()
         whole = np.flatnonzero(owners[: len(runs)] == owners[RUN_WORDS - 1 :])
-        self._runs, _ = Index.of(runs[whole], owners[whole], count)
+        self._runs = Index.of(runs[whole], owners[whole], whole, count)
+
+        worths = _worths(words.hashes, owners)
+        self._wanted = words.hashes, words.offsets, worths
+        mean_worths = np.bincount(owners, worths, count).clip(1e-9) / self.lengths.clip(1)
+        self._fewest = _LEAST_WORTH_OF_A_COPY / mean_worths
 
     def __len__(self) -> int:
         return len(self.lengths)
 
     def overlap(self, words: Words) -> Overlap:
-        runs, covered = np.zeros((2, len(words.lengths), len(self)), np.int64)
-        add_shared_runs(words.hashes, words.offsets, self._runs, runs, covered)
-        is_copied = covered >= _enough(self.lengths, _FEWEST_OF_A_SUSPECT)
-        is_copied |= covered >= _enough(words.lengths, _FEWEST_OF_A_RECORD)[:, None]
-        return Overlap(runs, covered, is_copied)
+        runs, in_runs, held = counts = np.zeros((3, len(words.lengths), len(self)), np.int64)
+        stretches = shared_stretches(words.hashes, words.offsets, self._runs, self._wanted, counts)
+        covered = np.minimum(held, in_runs + RUN_WORDS)  # a changed word can spoil a whole run
+        is_copied = covered >= enough(self.lengths)
+        is_copied |= covered >= enough(words.lengths, _FEWEST_OF_A_RECORD)[:, None]
+        is_copied &= covered >= self._fewest
+        return Overlap(runs, np.minimum(held, in_runs), is_copied, stretches)
 
     def similarities(self, words: Words, overlap: Overlap) -> Floats:
-        """[texts, suspects], from 0 to 1.
+        """[texts, suspects], from 0 to 1, and 1 more for a copy, so that those rank first.
 
         It is the cosine of the weighted stems and pairs. For a copy, which may be a small part of
         either text, it is a half, and half the share of the suspect's runs that were found.
@@ -87,11 +98,31 @@ class Suspects:
         similarities: Floats = shared / np.sqrt(np.maximum(own[:, None] * self._weights, 1))
         texts, suspects = np.nonzero(overlap.is_copied)
         found = overlap.runs[texts, suspects] / (self.lengths[suspects] - RUN_WORDS + 1)
-        similarities[texts, suspects] = (1 + found) / 2
+        similarities[texts, suspects] = 1 + (1 + found) / 2
         return similarities
 
 
-def _enough(lengths: Ints, fewest: int) -> Floats:
+def _worths(hashes: Ints, owners: Ints) -> Floats:
+    """A word is worth 1 as evidence, or less if the rest of its suspect makes it no surprise.
+
+    Any two tables of noughts and ones share most of their runs, but little that is worth much.
+    """
+
+    def others(features: Ints) -> Ints:
+        _, which, counts = np.unique(features, return_inverse=True, return_counts=True)
+        return counts[which] - 1
+
+    words = joined(hashes, owners)
+    before = np.roll(words, 1)
+    chance = np.maximum(
+        others(words) / (others(owners) + 1),
+        others(joined(before, words)) / (others(before) + _UNSEEN_PAIRS),
+    )
+    bits: Floats = -np.log2(chance.clip(2.0**-_BITS_OF_A_WORD, 2**-_LEAST_BITS))
+    return bits / _BITS_OF_A_WORD
+
+
+def enough(lengths: Ints | int, fewest: int = FEWEST_OF_A_SUSPECT) -> Floats:
     """How many of a text's words must be covered: half, and of a short one nearly all."""
     needed: Floats = np.maximum(
         _SHARE * lengths, np.minimum(_SHARE_IF_SHORT * lengths, LONG_STRETCH)

@@ -15,10 +15,8 @@ from wmk.tracing.kernels import BETWEEN_WORDS, IGNORED, WHOLE_WORD, split_words
 
 _NOT_YET_FOLDED = 2
 _INSIDE_WORDS = regex.compile(r"['\u2019\u02bc\u0300-\u036f\p{Default_Ignorable_Code_Point}]")
-# Scripts with no spaces between words, and the signs that change what a number means.
-_WORD_BY_ITSELF = regex.compile(
-    r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Sc}%]"
-)
+UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_WORD_BY_ITSELF = regex.compile(rf"[{UNSPACED_SCRIPTS}\p{{Sc}}%]")
 _LETTER = regex.compile(r"[\p{L}\p{N}\p{M}]")
 
 

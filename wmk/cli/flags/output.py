@@ -40,6 +40,13 @@ Operator = Annotated[
 ]
 
 
+def refuse_misplaced_signing(chosen: str, sign: Path | None, operator: str | None) -> None:
+    if sign and chosen not in ("json", "statement"):
+        raise WmkError("--sign makes a JSON report or a statement; drop --format")
+    if operator and not (sign or chosen == "statement"):
+        raise WmkError("--operator is recorded only with --sign or --format statement")
+
+
 @dataclass(frozen=True, kw_only=True)
 class ReportFlags:
     output_format: Annotated[
@@ -69,8 +76,7 @@ class ReportFlags:
 
     def refuse_conflicts(self, *, pool: bool, fail_fast: bool) -> None:
         chosen, sign = self.format, self.sign
-        if sign and chosen not in ("json", "statement"):
-            raise WmkError("--sign makes a JSON report or a statement; drop --format")
+        refuse_misplaced_signing(chosen, sign, self.operator)
         if self.explain and chosen not in ("text", "html"):
             raise WmkError(
                 "--explain shows evidence only with --format text or html, since it helps a forger"
@@ -81,8 +87,6 @@ class ReportFlags:
             raise WmkError("a page or a signed report covers every document; drop --quiet")
         if fail_fast and (sign or chosen == "statement"):
             raise WmkError("a statement or a signed report covers all the input; drop --fail-fast")
-        if self.operator and not (sign or chosen == "statement"):
-            raise WmkError("--operator is recorded only with --sign or --format statement")
         if pool and chosen == "statement":
             raise WmkError("a statement is about single documents; drop --pool")
 

@@ -78,6 +78,12 @@ def restorations(text: str) -> list[Restored]:
     return [copy for copy in copies.values() if copy.text != text][:MAX_COPIES]
 
 
+def as_it_reads(text: str) -> Restored:
+    """In the ordinary characters that a reader takes it for."""
+    given = Restored(text, np.arange(len(text) + 1, dtype=np.int32), {})
+    return given if text.isascii() else _in_whole_letters(_undisguised(given))
+
+
 def _undisguised(copy: Restored) -> Restored:
     from wmk.text.restoring import unicode_disguises as disguises
 
