@@ -37,6 +37,7 @@ def test_a_copy_is_first_and_the_rest_are_leads(trace):
         ("in 1871", "in > 1871", ("inserted", "", ">")),
         ("the gallery", "the Gallery", ("replaced", "gallery", "Gallery")),
         ("go free.", "go free, if local.", ("inserted", "", ", if local")),
+        ("go free.", "go free. Not really.", ("inserted", "", "Not really.")),
         ("go free.", "go free", ("deleted", ".", "")),
         (REPLY[:83], "", ("deleted", REPLY[:82], "")),
         (REPLY[-38:], "", ("deleted", REPLY[-37:], "")),

@@ -1,6 +1,5 @@
 """Which words of a suspect answer to which of a record, whatever their case and punctuation."""
 
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
@@ -17,7 +16,7 @@ _NEAR = 2 * RUN_WORDS  # so few words hold no run that a change has spared
 _FEW = 3
 _MOST_WORD_PAIRS = 1_000_000  # to compare one by one
 _QUOTES = frozenset('"\u201c\u201d\u201e\u00ab\u00bb\u300c\u300d')
-_SETTING_OFF = re.compile(rf"[{''.join(_QUOTES)}:\n]|[.)]\s")
+_SETTING_OFF = _QUOTES | {":", "\n"}
 
 
 class Stretch(NamedTuple):
@@ -47,18 +46,15 @@ class Side:
         end = self.starts[word] if word < len(self.words) else None
         return self.text[self.ends[word - 1] if word else 0 : end]
 
-    def is_set_off(self, word: int) -> bool:
-        """From the word before it, as a quotation is, or a list's item from its number."""
-        return bool(_SETTING_OFF.search(self.between(word)))
-
     def in_sentences(self, first: int, last: int) -> tuple[int, int]:
         """A stretch may miss changed words at a sentence's edge, or run past it by chance."""
         return self._at_break(first, -1), self._at_break(last, 1)
 
     def _at_break(self, word: int, outwards: int) -> int:
+        """It takes in no lead-in, such as a speaker's name or an item's number."""
         first = bisect_left(self.breaks, word - _FEW)
         near = self.breaks[first : bisect_right(self.breaks, word + _FEW)]
-        most = 1 if self.is_set_off(word) else _FEW
+        most = _FEW if {*_SETTING_OFF, ".", ")"}.isdisjoint(self.between(word)) else 1
         near = [at for at in near if (at - word) * outwards < most]
         return min(near, key=lambda at: abs(at - word), default=word)
 
@@ -74,14 +70,14 @@ class _Beyond(NamedTuple):
 
     words: list[int]
     breaks: list[int]
-    is_set_off: bool
+    is_set_off: bool  # from the match, as a quotation or a paragraph is
 
     @classmethod
     def of(cls, side: Side, word: int, step: int) -> "_Beyond":
         # A match may run a word or two into the next sentence by chance.
         breaks = sorted(max(n, 0) for at in side.breaks if (n := (at - word) * step) > -_FEW)
         words = side.words[word:] if step > 0 else side.words[:word][::-1]
-        return cls(words, breaks, side.is_set_off(word))
+        return cls(words, breaks, not _SETTING_OFF.isdisjoint(side.between(word)))
 
 
 def common_start(a: Sequence[object], b: Sequence[object]) -> int:
@@ -144,8 +140,11 @@ def _reach(logged: _Beyond, suspect: _Beyond, is_edited: bool) -> tuple[int, int
     at_the_end = common_start(logged.words[::-1], suspect.words[::-1])
     if new and at_the_end >= min(new, 2):
         return len(logged.words), new
-    if not is_edited:  # then only the rest of the suspect's sentence does
-        new = 0 if suspect.is_set_off or suspect.breaks[0] > _NEAR else suspect.breaks[0]
+    if not is_edited:  # then only one sentence that runs on from it does, or the rest of one
+        if suspect.is_set_off:
+            new = 0
+        elif sum(n > 0 for n in suspect.breaks) > 1:
+            new = suspect.breaks[0] if suspect.breaks[0] <= _NEAR else 0
     near = [old for old in logged.breaks if new > 1 and old <= 2 * new + _NEAR]
     return min(near, key=lambda old: abs(old - new), default=min(new, len(logged.words))), new
 
