@@ -7,6 +7,7 @@ import pytest
 
 import wmk
 from tests.support import KEY, MARKED, UNMARKED, completions, entry, write_lines
+from wmk.text.prose import prose_shares
 
 DOUBT = "too short, or too predictable, to rule a mark out"
 
@@ -55,6 +56,34 @@ def test_saved_logprobs_and_links_show_that_a_long_text_had_little_room():
     assert [result.scored_tokens > 150 for result in (prose, *others)] == [True] * 3
     assert "does not open links" in others[1].notes[0]
     assert (prose.power > 0.9, [result.power < 0.1 for result in others]) == (True, [True, True])
+
+
+PROSE = "The keeper climbed the stairs each night, and lit the lamp before the boats came in."
+
+
+@pytest.mark.parametrize(
+    ("text", "share"),
+    [
+        (f"{PROSE}\r\n\r\n1. {PROSE}\r\n- {PROSE}", 1),
+        ("Смотритель каждый вечер поднимался по лестнице и зажигал лампу для лодок.", 1),
+        ("守塔人每天晚上都爬上楼梯把灯点亮。", 1),
+        (f"```text\n{PROSE}\n```\n{PROSE}", 0.5),
+        (f"{PROSE}\n  ~~~\n{PROSE}", 0.5),  # cut off before the fence closed
+        (f"$$\n{PROSE}\n$$\n\\[ {PROSE} \\]", 0),
+        (f"| 1 | {PROSE} |", 0),
+        ("1. Apples\n2. Blood oranges\n        for (int i = 0; i < n; i++) {", 0),
+        ("12 + 30 = 42, 42 + 30 = 72, 72 + 30 = 102", 0),
+        ("", 0),
+    ],
+)
+def test_only_running_prose_counts(text, share):
+    assert prose_shares([PROSE, text, "", PROSE]) == pytest.approx([1, share, 0, 1], abs=0.04)
+
+
+def test_a_list_has_less_power_than_the_same_words_as_prose():
+    detector, text = wmk.Detector(key=KEY), UNMARKED[0]["text"]
+    listed = detector.detect(text.replace(" ", "\n- "))
+    assert (detector.detect(text).power > 0.9, listed.power < 0.1) == (True, True)
 
 
 @pytest.mark.parametrize("form", ["text", "html", "statement", "junit", "sarif"])

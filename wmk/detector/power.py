@@ -14,6 +14,7 @@ from wmk.detector.settings import Settings
 from wmk.detector.trials.outcomes import Trial, token_counts
 from wmk.detector.trials.saved_logprobs import leave_little_choice, share_of_usual_choice
 from wmk.inputs.document import Document, having
+from wmk.text.prose import prose_shares
 
 _ENOUGH_POWER = 0.9
 _SPREAD = 0.2  # of a mark's strength from one text to another, as a share of it
@@ -79,6 +80,8 @@ def _z_needed(alpha: Floats) -> Floats:
 def _choice(documents: Sequence[Document], settings: Settings) -> Floats:
     """How much the sampler had, where 1 is that of ordinary prose."""
     choice = np.ones(len(documents))
+    if not settings.model and (texts := having("text", documents)):
+        choice[list(texts)] = prose_shares(list(texts.values()))
     if settings.use_logprobs:
         for number, logprobs in having("logprobs", documents).items():
             choice[number] = share_of_usual_choice(logprobs)
