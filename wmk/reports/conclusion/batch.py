@@ -16,8 +16,13 @@ class BatchConclusion:
     limits: Sequence[Limit]
 
     @classmethod
-    def of(cls, summary: Summary, run: RunDescription, unread: int = 0) -> "BatchConclusion":
-        """`unread` counts the files that gave no document."""
+    def of(
+        cls, summary: Summary, run: RunDescription, unread: int | None = None
+    ) -> "BatchConclusion":
+        """`unread` files gave no document. By default, they are those that may hold text."""
+        passed_over = summary.passed_over
+        if unread is None:
+            unread = passed_over.counts["unreadable_files"] - passed_over.parts
         own = list(limits.of_batch(summary, run))
         # A key can be unlucky with shared wording, but not enough to give very strong evidence.
         is_shared = any(limit.code == "shared_text" for limit in own)
@@ -29,6 +34,8 @@ class BatchConclusion:
         if summary.documents and not clauses:
             these = f"these {summary.documents:,} texts" if summary.documents > 1 else "this text"
             clauses = [f"no watermark was found in {these}"]
+        if passed_over.parts or passed_over.files.get("pictures"):
+            clauses.append("some pages or pictures could not be read")
         others = {
             "a label was found in {}": summary.counts["labelled"],
             "another detector reports a watermark in {}": summary.answers["detected"],

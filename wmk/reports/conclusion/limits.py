@@ -10,6 +10,7 @@ from wmk.reports.base import RunDescription
 from wmk.reports.conclusion.extent import Extent, named
 from wmk.reports.wording.positions import line_and_column
 from wmk.reports.wording.result_wording import counted, p_value
+from wmk.schemes.watermark import tenants_of
 
 # Those of every detection, or of every miss, in a run.
 Standing = Literal[
@@ -22,7 +23,7 @@ Code = Literal[
     # Of a miss.
     "near_miss", "low_power",
     # Of how the document was read, and judged.
-    "unread", "reading", "tampering", "reformatting", "baseline",
+    "unread", "ocr", "reading", "tampering", "reformatting", "baseline",
     # Of the run.
     "scope", "assumed", "shared_text", "warning",
 ]  # fmt: skip
@@ -92,6 +93,14 @@ _BACKGROUND = Limit(
 _BASELINE = Limit(
     "baseline", "It breaks a rule of the gate, but the baseline accepts it.", tag="in the baseline"
 )
+_TENANT = Limit("tenant", "A tenant's name stands for a key, and not for who used it.")
+# Any other note that has a layperson's sentence is a limit of the reading.
+_OF_NOTES: dict[str, Code] = {
+    "pictures": "unread",
+    "scanned_pages": "unread",
+    "read_by_ocr": "ocr",
+    "pictures_read_by_ocr": "ocr",
+}
 _ASSUMED = "Some settings were assumed, and with a wrong one no mark is found."
 
 
@@ -123,7 +132,8 @@ def of_document(finding: Finding, extent: Extent, run: RunDescription) -> Iterat
         if note.code == "published_key":
             yield _PUBLISHED._replace(sentence=note.sentence)
         elif note.for_layperson:
-            yield Limit("reading", note.for_layperson, technical=str(note), tag=str(note))
+            code = _OF_NOTES.get(note.code, "reading")
+            yield Limit(code, note.for_layperson, technical=str(note), tag=str(note))
     if result.tampering or result.reformatting:
         yield from _of_repairs(finding)
     gate = run.gate
@@ -163,12 +173,12 @@ def _of_detection(finding: Finding, extent: Extent, run: RunDescription) -> Iter
             tag=f"perhaps only in {beside}",
         )
     if document.read_as and document.read_as.caveat:
-        yield Limit("reading", document.read_as.caveat)
+        yield Limit("reading", document.read_as.caveat, tag=document.read_as.caveat)
     if result.ambiguous_with:
         sentence = "Those watermarks match the same words, so this check cannot tell them apart."
         yield Limit("ambiguous", sentence)
     elif result.tenant:
-        yield Limit("tenant", "A tenant's name stands for a key, and not for who used it.")
+        yield _TENANT
 
 
 def _share(extent: Extent, whole: str) -> Limit:
@@ -260,6 +270,10 @@ def of_batch(summary: Summary, run: RunDescription) -> Iterator[Limit]:
     yield from standing(run, detected=bool(verdicts["detected"]), missed=missed)
     if any(summary.watermarks[name] for name in run.setup.public_keys):
         yield _PUBLISHED
+    matched = (mark for mark in run.setup.watermarks if mark.name in summary.watermarks)
+    is_named = run.setup.settings.tenants == "named"
+    if any(is_named or mark.tenant or tenants_of(mark) for mark in matched):
+        yield _TENANT
     yield from of_run(summary, run, missed=missed, found_nothing=True)
 
 

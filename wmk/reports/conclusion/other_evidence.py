@@ -50,6 +50,8 @@ def label_sentences(label: Label) -> str:
     name, details, proves = _NAMES[label.kind], label.details, _PROVES[label.status]
     place = "a comment" if label.where == "comment" else f"the {label.where}"
     said = [f"{name[0].upper()}{name[1:]} is in {place}."]
+    if label.where.startswith("picture "):
+        said.append("It is about that picture, and says nothing of the text.")
     if label.kind == "c2pa":
         said += _of_signature(label)
     if label.status == "valid" and not details["trusted"]:

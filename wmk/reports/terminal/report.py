@@ -83,8 +83,8 @@ class TerminalReport(Report[_Rows]):
         console, run = PlainConsole(out), self.run
         batch = BatchConclusion.of(summary, run)
         lines = summary_wording.passed_over_lines(summary.passed_over)
-        if self._first and not self._first.findings[0].result.error:  # that is on stderr already
-            (finding,) = self._first.findings
+        finding = self._first.findings[0] if self._first else None
+        if finding and (finding.result.labels or not finding.error):  # an error is on stderr
             show_in_full(console, run, finding, Conclusion.of(finding, run).within(summary, run))
         else:
             lines += limit_lines(batch.limits)
