@@ -62,7 +62,9 @@ class Totals:
             ),
             background_tokens=sum([result.background_tokens for result in results]),
         )
-        self.weakest = max([self.weakest, *[r.log10_p or 0 for r in results if r.watermark]])
+        self.weakest = max(
+            [self.weakest, *[r.log10_p or 0 for r in results if r.verdict == "detected"]]
+        )
         self.count_chances(findings)
         self.answers.update([answer.verdict for result in results for answer in result.detectors])
         self.overlap.add([finding.excerpt for finding in findings if finding.excerpt])

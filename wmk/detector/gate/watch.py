@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import Any, NamedTuple, TypeAlias
 
 from wmk.core.errors import WmkError
@@ -24,10 +25,11 @@ Reply: TypeAlias = tuple[Figures, str | None, str | None, int | None]  # group, 
 
 _RISK = 0.01  # that a reference misleads; if it has groups, they share half of this
 _MOST_NEEDED = 1000
-# A smaller group's own bounds are so loose that they would slow the alarm of the whole log.
-_LARGE_GROUP = 100
 _HIGHEST_LEVEL = 1.5  # so that a level soon falls when a long outage ends
 _LISTED_ALARMS = 1000
+_RISING = Note(
+    "rising_level", "The last replies show less of the mark, but are too few to raise the alarm."
+)
 _SEARCHED = Note(
     "searched_reference",
     "The reference was searched for passages and this run is not, so their p-values differ.",
@@ -110,24 +112,33 @@ class Watch:
         streams = {group: self._stream(by_group[group], risk) for group in enough}
         self.groups = {group: own for group, own in streams.items() if _is_watchable(own)}
 
-        # In the whole log too a reply is compared with its like, so a change of mix is no drop.
-        self._steps = {g: own.steps for g, own in streams.items() if sizes[g] >= _LARGE_GROUP}
-        small = [group for group in by_group if group not in self._steps]
-        rest = [reply for group in small for reply in by_group[group]]
-        if self._steps and len(set(rest)) >= FEWEST_REPLIES:
-            self._steps |= dict.fromkeys(small, fitted_steps(rest, risk, self._streams))
+        # A burst from a weak group is no drop in the whole log, so it keeps its own steps there.
+        # The other groups share theirs, whose bounds are far tighter than any one group's.
+        usual = _leaning_share(replies)
+        self._steps = {
+            group: stream.steps
+            for group, stream in streams.items()
+            if _leaning_share(by_group[group]) < usual - sizes[group] ** -0.5  # 2 standard errors
+        }
+        others = [group for group in by_group if group not in self._steps]
+        rest = [reply for group in others for reply in by_group[group]]
+        if self._steps and rest:
+            self._steps |= dict.fromkeys(others, fitted_steps(rest, risk, self._streams))
 
     def _stream(self, replies: Sequence[Figures], risk: float) -> Stream:
         counted = list(filter(Recent().admits, replies))
         detected = sum(reply[0] <= self._log10_alpha for reply in counted)
         return Stream(fitted_steps(replies, risk, self._streams), detected / len(counted))
 
+    def steps_in_whole(self, group: str | None) -> Steps:
+        return self._steps.get(group, self.whole.steps)
+
     def add(self, replies: Iterable[Reply]) -> None:
         for reply in replies:
             self._judged += 1
             figures, group = reply[:2]
             if self.whole.recent.admits(figures):
-                steps = self._steps.get(group, self.whole.steps)
+                steps = self.steps_in_whole(group)
                 self._mix[steps] += 1
                 self._step(self.whole, steps, reply)
             if (stream := self.groups.get(group)) and stream.recent.admits(figures):
@@ -186,6 +197,10 @@ class Watch:
     def warnings(self, groups: Iterable[str | None]) -> list[Note]:
         """`groups` are the run's."""
         warnings = [_SEARCHED] if self._was_searched else []
+        if any(
+            own.level >= 0.5 and not own.is_raised for own in (self.whole, *self.groups.values())
+        ):
+            warnings.append(_RISING)
         if names := sorted(group_name(group) for group in groups if group not in self.groups):
             listed = ", ".join(first_few(names, "groups", 20))
             sentence = (
@@ -210,3 +225,8 @@ class Watch:
 
 def _is_watchable(stream: Stream) -> bool:
     return (replies_needed({stream.steps: 1}) or math.inf) <= _MOST_NEEDED
+
+
+def _leaning_share(replies: Sequence[Figures]) -> float:
+    """The share with a p-value of 0.1 or less."""
+    return fmean(log10_p <= -1 for log10_p, *_ in set(replies))
