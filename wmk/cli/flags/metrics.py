@@ -1,13 +1,13 @@
 """Counters for Prometheus, from a command that is left running."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Annotated
 
 from wmk.cli.flags.declaring import OUTPUT, flag
 from wmk.cli.output.streams import tell
-from wmk.detector import Kind, Setup
+from wmk.detector import Setup
 from wmk.reports.metrics import Metrics
 
 
@@ -17,19 +17,17 @@ class MetricsFlags:
         int | None,
         flag(
             OUTPUT,
-            "Give Prometheus counters of the verdicts on this port of 127.0.0.1; 0 picks a free "
+            "Give Prometheus the verdicts and alarms on this port of 127.0.0.1; 0 picks a free "
             "one.",
             metavar="PORT",
         ),
     ] = None
 
     @contextmanager
-    def counting(
-        self, command: str, setup: Setup
-    ) -> Iterator[Callable[[Mapping[Kind, int]], None]]:
-        """Gives the function that counts documents, which does nothing without the flag."""
+    def counting(self, command: str, setup: Setup) -> Iterator[Callable[..., None]]:
+        """Gives `Metrics.count`, or a function that does nothing without the flag."""
         if self.metrics is None:
-            yield lambda kinds: None
+            yield lambda *_: None
             return
         metrics = Metrics(command, [watermark.name for watermark in setup.watermarks])
         with metrics.served(self.metrics) as address:

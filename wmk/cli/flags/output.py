@@ -15,7 +15,7 @@ from wmk.cli.output.progress import progress
 from wmk.cli.output.searching import searching
 from wmk.core.errors import WmkError
 from wmk.core.files import output
-from wmk.detector import Examiner, Kind, Placement, Run
+from wmk.detector import Examiner, Kind, Placement, Run, Watch
 from wmk.reports.base import Report, RunDescription
 from wmk.reports.registry import report_class
 
@@ -105,7 +105,7 @@ class ReportFlags:
         paths: Sequence[str],
         description: RunDescription,
         placement: Placement,
-        count: Callable[[Mapping[Kind, int]], None] = lambda _: None,
+        count: Callable[[Mapping[Kind, int], Watch | None], None] = lambda *_: None,
     ) -> Run[Any]:
         """Run the scan to its end, with the report on its way as results come."""
         # The encoder may go to workers, so it is a copy that holds nothing of what was written.

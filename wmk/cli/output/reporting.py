@@ -7,7 +7,7 @@ from typing import Any, TextIO
 
 from wmk.cli.output.streams import is_also_stderr, tell
 from wmk.core.errors import WmkError
-from wmk.detector import LISTED_ERRORS, Kind, Run, Summary
+from wmk.detector import LISTED_ERRORS, Kind, Run, Summary, Watch
 from wmk.reports.base import Report
 from wmk.reports.conclusion.other_evidence import answer_sentence
 from wmk.reports.wording import result_wording, summary_wording
@@ -18,13 +18,13 @@ def write_report(
     run: Run[Any],
     out: TextIO,
     advance: Callable[[int], None],
-    count: Callable[[Mapping[Kind, int]], None],
+    count: Callable[[Mapping[Kind, int], Watch | None], None],
 ) -> None:
     listed = alarms = 0
     watch = run.summary.watch
     with closing(iter(run)) as batches:
         for scanned in batches:
-            count(scanned.kinds)
+            count(scanned.kinds, watch)
             for result in scanned.errors[: LISTED_ERRORS - listed]:
                 unanswered = (answer_sentence(a) for a in result.detectors if a.error)
                 tell(f"wmk: {result_wording.place(result)}: {result.error or ' '.join(unanswered)}")

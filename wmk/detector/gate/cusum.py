@@ -49,10 +49,10 @@ def replies_needed(mix: Mapping[Steps, int]) -> int | None:
     """
     steps = [whole for own in mix for whole, _ in own.by_bin]
     weights = np.outer(list(mix.values()), np.diff(_UNIFORM)).ravel()
-    mean = np.average(steps, weights=weights)
+    mean = float(np.average(steps, weights=weights))
     if mean < 1e-6:
         return None
-    margin = _SURE * math.sqrt(np.average((steps - mean) ** 2, weights=weights))
+    margin = _SURE * math.sqrt(np.average((np.array(steps) - mean) ** 2, weights=weights))
     # The root of n * mean - margin * sqrt(n) = 1.
     return math.ceil(((margin + math.sqrt(margin**2 + 4 * mean)) / (2 * mean)) ** 2)
 

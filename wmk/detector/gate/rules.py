@@ -103,10 +103,6 @@ class Gate:
         """Healthy traffic has misses, so beside a reference only a rate or a run counts them."""
         return not self.healthy or self.min_rate is not None or self.max_run is not None
 
-    def passes_over(self, finding: Finding) -> bool:
-        """A failed call has no reply, so it is no sign that marking stopped."""
-        return bool(self.healthy and finding.error and finding.error.code == "failed_request")
-
     def applied_to(self, options: ReadOptions) -> ReadOptions:
         """Under a gate, nothing that could breach it may be passed over."""
         return replace(

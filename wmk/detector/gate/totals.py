@@ -86,11 +86,18 @@ class Totals:
         )
         self.count_chances(findings)
 
-    def add_failed_calls(self, findings: Sequence[Finding]) -> None:
-        """They are no documents, but count against `min_judged`."""
+    def without_failed_calls(self, findings: Sequence[Finding]) -> Sequence[Finding]:
+        """Beside a reference, a call with no reply is no outage. It counts for `min_judged`."""
+        if not self.gate.healthy:
+            return findings
+        kept = []
         for finding in findings:
-            self.counts["failed_calls"] += 1
-            self.groups.setdefault(finding.result.group, Tally()).documents += 1
+            if finding.error and finding.error.code == "failed_request":
+                self.counts["failed_calls"] += 1
+                self.groups.setdefault(finding.result.group, Tally()).documents += 1
+            else:
+                kept.append(finding)
+        return kept
 
     def count_chances(self, findings: Sequence[Finding]) -> None:
         self.tested.update([f.document.sharing_alpha for f in findings if f.result.scored_tokens])

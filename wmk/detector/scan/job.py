@@ -128,16 +128,15 @@ class Job(Generic[Piece]):
         yield last
 
     def scanned(self, findings: Sequence[Finding]) -> Scanned[Piece]:
-        summary = Summary(self.gate)
+        summary, kinds = Summary(self.gate), count_kinds(findings)
+        findings = summary.without_failed_calls(findings)
         summary.add(findings)
         if summary.counts["labelled"]:
             conceal_in_labels(findings, self.setup.keys)
         errors = []
         if summary.errors:
             errors = [f.result for f in findings if f.result.error or is_unanswered(f.result)]
-        return Scanned(
-            self.encode(findings), summary, errors[:LISTED_ERRORS], count_kinds(findings)
-        )
+        return Scanned(self.encode(findings), summary, errors[:LISTED_ERRORS], kinds)
 
     def read_by(self, reader: Reader) -> Scanned[Piece]:
         """What a reader has seen besides documents."""
