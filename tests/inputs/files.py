@@ -56,14 +56,15 @@ def docx(body, others=None, **parts):
     return zipped(members | (others or {}))
 
 
-def odt(body, styles="", others=None):
+def odt(body, styles="", others=None, *, kind="text", automatic_styles=""):
     spaces = " ".join(
         f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
-        for name in ("office", "text", "style", "table")
+        for name in ("office", "text", "style", "table", "drawing")
     )
-    content = f"<office:body><office:text>{body}</office:text></office:body>"
+    content = f"<office:automatic-styles>{automatic_styles}</office:automatic-styles>"
+    content += f"<office:body><office:{kind}>{body}</office:{kind}></office:body>"
     members = {
-        "mimetype": "application/vnd.oasis.opendocument.text",
+        "mimetype": f"application/vnd.oasis.opendocument.{kind}",
         "META-INF/manifest.xml": "<manifest/>",
         "content.xml": f"<office:document-content {spaces}>{content}</office:document-content>",
         "styles.xml": f"<office:document-styles {spaces}>{styles}</office:document-styles>",

@@ -260,8 +260,8 @@ def test_a_page_is_written_out_as_markdown():
         <footer>All rights reserved.</footer>"""
     (document,) = read("a.html", page)
     assert document.text == (
-        "### On tides\n\nIt's *not* **one** ebb,\nbut two:\n\n4. **Spring**: high\n   - a\n   - b\n"
-        "5. Neap\n\n```\nif x:\n    y = 2 * z\n```\n\n| a | b |\n|---|---|\n| c | d |"
+        "### On tides\n\nIt's *not* **one** e\xadbb,\nbut two:\n\n4. **Spring**: high\n   - a\n"
+        "   - b\n5. Neap\n\n```\nif x:\n    y = 2 * z\n```\n\n| a | b |\n|---|---|\n| c | d |"
     )
     source, plain = document.renderings
     assert (source.text, source.whole_file) == (page, True)

@@ -17,7 +17,7 @@ _CLAIM_SIGNING = x509.ObjectIdentifier("1.3.6.1.4.1.62558.2.1")
 _AUTHORITY_KEY, _KEY = (Ed25519PrivateKey.from_private_bytes(bytes([n]) * 32) for n in (1, 2))
 
 
-def _certificate(name, key, *, is_authority=False, until=2120):
+def _certificate(name, key, *, is_authority=False, until=2120, purpose=_CLAIM_SIGNING):
     def named(common_name):
         return x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, common_name)])
 
@@ -33,7 +33,7 @@ def _certificate(name, key, *, is_authority=False, until=2120):
         .add_extension(issuer_key, False)
     )
     if not is_authority:
-        builder = builder.add_extension(x509.ExtendedKeyUsage([_CLAIM_SIGNING]), False)
+        builder = builder.add_extension(x509.ExtendedKeyUsage([purpose]), True)
     return builder.sign(_AUTHORITY_KEY, None)
 
 
@@ -76,7 +76,50 @@ def _sha256(data):
     return hashlib.sha256(data).digest()
 
 
-def _store(binding, *, signer="Test signer", source_type=BY_AI, until=2120):
+def _der(tag, *contents):
+    size = len(content := b"".join(contents))
+    length = (
+        bytes([size])
+        if size < 128
+        else b"\x81%c" % size
+        if size < 256
+        else b"\x82" + size.to_bytes(2)
+    )
+    return bytes([tag]) + length + content
+
+
+def _time_stamp(data, year):
+    """An RFC 3161 token, by a service that the authority vouches for."""
+
+    def oid(spelled):
+        return _der(6, bytes.fromhex(spelled))
+
+    def attribute(name, value):
+        return _der(0x30, oid(name), _der(0x31, value))
+
+    pkcs = "2a864886f70d01"
+    sha256, sha512 = (_der(0x30, oid(f"6086480165030402{n:02}")) for n in (1, 3))
+    one, tst_info = _der(2, b"\1"), oid(f"{pkcs}09100104")
+    imprint, time = _der(0x30, sha256, _der(4, _sha256(data))), _der(0x18, b"%d0601000000Z" % year)
+    info = _der(0x30, one, oid("2a0304"), imprint, one, time)
+    stamper = _certificate("Test stamper", _KEY, purpose=x509.ExtendedKeyUsageOID.TIME_STAMPING)
+    certificate = stamper.public_bytes(Encoding.DER)
+    attributes = (
+        attribute(f"{pkcs}0903", tst_info),
+        attribute(
+            f"{pkcs}0910022f", _der(0x30, _der(0x30, _der(0x30, _der(4, _sha256(certificate)))))
+        ),
+        attribute(f"{pkcs}0904", _der(4, hashlib.sha512(info).digest())),
+    )
+    name = _der(0x30, stamper.issuer.public_bytes(), _der(2, b"\7"))
+    signature = _der(0x30, oid("2b6570")), _der(4, _KEY.sign(_der(0x31, *attributes)))
+    signer = _der(0x30, one, name, sha512, _der(0xA0, *attributes), *signature)
+    content = _der(0x30, tst_info, _der(0xA0, _der(4, info)))
+    parts = _der(2, b"\3"), _der(0x31, sha512), content, _der(0xA0, certificate), _der(0x31, signer)
+    return _der(0x30, oid(f"{pkcs}0702"), _der(0xA0, _der(0x30, *parts)))
+
+
+def _store(binding, *, signer="Test signer", source_type=BY_AI, until=2120, stamped_in=None):
     action = {"action": "c2pa.created", "digitalSourceType": source_type}
     assertions = {
         label: _superbox(b"cbor", label, _box(b"cbor", _cbor(content)))
@@ -97,11 +140,17 @@ def _store(binding, *, signer="Test signer", source_type=BY_AI, until=2120):
     )
     header = _cbor({1: -8, 33: _certificate(signer, _KEY, until=until).public_bytes(Encoding.DER)})
     signature = _KEY.sign(_cbor(["Signature1", header, b"", claim]))
+    stamp = {}
+    if stamped_in:
+        stamped = _cbor(["CounterSignature", header, b"", _cbor(signature)])
+        stamp = {"sigTst2": {"tstTokens": [{"val": _time_stamp(stamped, stamped_in)}]}}
     manifest = (
         _superbox(b"c2as", "c2pa.assertions", b"".join(assertions.values()))
         + _superbox(b"c2cl", "c2pa.claim.v2", _box(b"cbor", claim))
         + _superbox(
-            b"c2cs", "c2pa.signature", _box(b"cbor", b"\xd2" + _cbor([header, {}, None, signature]))
+            b"c2cs",
+            "c2pa.signature",
+            _box(b"cbor", b"\xd2" + _cbor([header, stamp, None, signature])),
         )
     )
     return _superbox(b"c2pa", "c2pa", _superbox(b"c2ma", urn, manifest))

@@ -1,15 +1,18 @@
 import io
+import json
+import shutil
 import zipfile
 import zlib
 from html import escape
 from pathlib import Path
 
 import pytest
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from tests.inputs.files import docx, mail, paragraph, zipped
 from tests.labels import signing
 from tests.support import DATA, KEY, MARKED
-from wmk.labels.in_file import in_picture
 
 WORDS = "A line of ordinary words."
 MICROSOFT = "\u200b\u034f\u2060\u200b"
@@ -28,9 +31,9 @@ def xmp(attributes="", elements=""):
     ).encode()
 
 
-def pdf_with(packet, catalog=b"/Metadata 7 0 R"):
+def pdf_with(packet, catalog=b"/Metadata 7 0 R", words=WORDS):
     entries = b"/Type/Metadata/Subtype/XML/Filter/FlateDecode"
-    return signing.pdf(WORDS, catalog=catalog, stream=(entries, zlib.compress(packet)))
+    return signing.pdf(words, catalog=catalog, stream=(entries, zlib.compress(packet)))
 
 
 def parts_of(package):
@@ -38,6 +41,22 @@ def parts_of(package):
         return {name: archive.read(name) for name in archive.namelist()}
 
 
+def json_ld(described):
+    script = f'<script type="application/ld+json">{json.dumps(described)}</script>'
+    return PAGE.replace(b"</head>", f"{script}</head>".encode())
+
+
+def png_with(packet):
+    (chunks := PngInfo()).add_itxt("XML:com.adobe.xmp", packet.decode())
+    Image.new("L", (80, 80), "white").save(saved := io.BytesIO(), "PNG", pnginfo=chunks)
+    return saved.getvalue()
+
+
+SCHEMA_ORG = "https://schema.org/TrainedAlgorithmicMediaDigitalSource"
+VTT = (
+    b"WEBVTT\n\nNOTE -----BEGIN C2PA MANIFEST----- %s -----END C2PA MANIFEST-----\n\n"
+    b"00:00.000 --> 00:05.000\nA line of ordinary words.\n"
+)
 BY_AI = xmp(f'Iptc4xmpExt:DigitalSourceType="{signing.BY_AI}"')
 COMPOSITE = signing.BY_AI.replace("trained", "compositeWithTrained")
 AS_ELEMENT = xmp(elements=f'<Iptc4xmpExt:DigitalSourceType rdf:resource="{COMPOSITE}"/>')
@@ -71,6 +90,18 @@ FILES = {
     "added-to.docx": (docx(paragraph("Title") + paragraph(escape(SIGNED))), "c2pa unverified"),
     "windows.docx": (docx(paragraph(f"{WORDS} {MICROSOFT}More.")), "microsoft unsigned"),
     "signed.zip": (signing.signed_zip({"a.txt": WORDS.encode()}), "c2pa valid"),
+    "header.docx": (
+        docx(paragraph(WORDS), hdr=paragraph(f"Draft{MICROSOFT}")),
+        "microsoft unsigned",
+    ),
+    "note.vtt": (VTT % b"https://example.org/m.c2pa", "c2pa unverified"),
+    "article.html": (json_ld({"@graph": [{"digitalSourceType": SCHEMA_ORG}]}), "iptc unsigned"),
+    "listed.html": (json_ld({"digitalSourceType": [{"@id": signing.BY_AI}]}), "iptc unsigned"),
+    "illustrated.html": (
+        json_ld({"image": {"@type": "ImageObject", "digitalSourceType": SCHEMA_ORG}}),
+        "",
+    ),
+    "mentions.html": (json_ld({"digitalSourceType": "DigitalCapture", "about": SCHEMA_ORG}), ""),
     "body.eml": (mail(SIGNED).as_bytes(), "c2pa valid"),
 }
 
@@ -110,6 +141,37 @@ def test_a_label_in_a_word_file_costs_no_evidence(run):
     assert (labelled["p_value"], labelled["tampering"]) == (plain["p_value"], [])
 
 
-def test_a_pictures_xmp():
-    (label,) = in_picture(b"\x89PNG...iTXtXML:com.adobe.xmp\0" + BY_AI + b"\xff", None)
-    assert (label.kind, label.ai_generated) == ("iptc", True)
+WORDLESS = {
+    "poster.pdf": (pdf_with(BY_AI, words=""), "iptc unsigned"),
+    "signed.pdf": (signing.signed_pdf(""), "c2pa valid"),
+    "picture.png": (png_with(BY_AI), "iptc unsigned"),
+    "scans.docx": (
+        docx(
+            "",
+            {
+                "word/media/a.png": png_with(b""),
+                "docProps/custom.xml": WORD_PARTS["docProps/custom.xml"],
+            },
+        ),
+        "aigc unsigned",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", WORDLESS)
+def test_a_files_labels_do_not_depend_on_its_words(run, name):
+    data, expected = WORDLESS[name]
+    Path(name).write_bytes(data)
+    commands = {
+        ("inspect", name): (0, "inconclusive"),
+        ("inspect", name, "--ocr"): (0, "inconclusive"),
+        ("inspect", ".", "--fail-on-label"): (1, "inconclusive"),
+        ("detect", ".", "--key", KEY): (0, "inconclusive"),
+        ("detect", name, "--key", KEY): (2, "error"),
+    }
+    for command, outcome in commands.items():
+        if "--ocr" not in command or shutil.which("tesseract"):
+            ran = run(*command, "--format", "jsonl")
+            (record,) = ran.records
+            assert (ran.status, record["verdict"], labels(record)) == (*outcome, expected)
+            assert record["error"] or "words" in record["notes"][0]

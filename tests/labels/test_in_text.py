@@ -78,7 +78,8 @@ def test_a_statement_names_the_label_and_vouches_for_as_much(run, name):
         return re.findall(r"<h2>(.*)</h2>", page)[0], re.findall(r"make up \d+%|No sign of", page)
 
     heading, claims = statement(TEXT)
-    assert statement(LABELLED[name]) == (f"{heading}; a label was found", claims)
+    labelled, its_claims = statement(LABELLED[name])
+    assert (bool(re.fullmatch(f"{heading}; .+ was found", labelled)), its_claims) == (True, claims)
 
 
 def test_positions_count_the_labels_and_real_tampering_still_shows():
@@ -114,6 +115,27 @@ def test_what_only_resembles_a_label_is_left_alone(text):
 
 def test_no_completion_has_a_label():
     assert not any(found(row["text"]) for row in COMPLETIONS)
+
+
+def selectors(message):
+    return signing.wrapper(data := message.encode())[-len(data) :]
+
+
+SPELLED = selectors("user=7; caf\xe9")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Thanks \U0001f60a{SPELLED} again \u2764\ufe0f \u845b\U000e0100",
+        f"Thanks \u2764\ufe0f{SPELLED} again",
+        "".join(map(str.__add__, "Thanks again.", SPELLED)),
+        signing.signed_text(f"Thanks{SPELLED}."),
+    ],
+    ids=["after an emoji", "after its own selector", "one to a letter", "beside a manifest"],
+)
+def test_a_message_in_variation_selectors_is_decoded(text):
+    assert labels_in(text)[-1].details["text"] == "user=7; caf\xe9"
 
 
 def test_a_flag_does_not_hide_a_message():
@@ -162,11 +184,18 @@ def test_who_signed_is_kept_apart_from_what_is_intact(run):
     assert (refused.status, "holds no certificate" in refused.err) == (2, True)
 
 
-def test_nothing_is_quoted_from_a_manifest_that_was_changed():
-    def selectors(data):
-        return signing.wrapper(data)[-len(data) :]
+def test_a_trusted_time_stamp_keeps_an_expired_signer_valid():
+    def state(trust, year):
+        (label,) = labels_in(signing.signed_text(TEXT, until=2022, stamped_in=year), trust)
+        return label.status, label.details["trusted"]
 
-    forged = signing.signed_text(TEXT).replace(selectors(b"Test writer"), selectors(b"Best writer"))
+    trusted = signing.AUTHORITY_PEM.decode()
+    assert state(trusted, 2021) == ("valid", True)
+    assert state(trusted, 2023) == state(None, 2021) == ("unverified", False)
+
+
+def test_nothing_is_quoted_from_a_manifest_that_was_changed():
+    forged = signing.signed_text(TEXT).replace(selectors("Test writer"), selectors("Best writer"))
     (label,) = labels_in(forged)
     assert (label.status, label.ai_generated, label.details["signer"]) == ("invalid", None, None)
 
@@ -182,9 +211,11 @@ def test_how_a_signed_text_was_saved(run):
     Path("bom.txt").write_text(signed, "utf-8-sig")
     Path("signed-bom.txt").write_text(signing.signed_text("\ufeffOne line."))
     Path("windows.txt").write_text(signed + "\n", newline="\r\n")
-    records = run("inspect", ".", "--format", "jsonl").records
-    bom, signed_bom, windows = (record["labels"][0] for record in records)
-    assert (bom["status"], signed_bom["status"], windows["status"]) == ("valid", "valid", "invalid")
+    Path("stripped.txt").write_text(signing.signed_text("\ufeffOne line.")[1:])
+    labels = [record["labels"][0] for record in run("inspect", ".", "--format", "jsonl").records]
+    bom, _, stripped, windows = labels
+    assert [label["status"] for label in labels] == ["invalid", "valid", "invalid", "invalid"]
+    assert all("(BOM)" in label["details"]["reason"] for label in (bom, stripped))
     assert "only in its line ends" in windows["details"]["reason"]
 
 

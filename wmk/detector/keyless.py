@@ -11,7 +11,8 @@ from wmk.detector.notes import published_key
 from wmk.detector.result import Finding
 from wmk.detector.settings import Settings
 from wmk.inputs.document import Document
-from wmk.labels.in_text import labels_in
+from wmk.inputs.places import Places
+from wmk.labels.in_text import labels_in, may_be_labelled
 from wmk.labels.label import Label
 from wmk.remote.client import RemoteDetector
 from wmk.text.tokenizer import load_tokenizer
@@ -33,12 +34,17 @@ def keyless_setup(
 
 def labels_of(document: Document, trust: str | None) -> tuple[Label, ...]:
     """Its file's, and those in any way of writing its text out, each once."""
-    texts = [document.text or "", *(rendering.text for rendering in document.renderings)]
-    found: dict[tuple[str, str], Label] = {}
-    for text in texts:
-        for label in labels_in(text, trust, extracted=bool(document.container)):
-            if (label.kind, label.where) not in found or label.status == "valid":
-                found[label.kind, label.where] = label
+    found: dict[tuple[str, str, str | None], Label] = {}
+    for version in (document, *map(document.written_as, document.renderings)):
+        if not may_be_labelled(text := version.text or ""):
+            continue
+        # What was signed has the file's own quotation marks, and none of our Markdown.
+        for form in dict.fromkeys((text, Places(version).characters(0, len(text)))):
+            extracted, after_bom = bool(document.container), document.after_bom
+            for label in labels_in(form, trust, extracted=extracted, after_bom=after_bom):
+                name = label.kind, label.where, label.details.get("text")
+                if name not in found or label.status == "valid":
+                    found[name] = label
     return (*document.labels, *found.values())
 
 

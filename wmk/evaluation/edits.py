@@ -7,7 +7,6 @@ from itertools import cycle
 import numpy as np
 
 from wmk.core.arrays import Bools, TokenIds
-from wmk.text.markdown import without_markdown
 from wmk.text.sentences import sentence_ranges
 
 # These stand in for a person's revisions. Each takes the ids, where to edit, and a random token
@@ -21,6 +20,7 @@ LOOK_ALIKES, COPIED = "look-alike letters", "copied from a chat"
 EMBEDDED, SPLICED = "inside unmarked text", "forged by splicing"
 _CYRILLIC = str.maketrans("aceop", "\u0430\u0441\u0435\u043e\u0440")
 _LIST_MARK = re.compile(r"(?m)^ *(?:\d+\.|[-*]) +")
+_MARKDOWN = re.compile(r"(?m)^#{1,6} |\*{2,}|`|(?<![\w*])\*(?=\S)|(?<=\S)\*(?![\w*])")
 
 
 def edited(
@@ -36,7 +36,7 @@ def handled(marked: Sequence[str], unmarked: Sequence[str]) -> dict[str, list[st
     versions = {
         LOOK_ALIKES: [text.translate(_CYRILLIC) for text in marked],
         COPIED: [
-            re.sub(r"\n\s*\n", "\n", without_markdown(_LIST_MARK.sub("", text))) for text in marked
+            re.sub(r"\n\s*\n", "\n", _MARKDOWN.sub("", _LIST_MARK.sub("", text))) for text in marked
         ],
         EMBEDDED: [f"{next(around)}\n\n{text}\n\n{next(around)}" for text in marked if unmarked],
         SPLICED: spliced(marked),

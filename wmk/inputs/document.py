@@ -44,6 +44,9 @@ class Rendering(msgspec.Struct, frozen=True):
     caveat: str = ""  # what a statement must say of a mark that is found in it
     omitted: int = 0  # characters of the document's body that it leaves out
     is_overlooked: bool = False  # it has what the other readings lack, and is no version of them
+    # By position, what the file has where `text` differs: nothing for our Markdown, or its own
+    # quotation mark or ligature.
+    own_characters: dict[int, str] | None = None
 
 
 class Document(msgspec.Struct, gc=False):
@@ -59,6 +62,7 @@ class Document(msgspec.Struct, gc=False):
     row: int | None = None
     end: tuple[int, int] | None = None  # the record's last line, and the column after its end
     whole_file: bool = False  # so positions in `text` are positions in the file
+    after_bom: bool = False  # its file starts with one, which `text` leaves out
     model: str | None = None
     logprobs: SavedLogprobs | None = None
     notes: tuple[Note, ...] = ()
@@ -70,10 +74,15 @@ class Document(msgspec.Struct, gc=False):
     page_starts: tuple[int, ...] = ()
     renderings: tuple[Rendering, ...] = ()
     asides: tuple[Aside, ...] = ()
+    own_characters: dict[int, str] | None = None  # as a rendering's
     read_as: Rendering | None = None  # in a finding, the rendering that `text` now is
     tenant: str | None = None  # by --tenant-field
     hit_limit: bool = False  # by its finish reason, the reply was cut off
     labels: tuple[Label, ...] = ()  # in its file's metadata; the detector finds those in a text
+
+    def written_as(self, rendering: Rendering) -> "Document":
+        fields = ("text", "page_starts", "whole_file", "asides", "own_characters")
+        return msgspec.structs.replace(self, **{name: getattr(rendering, name) for name in fields})
 
     @property
     def size(self) -> int:

@@ -20,6 +20,7 @@ class ReadOptions:
     encoding: str = "utf-8"
     encoding_is_given: bool = False  # so that even UTF-8 overrides a charset label
     ocr: bool = False
+    labels_suffice: bool = False  # a file with a label is no error for having no legible words
     trust: str | None = None  # more certificates for C2PA signers, as PEM
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()

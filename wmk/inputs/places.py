@@ -4,7 +4,6 @@ import re
 from bisect import bisect_right
 
 from wmk.inputs.document import Document
-from wmk.text.markdown import without_markdown
 
 _PARAGRAPH_BREAK = re.compile(r"\n[ \t\r]*\n\s*")
 
@@ -12,7 +11,7 @@ _PARAGRAPH_BREAK = re.compile(r"\n[ \t\r]*\n\s*")
 class Places:
     def __init__(self, document: Document) -> None:
         self._text, self._pages = document.text or "", document.page_starts
-        self._has_our_markdown = bool(document.container)
+        self._own = document.own_characters or {}
         self._paragraphs = [0, *(gap.end() for gap in _PARAGRAPH_BREAK.finditer(self._text))]
 
     def page_and_paragraph(self, start: int, end: int) -> tuple[int | None, int]:
@@ -23,4 +22,4 @@ class Places:
     def characters(self, start: int, end: int) -> str:
         """As the exhibit has them. Every quotation comes from here."""
         text = self._text[start:end]
-        return without_markdown(text) if self._has_our_markdown else text
+        return "".join(map(self._own.get, range(start, end), text)) if self._own else text

@@ -1,5 +1,6 @@
 """Paths to documents. Whatever cannot be read becomes a document with an `error`."""
 
+import codecs
 import hashlib
 import io
 import os
@@ -14,13 +15,13 @@ from typing import TYPE_CHECKING, Any, BinaryIO, cast
 from msgspec.structs import replace
 
 from wmk.core.errors import WmkError
-from wmk.core.notes import Note
+from wmk.core.notes import Note, caveat
 from wmk.inputs import limits
 from wmk.inputs.containers import container_of
 from wmk.inputs.containers.compression import decompressed
 from wmk.inputs.containers.file import CHUNK, Budget, File, Member, PastLimit, Read
 from wmk.inputs.containers.unreadable import (
-    NotText,
+    NoWords,
     Unreadable,
     damaged,
     refusal_of_zero_bytes,
@@ -108,12 +109,17 @@ class Reader:
                 yield document
             if not found and self.passed_over.counts.total() == passed:
                 raise WmkError("it is empty; check the step that should have written it")
-        except (Unreadable, NotText) as error:
+        except NoWords as error:
             # In a file named as text or data, such bytes are damage or a wide encoding.
             is_text = name.lower().endswith((".txt", ".md")) or format_of(name, "", None)
             may_hold_text = isinstance(error, Unreadable)
-            if named or is_text or (may_hold_text and self.options.unreadable_is_error):
-                yield Document(source=name, error=error.note)
+            is_error = named or is_text or (may_hold_text and self.options.unreadable_is_error)
+            if error.labels and (self.options.labels_suffice or not is_error):
+                said = f"No words were read from it, since {error.note.sentence}."
+                notes = (caveat("no_words_read", said, error.note.remedy),)
+                yield Document("", source=name, labels=error.labels, notes=notes)
+            elif is_error:
+                yield Document(source=name, error=error.note, labels=error.labels)
             else:
                 reason: Reason = "unreadable_files" if may_hold_text else "binary_files"
                 self.passed_over.add(reason, name, error.note)
@@ -165,6 +171,13 @@ class Reader:
         if inner := decompressed(file):
             yield from self._documents(inner, named)
             return
+        try:
+            yield from self._own_and_members(file, named)
+        except NoWords as error:
+            error.labels = tuple(file.labels)
+            raise
+
+    def _own_and_members(self, file: File, named: bool) -> Iterator[Document]:
         has_own_text = False
         for found in self._contents(file):
             if isinstance(found, Member):
@@ -175,11 +188,12 @@ class Reader:
                     yield document
                 continue
             is_whole = found.whole_file or found.container
-            if named and is_whole and not (found.text or "").strip():
+            if named and is_whole and not ((found.text or "").strip() or file.labels):
                 continue
             found.source, has_own_text = file.source, True
-            if file.labels:
+            if is_whole:
                 found.labels = tuple(file.labels)
+                found.after_bom = file.head.startswith(codecs.BOM_UTF8)
             if found.container:
                 flags = {"--field": self.options.field, "--where": self.options.where}
                 found.notes += tuple(

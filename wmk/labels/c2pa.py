@@ -6,19 +6,19 @@ from html import unescape
 from msgspec.structs import replace
 
 from wmk.labels.c2pa_verifier import CHANGED, elsewhere, unread, verified
+from wmk.labels.invisible import SELECTORS
 from wmk.labels.label import Label, Range
 
-# Annex A.8: U+FEFF, then bytes as variation selectors: 0 to 15 from U+FE00, the rest from U+E0100.
-_SELECTORS = [chr(0xFE00 + byte if byte < 16 else 0xE0100 + byte - 16) for byte in range(256)]
-_MAGIC = "".join(_SELECTORS[byte] for byte in b"C2PATXT\0")
+# Annex A.8: U+FEFF, then bytes as variation selectors.
+_MAGIC = "".join(SELECTORS[byte] for byte in b"C2PATXT\0")
 _WRAPPER = re.compile(f"{_MAGIC}[\ufe00-\ufe0f\U000e0100-\U000e01ef]*+")
 _HEADER = len(_MAGIC) + 5  # with the version and the length
 _LARGEST_WRAPPER = 4 * 2**20  # bytes
-_JWS = "".join(_SELECTORS[byte] for byte in b"eyJ")  # how {" starts in base64
+_JWS = "".join(SELECTORS[byte] for byte in b"eyJ")  # how {" starts in base64
 
-# Annex A.9: armour in a comment. Prose that mentions it has it in mid-line, or in backticks.
+# Annex A.9: armour in a comment or a WebVTT note. Prose that mentions it has it in mid-line.
 _BEGIN = "-----BEGIN C2PA MANIFEST-----"
-_OPENING = rf"(?:^[ \t]*+(?:(?:#|//|--|;|%)[ \t]*+)??|(?:<!--|/\*)\s*+){_BEGIN}"
+_OPENING = rf"(?:^\ufeff?[ \t]*+(?:(?:#|//|--|;|%|NOTE)[ \t]*+)??|(?:<!--|/\*)\s*+){_BEGIN}"
 _REFERENCE = r"\s*+(?P<reference>(?:[^\s-]++|-(?!----))*+)\s*+"
 _CLOSING = r"-----END C2PA MANIFEST-----(?:\s*+(?:-->|\*/))?[\r\n]*+"
 _ARMOUR = re.compile(f"{_OPENING}(?:{_REFERENCE}{_CLOSING})?", re.MULTILINE)
@@ -36,9 +36,9 @@ _LINK = re.compile(
     re.IGNORECASE,
 )
 
-_ONLY_LINE_ENDS = (
-    "the text was changed after it was signed, but only in its line ends, as editors and mail do"
-)
+_ONLY = "the text was changed after it was signed, but only in "
+_ONLY_LINE_ENDS = f"{_ONLY}its line ends, as editors and mail do"
+_ONLY_THE_BOM = f"{_ONLY}the byte order mark (BOM) at its start, which editors add and remove"
 _EXTRACTED = (
     "the text had to be taken out of a document, which can change its spacing and markup, and it "
     "no longer has the bytes that were signed"
@@ -88,7 +88,7 @@ def _wrapped(text: str, start: int, end: int, trust: str | None, extracted: bool
     if text.startswith(_JWS, start + _HEADER):
         reason = "it holds a JWS in place of a manifest, which only its maker can check"
         return unread("text", "unverified", reason)
-    return _checked(text if start else f"\ufeff{text}", "text/plain", "text", trust, extracted)
+    return _checked(text, "text/plain", "text", trust, extracted)
 
 
 def _scripted(page: str, trust: str | None) -> Label:
@@ -109,13 +109,15 @@ def _checked(text: str, media_type: str, where: str, trust: str | None, extracte
     label = check(text)
     if label.details["intact"] is not False:
         return label
-    # A BOM is no part of the text that wmk reads, but it may have been signed.
-    if other := first_that_fits(text[1:] if text.startswith("\ufeff") else f"\ufeff{text}"):
-        return other
+    other_start = text[1:] if text.startswith("\ufeff") else f"\ufeff{text}"
     unix = text.replace("\r\n", "\n")
     windows = unix.replace("\n", "\r\n")
-    other = first_that_fits(unix, unix.rstrip("\n"), windows, windows.rstrip("\r\n"))
-    if extracted:
+    line_ends = unix, unix.rstrip("\n"), windows, windows.rstrip("\r\n")
+    if extracted:  # a slide gives each paragraph a bullet, and each line may have become one
+        bare = re.sub("(?m)^- ", "", text)
+        other = first_that_fits(other_start, *line_ends, bare, bare.replace("\n\n", "\n"))
         changes = {"intact": None, "reason": _EXTRACTED}
         return other or replace(label, status="unverified", details=label.details | changes)
-    return replace(label, details=label.details | {"reason": _ONLY_LINE_ENDS if other else CHANGED})
+    reason = _ONLY_LINE_ENDS if first_that_fits(*line_ends) else CHANGED
+    reason = _ONLY_THE_BOM if first_that_fits(other_start) else reason
+    return replace(label, details=label.details | {"reason": reason})

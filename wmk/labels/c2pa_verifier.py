@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from wmk.core.errors import WmkError
-from wmk.labels import iptc
+from wmk.labels import metadata
 from wmk.labels.label import Label, Status, detail
 
 MAX_SIGNED_BYTES = 128 * 2**20
@@ -76,6 +76,7 @@ def verified(data: bytes, media_type: str, where: str, trust: str | None) -> Lab
             data,
             media_type,
             trust_pem=trust,
+            tsa_trust_pem=trust,
             allowed_list_pem=trust,  # so that a signer's own certificate will do
             telemetry=False,
             online=False,
@@ -144,7 +145,7 @@ def _actions(manifest: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 def _is_generated(manifest: Mapping[str, Any]) -> bool | None:
     source_types = (action.get("digitalSourceType") for action in _actions(manifest))
-    claims = {iptc.is_generated(said) for said in source_types if isinstance(said, str)}
+    claims = {metadata.is_generated(said) for said in source_types if isinstance(said, str)}
     if True in claims or _assertions(manifest, "c2pa.ai-disclosure"):
         return True
     return False if claims == {False} else None

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from wmk.core.arrays import Ints
-from wmk.labels import aigc, c2pa, hidden_text, microsoft
+from wmk.labels import aigc, c2pa, invisible
 from wmk.labels.label import Label, Range
 
-_UNSIGNED = (microsoft, aigc, hidden_text)
+_UNSIGNED = (invisible, aigc)
 LABEL_WORDS = ("C2PA", "c2pa", "AIGC")  # the only signs that are in everyday characters
 
 
@@ -27,11 +27,14 @@ def _has_plane_14(text: str) -> bool:
     return b"\xf3" in text.encode(errors="surrogatepass")
 
 
-def labels_in(text: str, trust: str | None = None, *, extracted: bool = False) -> list[Label]:
-    """`extracted` says that the text came out of a container, so it may not be byte for byte."""
+def labels_in(
+    text: str, trust: str | None = None, *, extracted: bool = False, after_bom: bool = False
+) -> list[Label]:
+    """`extracted` says that the text came out of a container, so it may not be byte for byte.
+    `after_bom` says that its file starts with a byte order mark, which a signature covers."""
     if not may_be_labelled(text):
         return []
-    signed = c2pa.in_text(text, trust, extracted=extracted)
+    signed = c2pa.in_text("\ufeff" * after_bom + text, trust, extracted=extracted)
     return signed + [label for kind in _UNSIGNED for label in kind.in_text(text)]
 
 

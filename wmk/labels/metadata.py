@@ -1,9 +1,54 @@
-"""The labels in the XML that describes a file: its XMP packet, or an office file's properties."""
+"""The labels in what describes a file: its XMP, an office file's properties, a page's JSON-LD."""
 
-from wmk.labels import aigc, iptc
-from wmk.labels.label import Label
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+import msgspec
+
+from wmk.labels import aigc
+from wmk.labels.label import Label, detail
 
 _MOST_LABELS = 10
+# IPTC's digital source types, which XMP, C2PA and schema.org all use.
+_BY_A_MODEL = ("trainedalgorithmicmedia", "compositewithtrainedalgorithmicmedia")
+_WITHOUT_A_MODEL = ("digitalcapture", "digitalcreation", "humanedits")
+_JSON_LD = re.compile(
+    r"<script\s[^<>]{0,200}?ld\+json[^<>]{0,200}+>((?:[^<]++|<(?!/script))*+)", re.I
+)
+_NOT_THE_TEXT = ("ImageObject", "VideoObject", "AudioObject")
+
+
+def is_generated(source_type: str) -> bool | None:
+    term = re.split("[/:]", source_type.strip())[-1].lower().removesuffix("digitalsource")
+    if term in _BY_A_MODEL:
+        return True
+    return False if term in _WITHOUT_A_MODEL else None
+
+
+def _of_source_type(source_type: str, where: str) -> list[Label]:
+    details = {"digital_source_type": detail(source_type.strip())}
+    return [Label("iptc", "unsigned", where, True, details)] if is_generated(source_type) else []
+
+
+def in_page(html: str) -> list[Label]:
+    labels = []
+    for script in _JSON_LD.findall(html) if "igitalSourceType" in html else ():
+        with suppress(ValueError, RecursionError):
+            for source_type in _source_types(msgspec.json.decode(script)):
+                labels += _of_source_type(source_type, "page's source")
+    return labels[:1]
+
+
+def _source_types(value: object, is_one: bool = False) -> Iterator[str]:
+    """One may be a string, a list or an object. That of a picture says nothing of the text."""
+    if isinstance(value, list):
+        yield from (found for item in value for found in _source_types(item, is_one))
+    elif isinstance(value, dict) and value.get("@type") not in _NOT_THE_TEXT:
+        for name, item in value.items():
+            yield from _source_types(item, is_one or name.lower().endswith("digitalsourcetype"))
+    elif isinstance(value, str) and is_one:
+        yield value
 
 
 def in_xml(data: bytes, where: str) -> list[Label]:
@@ -12,7 +57,7 @@ def in_xml(data: bytes, where: str) -> list[Label]:
         if name == aigc.NAME and value.strip():
             labels.append(aigc.label(value, where))
         elif name == "DigitalSourceType":
-            labels += iptc.of_source_type(value, where)
+            labels += _of_source_type(value, where)
         if len(labels) == _MOST_LABELS:
             break
     return labels

@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+from lxml import etree
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 import wmk
@@ -13,6 +14,7 @@ from tests.inputs.test_containers import JOINED, LINES, PROSE, error_of, read
 from tests.service.serving import Server
 from tests.support import KEY, MARKED
 from wmk.inputs import limits
+from wmk.inputs.containers.pages import ocr
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.reader import Reader
 
@@ -77,6 +79,25 @@ def test_the_library_reads_type_on_a_clear_ground_and_a_phones_turned_photo():
     Path("b.png").write_bytes(saved(picture(PROSE, "white", (255, 255, 255, 0))))
     results = wmk.Detector(key=KEY).scan(".", ocr=True)
     assert [result.scored_tokens > 30 for result in results] == [True, True]
+
+
+@needs_tesseract
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+def test_a_photo_that_does_not_say_how_it_lies_is_turned_upright(degrees):
+    text = f"{PROSE}\n\n{JOINED}"
+    (document,) = read("a.png", saved(picture(text).rotate(degrees, expand=True)), ocr=True)
+    assert is_like(document.text[: len(PROSE)], PROSE)
+    assert document.text.count("\n") == 2
+
+
+def test_words_are_joined_as_their_script_is_written():
+    def joined(words):
+        spans = "".join(f'<i title="bbox 0 0 9 9">{word}</i>' for word in words.split())
+        line = etree.fromstring(f'<p title="bbox 0 0 99 9">{spans}</p>')
+        return ocr._line(line, list(line), 1).text
+
+    assert joined("1. 老人 在 2023 年 读 了 New York 。") == "1. 老人在2023年读了New York。"
+    assert joined("오늘 날씨가 좋다") == "오늘 날씨가 좋다"
 
 
 @needs_tesseract

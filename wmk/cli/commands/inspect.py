@@ -101,7 +101,7 @@ def inspect(
     description = RunDescription(
         setup=examiner.setup,
         gate=Gate.of(settings, fail_on_label=bool(fail_on_label)),
-        read_options=replace(inputs.read_options(own_files), ocr=ocr),
+        read_options=replace(inputs.read_options(own_files), ocr=ocr, labels_suffice=True),
         columns=parse_columns(columns or ()),
         colour=reports.wants_colour,
         operator=operator,

@@ -75,14 +75,7 @@ class Readings:
         document, origin = self.documents[int(self.owners[reading])], self.origin(reading)
         if not isinstance(origin, Rendering):
             return document
-        return replace(
-            document,
-            text=origin.text,
-            page_starts=origin.page_starts,
-            whole_file=origin.whole_file,
-            asides=origin.asides,
-            read_as=origin,
-        )
+        return replace(document.written_as(origin), read_as=origin)
 
     def character_ranges(self, reading: int) -> tuple[Ints, Ints] | None:
         """Where each token starts and ends in `document_as_read`'s text, if it has any."""

@@ -12,8 +12,8 @@ from wmk.core.errors import WmkError
 from wmk.core.notes import Note
 from wmk.inputs import limits
 from wmk.inputs.document import Aside, Document, Outside, Rendering
-from wmk.text.restoring import typography
-from wmk.text.restoring.edits import edited, is_worth_a_reading
+from wmk.text.restoring import spacing, typography
+from wmk.text.restoring.edits import Edits, edited, is_worth_a_reading, places_of
 from wmk.text.restoring.lost_markup import BULLETS, is_loose
 
 # Control characters stand for the markup, so that it is told from the text's own * and #.
@@ -30,7 +30,9 @@ _CONTROL = re.compile("[\0-\x08\x0b-\x1f]")
 _ITEM = re.compile(rf"{NEW_PAGE}*+(?:[-*]|\d{{1,3}}[.)]) ")
 _BULLET = re.compile(f"^({NEW_PAGE}*+)[{BULLETS}] *")
 _BOLD_NUMBER = re.compile(rf"^({NEW_PAGE}*+){BOLD}(\d{{1,3}}\.)(?:{BOLD} | (?=[^{BOLD}]*+{BOLD}.))")
-_STRAY_AT_AN_EDGE = " \n\u200b\u200c\u2060\ufeff"  # editors put these in empty paragraphs
+_AS_GOOD_AS_EMPTY = re.compile(
+    r"(?:\s*+[\u200b\u200c\u2060\ufeff]){1,3}\s*+"
+)  # as editors leave one
 
 Run = tuple[str, str]  # text, and the marks of its style
 _IN_THE_SOURCE = (
@@ -80,7 +82,7 @@ def heading(level: int, text: str) -> str:
 
 
 def trimmed(text: str) -> str:
-    return text.strip(_STRAY_AT_AN_EDGE)
+    return "" if _AS_GOOD_AS_EMPTY.fullmatch(text) else text.strip(" \n\xa0")
 
 
 def written_out(blocks: Sequence[Block]) -> str:
@@ -108,10 +110,12 @@ def _number_before_bold(found: re.Match[str]) -> str:
     return f"{page}{number} " + ("" if found.group().endswith(f"{BOLD} ") else BOLD)
 
 
-def _paged(name: str, text: str) -> Rendering:
-    if len(text) > limits.MAX_CHARACTERS:
+def _rendering(name: str, written: str, edits: Edits) -> Rendering:
+    """The text with its markup spelled out and these edits made, and the way back from both."""
+    if len(written) > limits.MAX_CHARACTERS:
         raise WmkError(limits.TOO_LONG)
-    split = _PLACE_MARK.split(text)
+    edits = {mark.start(): _AS_MARKDOWN[mark[0]] for mark in _MARKUP.finditer(written)} | edits
+    split = _PLACE_MARK.split(edited(written, edits))
     pieces, marks = split[::2], split[1::2]
     starts: list[int] = []
     asides: list[Aside] = []
@@ -126,23 +130,33 @@ def _paged(name: str, text: str) -> Rendering:
             asides.append(Aside(start, position + len(piece), kind))
         goes_on = bool(kind) or (goes_on and not LETTER.search(piece))
         position += len(piece)
-    return Rendering(name, "".join(pieces), tuple(starts), asides=tuple(asides))
+    own = _own_characters(written, edits)
+    return Rendering(name, "".join(pieces), tuple(starts), asides=tuple(asides), own_characters=own)
 
 
-def _as_markdown(text: str) -> str:
-    for mark, markdown in _AS_MARKDOWN.items():
-        text = text.replace(mark, markdown)
-    return text
+def _own_characters(written: str, edits: Edits) -> dict[int, str]:
+    own: dict[int, str] = {}
+    shift = 0
+    for at in sorted({*edits, *(mark.start() for mark in _PLACE_MARK.finditer(written))}):
+        old, new = written[at], _PLACE_MARK.sub("", edits.get(at, ""))
+        own |= dict.fromkeys(range(at + shift, at + shift + len(new)), "")
+        if new and not _CONTROL.match(old):
+            own[at + shift + max(new.find(old), 0)] = old
+        shift += len(new) - 1
+    return own
 
 
-def _spelled_out(text: str) -> str:
-    text = text.replace("\xad", "").replace("\xa0", " ")
-    return edited(text, typography.ligatures(text))
+def _spelled_out(written: str, keep: str = "") -> Edits:
+    edits = typography.ligatures(written)
+    for typeset, typed in (("\xad", ""), ("\xa0", " ")):
+        edits |= dict.fromkeys([] if typeset in keep else places_of(typeset, written), typed)
+    return edits
 
 
-def best_guess(name: str, written: str, caveat: str = "") -> Rendering:
-    text = _as_markdown(_spelled_out(written))
-    return replace(_paged(name, edited(text, typography.curly_quotes(text))), caveat=caveat)
+def best_guess(name: str, written: str, caveat: str = "", edits: Edits | None = None) -> Rendering:
+    """`edits` are further guesses at what a model wrote."""
+    guesses = _spelled_out(written) | typography.curly_quotes(written) | (edits or {})
+    return replace(_rendering(name, written, guesses), caveat=caveat)
 
 
 def body_length(rendering: Rendering) -> int:
@@ -153,12 +167,19 @@ def document(
     kind: str, written: str, *, others: Sequence[Rendering] = (), notes: Sequence[Note] = ()
 ) -> Document:
     """`others` are the container's own renderings, which come before those that any text has."""
-    best, spelled = best_guess("", written), _spelled_out(written)
-    renderings = list(others)
-    if is_worth_a_reading(len(typography.curly_quotes(spelled)), len(spelled)):
-        renderings.append(_paged("the text with its curly quotes", _as_markdown(spelled)))
-    if is_worth_a_reading(len(_MARKUP.findall(spelled)), len(spelled)):
-        renderings.append(best_guess("the text without markup", _MARKUP.sub("", spelled)))
+    # What could be tampering stays in the text, to be found and undone as in any other.
+    keep = "\xad\xa0" if spacing.odd_spaces(written) else "\xad"
+    quotes, markup = (
+        typography.curly_quotes(written),
+        [m.start() for m in _MARKUP.finditer(written)],
+    )
+    best, renderings = _rendering("", written, _spelled_out(written, keep) | quotes), list(others)
+    if is_worth_a_reading(len(quotes), len(written)):
+        name = "the text with its curly quotes"
+        renderings.append(_rendering(name, written, _spelled_out(written)))
+    if is_worth_a_reading(len(markup), len(written)):
+        name = "the text without markup"
+        renderings.append(best_guess(name, written, edits=dict.fromkeys(markup, "")))
     different = {each.text: each for each in reversed(renderings) if each.text != best.text}
     return Document(
         best.text,
@@ -167,6 +188,7 @@ def document(
         renderings=tuple(reversed(different.values()))[:2],
         notes=tuple(notes),
         asides=best.asides,
+        own_characters=best.own_characters,
     )
 
 

@@ -28,6 +28,7 @@ from wmk.inputs.containers.unreadable import (
 )
 from wmk.inputs.document import Document, Rendering
 from wmk.inputs.options import ReadOptions
+from wmk.labels.c2pa_verifier import MAX_SIGNED_BYTES
 from wmk.labels.in_file import in_picture
 
 if TYPE_CHECKING:
@@ -47,14 +48,14 @@ _CHECKED_TOO = caveat(
 
 
 def read(file: File, options: ReadOptions) -> Iterator[Extracted]:
+    data = file.whole() if options.ocr else file.stream().read(MAX_SIGNED_BYTES + 1)
+    file.labels = in_picture(data, options.trust)
     if not options.ocr:
         raise NotText(needs_ocr("it is a picture"))
     if file.head[4:8] == b"ftyp" and file.head[8:11] != b"avi":
         raise Unreadable("it is a HEIC picture, which wmk cannot open; export it as JPEG")
     from wmk.inputs.containers.pages import layout, ocr
 
-    data = file.whole()
-    file.labels = in_picture(data, options.trust)
     pages = [ocr.page_of(frame, frame.height) for frame in _frames(data, file.budget)]
     if not any(page.lines for page in pages):
         raise NotText(_NO_WORDS)
@@ -132,10 +133,11 @@ def _with_words(document: Document | None, pictured: dict[str, Document]) -> Doc
         return document
     for name, own in prose.items():
         said = f"The match is strongest in {name}, and the passages are quoted as OCR read them."
-        for text in (own.text or "", *(each.text for each in own.renderings if each.is_overlooked)):
-            omitted = len(document.text or "") - len(text) * (document.container == "picture")
-            reading = Rendering(name, text, caveat=said, omitted=omitted, is_overlooked=True)
-            document.renderings += (reading,)
+        whole = Rendering(name, own.text or "", own_characters=own.own_characters)
+        for each in (whole, *(each for each in own.renderings if each.is_overlooked)):
+            omitted = len(document.text or "") - len(each.text) * (document.container == "picture")
+            changes = {"name": name, "caveat": said, "omitted": omitted, "is_overlooked": True}
+            document.renderings += (structs.replace(each, page_starts=(), **changes),)
     return document
 
 

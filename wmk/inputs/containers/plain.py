@@ -17,6 +17,7 @@ from wmk.core.arrays import Array, Bools
 from wmk.inputs.containers import markdown
 from wmk.inputs.containers.file import Picture
 from wmk.inputs.document import Document, Outside, Rendering
+from wmk.labels.in_text import without_labels
 
 _SHORTEST_PROSE = 100  # characters; about the least in which a mark can be found
 _LONGEST_WORD = 40  # on average, as some scripts put spaces only between phrases
@@ -60,7 +61,7 @@ def checked(extracted: Extracted) -> Document | None:
     rendering = markdown.best_guess(_NAME, overlooked, _CAVEAT)
     if document is None or not document.text:
         document = document or Document(container="other")
-        return replace(document, text=rendering.text, asides=rendering.asides, renderings=())
+        return replace(document.written_as(rendering), renderings=())
     omitted = markdown.body_length(Rendering("", document.text, asides=document.asides))
     omitted = max(omitted - markdown.body_length(rendering), 0)
     rendering = replace(rendering, omitted=omitted, is_overlooked=True)
@@ -83,7 +84,8 @@ def _overlooked(pieces: Sequence[Piece], readings: Iterable[str]) -> str:
     # Less than a run differs where a reading only reordered the pieces, or put a label between.
     missed = [n for n, count in enumerate(counts) if count > min(len(letters[n]) / 2, _RUN)]
     firsts = {letters[number]: number for number in reversed(missed)}
-    if not is_prose("".join(pieces[number].text for number in firsts.values())):
+    text = "".join(pieces[number].text for number in firsts.values())
+    if not is_prose(text) and without_labels(text) == text:
         return ""
     near = {other for number in firsts.values() for other in _around(number, pieces)}
     written, is_missed = [], set(missed)

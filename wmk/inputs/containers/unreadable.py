@@ -6,15 +6,22 @@ from pathlib import PurePath
 from wmk.core.errors import WmkError, first_line
 from wmk.core.notes import Note
 from wmk.inputs import limits
+from wmk.labels.label import Label
 
 _BINARY = Note("binary", "it is binary, not text", "export it as text, or name its --encoding")
 
 
-class Unreadable(WmkError):
+class NoWords(WmkError):
+    """No words could be read, though `labels` may have been."""
+
+    labels: tuple[Label, ...] = ()
+
+
+class Unreadable(NoWords):
     """The file may hold text, in a form that wmk cannot read."""
 
 
-class NotText(WmkError):
+class NotText(NoWords):
     """An image, weights or the like."""
 
     def __init__(self, why: Note = _BINARY) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 _WORD = re.compile(r"[^\W\d_]++(?:-[^\W\d_]++)*+")
 _HYPHENS = ("-", "\u2010")
 _LONGEST_WORD = 40
-_UNSPACED = re.compile("[\u0e00-\u0eff\u2e80-\u9fff\uff00-\uffef]")  # Thai, Chinese, Japanese
+UNSPACED = re.compile("[\u0e00-\u0eff\u2e80-\u9fff\uff00-\uffef]")  # Thai, Chinese, Japanese
 _NEVER_A_WORD = re.compile(r"(?:[a-z]?(?:ing|ion|ment|ity|ous|ive|ical|[ae]nce|ure)s?|ly|ed|ers?)")
 _COMPOUND_STARTS = {"self", "well", "non", "high", "low", "long", "short", "cross", "full", "half"}
 
@@ -30,7 +30,7 @@ class Hyphenation:
         if (halves := _halves(line, following)) and self._is_one_word(*halves):
             return line[:-1], ""
         at_dash = line.endswith((*_HYPHENS, "\u2013", "\u2014")) and line[-2:-1].isalnum()
-        unspaced = _UNSPACED.match(line[-1:]) and _UNSPACED.match(following[:1])
+        unspaced = UNSPACED.match(line[-1:]) and UNSPACED.match(following[:1])
         return line, "" if at_dash or unspaced else " "
 
     def _is_one_word(self, first: str, second: str) -> bool:

@@ -16,6 +16,8 @@ _INVISIBLE_RUN = regex.compile(r"\p{Default_Ignorable_Code_Point}+")
 _PLAIN = regex.compile(
     r"[\p{Latin}\p{Cyrillic}\p{Greek}\p{Common}\p{Han}\p{Hiragana}\p{Katakana}]|^$"
 )
+# Beside other scripts and emoji: a few, one that a stuck key repeats, or a region's flag.
+_AS_MANY_AS_NEEDED = re.compile(".{1,3}|(.)\\1{3,9}|\ufe0f?[\U000e0030-\U000e007a]{1,7}\U000e007f")
 _PICTURE = regex.compile(r"[\p{Extended_Pictographic}\p{Emoji_Modifier}\u20e3]")
 _SELECTOR = regex.compile(r"\p{Variation_Selector}")
 _DIRECTION = regex.compile(r"\p{Bidi_Control}+")
@@ -87,9 +89,8 @@ def invisible_characters(text: str) -> Edits:
             or _PICTURE.match(before)
             or after == "\u20e3"
             or (_SELECTOR.fullmatch(run.group()) and not before.isascii())
-            or (two_way and _DIRECTION.fullmatch(run.group()))
-        )
-        if not needed:
+        ) and _AS_MANY_AS_NEEDED.fullmatch(run.group())
+        if not (needed or (two_way and _DIRECTION.fullmatch(run.group()))):
             edits.update(dict.fromkeys(range(*run.span()), ""))
     return edits
 

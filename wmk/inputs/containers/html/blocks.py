@@ -33,8 +33,8 @@ _FURNITURE_NAMES = {"navigation", "banner", "contentinfo", "complementary", "nav
 _FURNITURE_NAMES |= {"breadcrumb", "breadcrumbs", "cookie-banner", "sr-only", *_FURNITURE}
 _MARKS = {"b": BOLD, "strong": BOLD, "i": ITALIC, "em": ITALIC, "code": CODE}
 _WEIGHT = re.compile(r"font-weight: ?(?:(bold|[6-9]00)|normal|[1-5]00)")
-_SPACES = re.compile(r"[ \t\n\xa0]+")
-_AROUND_BREAKS = re.compile(r" ?\n ?")
+_SPACES = re.compile(r"[ \t\n\xa0]{2,}|[\t\n]")
+_AROUND_BREAKS = re.compile(r"[ \xa0]?\n[ \xa0]?")
 _NOTE_LINK = ("#footnote-", "#endnote-", "#comment-")
 _FRAME_SOURCES = {"iframe": "src", "frame": "src", "embed": "src", "object": "data", "a": "href"}
 _FRAME_SOURCES |= {"img": "src"}
@@ -170,8 +170,8 @@ class _Collector:
         text = markdown.without_controls(text)
         if not context.verbatim:
             text = _SPACES.sub(" ", text)
-            if not self._runs or self._runs[-1][0].endswith(" "):
-                text = text.lstrip(" ")
+            if not self._runs or self._runs[-1][0].endswith((" ", "\xa0")):
+                text = text.lstrip(" \xa0")
         if words := text.strip():
             self._first = self._first if self._characters else context
             self._characters += len(words)

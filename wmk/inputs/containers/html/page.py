@@ -16,6 +16,7 @@ from wmk.inputs.containers.unreadable import refusal_of_zero_bytes
 from wmk.inputs.document import Rendering
 from wmk.inputs.formats.text_source import TextSource
 from wmk.inputs.options import ReadOptions
+from wmk.labels.metadata import in_page
 
 _CHARSET = re.compile(rb"""<meta\s[^<>]*?charset\s*+=\s*+["']?\s*+([\w:.-]++)""", re.IGNORECASE)
 _SUFFIXES_OF_PAGES = ("", ".html", ".htm", ".xhtml")
@@ -35,6 +36,7 @@ class Written(NamedTuple):
 
 def read(file: File, options: ReadOptions) -> Iterator[Extracted | Member]:
     source = _source(file, options)
+    file.labels = in_page(source)
     content, with_menus, members, plain, pictures = written_out(source, options)
     is_page = file.suffix in _SUFFIXES_OF_PAGES
     document = markdown.with_source("html", source, content, is_page, with_menus)

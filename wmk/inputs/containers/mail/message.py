@@ -124,7 +124,7 @@ def _renderings(best: str, plain: str) -> list[Rendering]:
     marks = lost_markup.lost_list_marks(plain, copied=True, bold=True)
     if not is_worth_a_reading(len(marks), len(plain)):
         return []
-    return [markdown.best_guess("the text with bold labels", edited(plain, marks))]
+    return [markdown.best_guess("the text with bold labels", plain, edits=marks)]
 
 
 def _gather(part: Message, contents: _Contents, options: ReadOptions) -> None:

@@ -5,12 +5,15 @@ from html import escape
 
 import anydoc
 
+from wmk.inputs.containers.office.stand_ins import originals
+
 _DRAWN_DASH = "\u2013"  # pandoc's bullet in RTF
 
 
-def as_html(document: anydoc.Document) -> str:
+def as_html(document: anydoc.Document, *, struck_is_hidden: bool = False) -> str:
     notes = (block for note in document.notes for block in note.blocks)
-    return "".join(_blocks([*document.blocks, *notes]))
+    html = originals("".join(_blocks([*document.blocks, *notes])))
+    return html.replace("<s>", "<small>").replace("</s>", "</small>") if struck_is_hidden else html
 
 
 def _blocks(blocks: Iterable[anydoc.Block]) -> Iterator[str]:
@@ -53,5 +56,6 @@ def _inlines(inlines: Iterable[anydoc.Inline], *, styled: bool = True) -> Iterat
         if style and styled:
             for tag, is_set in (("code", style.code), ("i", style.italic), ("b", style.bold)):
                 text = f"<{tag}>{text}</{tag}>" if is_set else text
+        text = f"<s>{text}</s>" if style and style.strike else text
         yield "<br>" if inline.kind == "line_break" else text
         yield from _inlines(inline.content or [], styled=styled)

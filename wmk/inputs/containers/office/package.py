@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from zipfile import ZipFile
 
 from wmk.core.errors import WmkError
+from wmk.core.notes import caveat
 from wmk.inputs import limits
 from wmk.inputs.containers import is_picture, picture, plain, starts_as_container
 from wmk.inputs.containers.file import File, Member, Picture
@@ -18,6 +19,7 @@ from wmk.inputs.containers.html import text_nodes
 from wmk.inputs.containers.html.blocks import check_tags
 from wmk.inputs.containers.plain import Extracted, Piece
 from wmk.inputs.containers.unreadable import OLE, Unreadable, holds_no_text, needs_ocr
+from wmk.inputs.document import Outside
 from wmk.inputs.options import ReadOptions
 
 _XML = (".xml", ".rels", ".opf", ".ncx", ".rdf", ".vml", ".svg")
@@ -34,11 +36,13 @@ _SIZE_OR_PICTURE = re.compile(
 _UNITS_IN_AN_INCH = 914_400
 _CHARACTERS_IN_A_SQUARE_INCH = 50
 _LARGE = 10  # square inches
+_READ_BESIDE_THE_BODY: dict[Outside, str] = {"comment": "comments", "hidden": "hidden text"}
 
 
 @dataclass
 class Package:
     xml: dict[str, bytes] = field(default_factory=dict)
+    chapters: dict[str, bytes] = field(default_factory=dict)  # of a book
     pictures: list[Picture] = field(default_factory=list)
     embedded: list[Member] = field(default_factory=list)  # files in their own right
     others: list[Piece] = field(default_factory=list)  # the text of all other parts
@@ -80,7 +84,8 @@ def opened(file: File, members: Sequence[Member], most_tags: int, is_book: bool 
         elif member.name.endswith(_XML) or _THUMBNAIL.fullmatch(member.name):
             continue
         elif is_book and member.name.endswith(_CHAPTERS):
-            package.others += text_nodes.in_html(markup(member).decode(errors="replace"))
+            package.chapters[member.name] = html = markup(member)
+            package.others += text_nodes.in_html(html.decode(errors="replace"))
         elif is_picture((opening := part(member)).head) or member.name.endswith(_METAFILES):
             shown = picture.of_unknown_size(member)
             package.pictures.append(
@@ -103,6 +108,10 @@ def contents(
     """The text with its pictures, and the embedded files. A title over scans is not the text."""
     document, members = extracted.document, parts.embedded
     characters = len(extracted.in_members) + len(document.text or "" if document else "")
+    kinds = {aside.kind for aside in document.asides} if document else ()
+    if document and (beside := [n for kind, n in _READ_BESIDE_THE_BODY.items() if kind in kinds]):
+        sentence = f"The body was checked together with the file's {' and '.join(beside)}."
+        document.notes += (caveat("beside_the_body", sentence),)
     if not characters and members:
         extracted = replace(extracted, document=None)
     if parts.pictures and not options.ocr:

@@ -7,6 +7,7 @@ import mimetypes
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from html import unescape
 
 import anydoc
 
@@ -15,7 +16,7 @@ from wmk.inputs import limits
 from wmk.inputs.containers import is_picture, markdown, picture, plain
 from wmk.inputs.containers.file import File, Member
 from wmk.inputs.containers.html.blocks import paragraphs
-from wmk.inputs.containers.office import package, rtf, sheets
+from wmk.inputs.containers.office import package, rtf, sheets, stand_ins
 from wmk.inputs.containers.office.as_html import as_html
 from wmk.inputs.containers.office.package import Package
 from wmk.inputs.containers.plain import Extracted
@@ -36,7 +37,11 @@ _SUFFIXES = (".doc", ".ppt", ".xls")
 _ENCRYPTED_PACKAGE = "EncryptedPackage".encode("utf-16-le")  # a locked .docx, .pptx or .xlsx
 _ROW_OR_CELL = re.compile(rb"<table:table-(row|cell)(?=[ />])([^<>]*+)")
 _REPEAT = re.compile(rb"-repeated=.(\d{1,12})")
-_COMMENT = re.compile(rb"<office:annotation[ >](?:[^<]++|<(?!/?office:annotation[ >]))*+</[^>]*+>")
+# OpenDocument's comments and hidden sections, which anydoc would read as the body.
+_NOT_THE_BODY = re.compile(
+    rb"<(office:annotation(?=[ >])|text:section(?=[^<>]*?text:display=.none))"
+    rb"(?:[^<]++|<(?!/?\1[ >]))*+</\1>"
+)
 
 
 def read(file: File, options: ReadOptions) -> Iterator[Extracted | Member]:
@@ -65,8 +70,14 @@ def read(file: File, options: ReadOptions) -> Iterator[Extracted | Member]:
     if kind in _SPREADSHEETS:
         parts.pictures += sheets.pictures_in_xls(file, data)
         yield from _workbook(file, data, parts, options)
+        return
+    if kind == "rtf":
+        copy = stand_ins.in_rtf(data)
     else:
-        yield from _document(converted, kind, parts, options)
+        copy = stand_ins.in_binary(data, unescape(re.sub("<[^>]*+>", "", as_html(converted))))
+    yield from _document(
+        converted if copy == data else _converted(copy, kind), kind, parts, options
+    )
 
 
 def read_zipped(
@@ -81,12 +92,12 @@ def read_zipped(
     if kind in _SPREADSHEETS:
         yield from _workbook(file, data, parts, options)
         return
-    # anydoc would read OpenDocument's comments as the body. The plain extraction has them.
-    content, comments = _COMMENT.subn(b"", parts.xml.get("content.xml", b""))
-    _check_cells(_filled_cells(content))
-    if comments:
-        data = package.zipped(parts.xml | {"content.xml": content})
-    yield from _document(_converted(data, kind), kind, parts, options)
+    _check_cells(_filled_cells(parts.xml.get("content.xml", b"")))
+    copy = {
+        name: stand_ins.in_xml(_NOT_THE_BODY.sub(b"", xml))  # the plain extraction has those
+        for name, xml in (parts.xml | parts.chapters).items()
+    }
+    yield from _document(_converted(package.zipped(copy), kind), kind, parts, options)
 
 
 def _is_locked(file: File, members: Sequence[Member]) -> bool:
@@ -147,7 +158,8 @@ def _through_anydoc(data: bytes, kind: anydoc.Format) -> anydoc.Document:
 def _document(
     converted: anydoc.Document, kind: anydoc.Format, parts: Package, options: ReadOptions
 ) -> Iterator[Extracted | Member]:
-    blocks = paragraphs(as_html(converted), from_word=True).everything
+    html = as_html(converted, struck_is_hidden=kind in stand_ins.TELLS_HIDDEN_TEXT)
+    blocks = paragraphs(html, from_word=True).everything
     document = markdown.document(kind, markdown.written_out(blocks))
     return package.contents(Extracted(document, parts.plain()), parts, options)
 

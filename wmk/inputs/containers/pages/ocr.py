@@ -17,6 +17,7 @@ from wmk.core.notes import Note, caveat
 from wmk.inputs import limits
 from wmk.inputs.containers.pages.lines import Line, Page
 from wmk.inputs.containers.unreadable import Unreadable
+from wmk.text.restoring.hyphenation import UNSPACED
 
 LANGUAGES_VARIABLE = "WMK_OCR_LANGUAGES"
 READ_BY_OCR = caveat(
@@ -26,7 +27,7 @@ READ_BY_OCR = caveat(
 )
 ILLEGIBLE = Note(
     "illegible",
-    "OCR could not make out the words in a picture; get a sharper, upright one",
+    "OCR could not make out the words in a picture; get a sharper one",
     f"for a language other than English, set {LANGUAGES_VARIABLE}, as to deu+fra",
 )
 _ENLARGED_PIXELS = 8_000_000  # a screen's type is too small for Tesseract, unless it is doubled
@@ -34,6 +35,11 @@ _LEAST_CONFIDENCE = 65  # of 100. Clean English gets over 90, and another alphab
 _FEWEST_WORDS = 20  # fewer illegible ones are a photograph's shapes, or a logo
 _SAME_SIZE = 1.3  # Tesseract's estimates of one size of type differ by up to this factor
 _LINES = ("ocr_line", "ocr_header", "ocr_caption", "ocr_textfloat")
+_Found = list[tuple[Any, list[Any]]]  # hOCR's element for each line, and those for its words
+_TURN = re.compile(rb"Rotate: ([1-9]\d+)")  # degrees clockwise
+# Tesseract parts the words of Chinese, Japanese and Thai, which are written with no spaces.
+# A list's marker keeps its own.
+_BESIDE_UNSPACED = re.compile(f"(?<={UNSPACED.pattern}) |(?<![-.\u2022]) (?={UNSPACED.pattern})")
 _MISREAD_BULLET = re.compile("^[e\xa2\xab\xbb\xb0\xa9\xae+*=] (?=[A-Z])")
 _MISREAD_I = re.compile(r"(?<!\S)\|(?= [a-z]|['\u2019][a-z]|$)")
 
@@ -49,21 +55,43 @@ def require_tesseract() -> None:
 def page_of(picture: Image.Image, height: float) -> Page:
     """Its top is at 0, and its bottom at -`height`. It has no lines if the picture has no words."""
     prepared = _prepared(picture)
-    tree: Any = etree.fromstring(_tesseract(prepared), etree.HTMLParser())
-    lines, confidences = [], []
-    for element in tree.iter("span"):
-        if element.get("class") in _LINES and (words := [w for w in element if _text(w)]):
-            lines.append(_line(element, words, height / prepared.height))
-            confidences += [_numbers(word, "x_wconf")[0] for word in words]
-    if confidences and mean(confidences) < _LEAST_CONFIDENCE:
-        if len(confidences) >= _FEWEST_WORDS:
+    scale, found = height / prepared.height, _recognised(prepared)
+    boxes = [_numbers(line, "bbox") for line, _ in found]
+    is_sideways = sum(bottom - top - (right - left) for left, top, right, bottom in boxes) > 0
+    if is_sideways or _doubtful_words(found):
+        if turn := _TURN.search(_tesseract(prepared, "--psm", "0").stdout):
+            found = _recognised(prepared.rotate(-int(turn[1]), expand=True))
+        if (doubtful := _doubtful_words(found)) >= _FEWEST_WORDS:
             raise Unreadable(ILLEGIBLE)
-        lines = []
+        found = [] if doubtful else found
+    lines = [_line(line, words, scale) for line, words in found]
     usual = median(line.size for line in lines) if lines else 0
     for line in lines:
         line.size = usual if line.size < _SAME_SIZE * usual else line.size
     # No line is taken to lie in the margin, since a screenshot has none.
     return Page(lines, -np.inf, np.inf, [], is_picture=False)
+
+
+def _doubtful_words(found: _Found) -> int:
+    """All of them, or none."""
+    confidences = [_numbers(word, "x_wconf")[0] for _, words in found for word in words]
+    return len(confidences) if confidences and mean(confidences) < _LEAST_CONFIDENCE else 0
+
+
+def _recognised(picture: Image.Image) -> _Found:
+    languages = os.environ.get(LANGUAGES_VARIABLE) or "eng"
+    done = _tesseract(picture, "-l", languages, "-c", "tessedit_create_hocr=1")
+    complaint = done.stderr.decode(errors="replace")
+    if "Failed loading language" in complaint:
+        raise WmkError(
+            f"Tesseract lacks a language of {languages}; install it, as with "
+            f"apt install tesseract-ocr-eng, or change {LANGUAGES_VARIABLE}"
+        )
+    if done.returncode or not done.stdout:
+        raise WmkError(f"Tesseract failed ({first_line(OSError(complaint))}); install it again")
+    tree: Any = etree.fromstring(done.stdout, etree.HTMLParser())
+    lines = (element for element in tree.iter("span") if element.get("class") in _LINES)
+    return [(line, words) for line in lines if (words := list(filter(_text, line)))]
 
 
 def _prepared(picture: Image.Image) -> Image.Image:
@@ -90,14 +118,13 @@ def _prepared(picture: Image.Image) -> Image.Image:
     return gray
 
 
-def _tesseract(picture: Image.Image) -> bytes:
+def _tesseract(picture: Image.Image, *flags: str) -> subprocess.CompletedProcess[bytes]:
     """It is given bare pixels. Anything that it cannot decode, it takes for a list of files."""
     require_tesseract()
     picture.save(pixels := io.BytesIO(), "PPM")
-    languages = os.environ.get(LANGUAGES_VARIABLE) or "eng"
     try:
-        done = subprocess.run(
-            ["tesseract", "stdin", "stdout", "-l", languages, "-c", "tessedit_create_hocr=1"],
+        return subprocess.run(
+            ["tesseract", "stdin", "stdout", *flags],
             input=pixels.getvalue(),
             capture_output=True,
             timeout=limits.MAX_OCR_SECONDS,
@@ -108,15 +135,6 @@ def _tesseract(picture: Image.Image) -> bytes:
             f"OCR took more than the limit of {limits.MAX_OCR_SECONDS} seconds for a picture; "
             "crop it to the text"
         ) from None
-    complaint = done.stderr.decode(errors="replace")
-    if "Failed loading language" in complaint:
-        raise WmkError(
-            f"Tesseract lacks a language of {languages}; install it, as with "
-            f"apt install tesseract-ocr-eng, or change {LANGUAGES_VARIABLE}"
-        )
-    if done.returncode or not done.stdout:
-        raise WmkError(f"Tesseract failed ({first_line(OSError(complaint))}); install it again")
-    return done.stdout
 
 
 def _line(line: Any, words: list[Any], scale: float) -> Line:
@@ -124,7 +142,7 @@ def _line(line: Any, words: list[Any], scale: float) -> Line:
     size = (_numbers(line, "x_size") or [bottom - top])[0]
     baseline = bottom + (_numbers(line, "baseline") or [0])[-1]
     first_left, _, first_right, _ = _numbers(words[0], "bbox")
-    text = " ".join(map(_text, words))
+    text = _BESIDE_UNSPACED.sub("", " ".join(map(_text, words)))
     text = _MISREAD_I.sub("I", _MISREAD_BULLET.sub("\u2022 ", text))
     place = (left, right, -baseline, size, first_right - first_left)
     return Line([(text, "")], *(scale * each for each in place))

@@ -23,7 +23,8 @@ from wmk.inputs.containers.unreadable import TOO_MANY_PIXELS, Unreadable
 _BOLD, _ITALIC = "\1", "\2"
 _BOLD_FONT = re.compile(rb"bold|black|heavy|demi|-medi(?!um)|cmbx|sfbx", re.IGNORECASE)
 _ITALIC_FONT = re.compile(rb"ital|oblique|cmti|sfti", re.IGNORECASE)
-_WORD = re.compile("[^\\s\2]++\2?|\2")  # pdfium gives a hyphen that ends a line as U+0002
+# pdfium gives a hyphen that ends a line as U+0002. Odd spaces are kept, to be found as in any text.
+_WORD = re.compile("(?:[^\\s\2]|[\u2000-\u200a\u202f\u205f])++\2?|\2")
 _LIST_NUMBER = re.compile(r"\d+\.")
 _UNMAPPED = re.compile("[\0\1\3-\x08\x0e-\x1f\ue000-\uefff\ufffd-\uffff]")
 _NARROWEST_SPACE = 0.12  # ems

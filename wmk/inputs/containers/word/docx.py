@@ -18,7 +18,7 @@ from wmk.inputs.containers.office import package
 from wmk.inputs.containers.plain import Extracted
 from wmk.inputs.containers.unreadable import TOO_MANY_PARAGRAPHS, damaged
 from wmk.inputs.containers.word import revisions
-from wmk.inputs.document import Document, Outside, Rendering
+from wmk.inputs.document import Document, Rendering
 from wmk.inputs.options import ReadOptions
 
 _STYLES = f"""
@@ -31,7 +31,6 @@ r[style-name='Verbatim Char'] => code
 r[style-name='Emphasis'] => em
 """
 _PARAGRAPH_START = re.compile(rb"<w:p[ />]")
-_READ_BESIDE_THE_BODY: dict[Outside, str] = {"comment": "comments", "hidden": "hidden text"}
 _TRACKED = caveat(
     "tracked_changes", "The file has tracked changes, so it was also checked as it was before them."
 )
@@ -60,15 +59,9 @@ def read(
 def _document(written: str, earlier: str) -> Document:
     """`earlier` is the text with its tracked changes rejected."""
     if earlier in (written, ""):
-        document = markdown.document("docx", written)
-    else:
-        others = [_before_the_changes(earlier, written)]
-        document = markdown.document("docx", written or earlier, others=others, notes=[_TRACKED])
-    kinds = {aside.kind for aside in document.asides}
-    if beside := [name for kind, name in _READ_BESIDE_THE_BODY.items() if kind in kinds]:
-        sentence = f"The body was checked together with the file's {' and '.join(beside)}."
-        document.notes += (caveat("beside_the_body", sentence),)
-    return document
+        return markdown.document("docx", written)
+    others = [_before_the_changes(earlier, written)]
+    return markdown.document("docx", written or earlier, others=others, notes=[_TRACKED])
 
 
 def _before_the_changes(earlier: str, written: str) -> Rendering:
