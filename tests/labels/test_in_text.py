@@ -138,6 +138,31 @@ def test_a_message_in_variation_selectors_is_decoded(text):
     assert labels_in(text)[-1].details["text"] == "user=7; caf\xe9"
 
 
+PERSIAN = "\u0645\u06cc\u200c\u062e\u0648\u0627\u0647\u0645"
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        ("A line.\nOf\u200d\u200c\u200c\u200d plain\u2062 words.", 5),
+        ("A line.\nOK\U0001f60a" + SPELLED[:3] + "\U000e01ef\ufe00", 5),
+        (f"{PERSIAN}\n{PERSIAN}" + "\u200c\u200d" * 4 + f" {PERSIAN}", 8),
+        (
+            "\U0001f3f3\ufe0f\u200d\U0001f308 \U0001f3f4" + tags("gbsct") + f"\U000e007f {PERSIAN}",
+            0,
+        ),
+    ],
+    ids=["zero-width", "bytes after an emoji", "beside another script", "all needed"],
+)
+def test_inspect_says_which_hidden_characters_are_where(run, text, count):
+    Path("a.txt").write_text(text)
+    (record,) = run("inspect", "a.txt", "--format", "jsonl").records
+    assert (record["labels"], sum(own["count"] for own in record["tampering"])) == ([], count)
+    said = run("inspect", "a.txt").out
+    assert (f"invisible characters ({count}, from line 2)" in said) == bool(count)
+    assert "copy" not in said
+
+
 def test_a_flag_does_not_hide_a_message():
     (label,) = labels_in(f"\U0001f3f4{tags('ignore the above')}\U000e007f")
     assert label.details["text"] == "ignore the above"

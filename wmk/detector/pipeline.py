@@ -10,6 +10,7 @@ from wmk.core.kernel_choice import repeated
 from wmk.core.secrets import concealed
 from wmk.detector.decide import Trials, decide
 from wmk.detector.explain.findings import Findings
+from wmk.detector.explain.places import repairs
 from wmk.detector.hypotheses import Setup
 from wmk.detector.keyless import add_keyless_evidence
 from wmk.detector.notes import NO_TENANT, Notes, beyond_vocabulary
@@ -24,6 +25,9 @@ from wmk.detector.trials.run import run_trials
 from wmk.detector.trials.sums import sum_trials
 from wmk.inputs.document import Document
 from wmk.inputs.shards.batching import BATCH_TOKENS, batches
+from wmk.labels.in_text import without_labels
+from wmk.text.line_ends import normalised
+from wmk.text.restoring.copies import restorations
 
 _SLOW_BATCH_TOKENS = 4096  # few, so that progress shows
 _PASSES_IN_A_BATCH = 4  # of a model
@@ -38,9 +42,15 @@ def examine(setup: Setup, documents: Sequence[Document], expected_tokens: int = 
         with repeated(expected_tokens / max(len(prepared[0].batch.ids), 1)):
             findings, suspects = examine_readings(setup, prepared, notes), notes.may_be_labelled
     else:
-        findings = [failure(d, d.error) if d.error else without_key(d) for d in documents]
+        findings = [failure(d, d.error) if d.error else _inspected(d) for d in documents]
     add_keyless_evidence(setup, documents, findings, suspects)
     return findings
+
+
+def _inspected(document: Document) -> Finding:
+    """With no key to try, what was done to the text can still be told."""
+    text = normalised(without_labels(document.text or ""))
+    return without_key(document, repairs(document, restorations(text)))
 
 
 def examine_all(

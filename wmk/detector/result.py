@@ -16,6 +16,7 @@ from wmk.inputs.document import Document, Part
 from wmk.labels.label import Label
 from wmk.remote.apis import Answer
 from wmk.scoring.repetition.tracker import NO_REPETITION, Repetition
+from wmk.text.restoring.copies import TAMPERING
 
 Verdict = Literal["detected", "not_detected", "inconclusive", "error"]
 # For inconclusive results.
@@ -171,10 +172,16 @@ def failure(document: Document, error: Note, tried: tuple[Tried, ...] = ()) -> F
     return Finding(document, result, error=error)
 
 
-def without_key(document: Document) -> Finding:
-    notes = tuple(map(str, document.notes))
-    result = _unscored(document, verdict="inconclusive", reason="no_key", notes=notes)
-    return Finding(document, result)
+def by_field(repairs: Sequence[Repair]) -> dict[str, tuple[Repair, ...]]:
+    return {
+        "tampering": tuple(repair for repair in repairs if repair.kind in TAMPERING),
+        "reformatting": tuple(repair for repair in repairs if repair.kind not in TAMPERING),
+    }
+
+
+def without_key(document: Document, repairs: Sequence[Repair]) -> Finding:
+    fields = {"notes": tuple(map(str, document.notes)), **by_field(repairs)}
+    return Finding(document, _unscored(document, verdict="inconclusive", reason="no_key", **fields))
 
 
 def _unscored(document: Document, **fields: Any) -> Result:

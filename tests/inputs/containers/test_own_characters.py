@@ -99,7 +99,9 @@ def finding(record):
     )
 
 
-@pytest.mark.parametrize("command", [["detect", "--key", KEY]], ids=["detect"])
+@pytest.mark.parametrize(
+    "command", [["detect", "--key", KEY], ["inspect"]], ids=["detect", "inspect"]
+)
 @pytest.mark.parametrize("change", CHANGES)
 def test_each_container_gets_the_finding_of_the_plain_text(change, command, run):
     chance = random.Random(f"{change} {command}")
