@@ -10,7 +10,7 @@ from tests.support import write_lines
 from tests.tracing.logs import REPLY, TEXTS, call
 
 STOCK = "Please note that this is general information and not a substitute for professional advice."
-QUOTATION = REPLY[83:343]
+QUOTATION = REPLY[83:343].rsplit(".", 1)[0] + "."
 OWN = (
     "My aunt took us to the coast every August, and we hated it: the wind, the sandwiches, and the "
     "long drive home behind a caravan. Last week I found her guidebook in a drawer."
@@ -80,7 +80,7 @@ def test_one_shared_quotation_is_no_edit(run, trace, suspect):
     )
     assert (record["finding"], record["matches"][0]["kind"]) == ("shared", "similar")
     (source,) = record["sources"]
-    assert (suspect[source["start"] : source["end"]], source["changes"]) == (QUOTATION.strip(), [])
+    assert (suspect[source["start"] : source["end"]], source["changes"]) == (QUOTATION, [])
     shown = " ".join(run("trace", "suspect.txt", "--in", "log.jsonl").out.split())
     assert shown.startswith("No copy found, but 1 shared passage")
     assert "both may quote a third" in shown

@@ -133,8 +133,9 @@ def _edge(a: Side, b: Side, i: int, j: int, step: int) -> list[int]:
     """
     beyond = a.between(i)[::step], b.between(j)[::step]
     ends = i in (0, len(a.words)), j in (0, len(b.words))
-    agreed = len(beyond[0][: common_start(*beyond)].rstrip()) if any(ends) else 0
     apart = r"\s" if step > 0 else r"[\s\p{Terminal_Punctuation}]"
+    same = beyond[0][: common_start(*beyond)]
+    agreed = len(same.rstrip() if any(ends) else regex.split(apart, same)[0])
     more = [
         len(own[agreed:].rstrip() if is_end else regex.split(apart, own[agreed:])[0])
         for own, is_end in zip(beyond, ends, strict=True)

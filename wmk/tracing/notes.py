@@ -114,5 +114,5 @@ def not_listed(differences: Sequence[str]) -> Note:
 def few_words(words: int) -> Note:
     return Note(
         "few_words",
-        f"Only {words} words are shared, and two independent answers can have as many in common.",
+        f"Shared runs cover only {words} words. Independent answers can have as many in common.",
     )

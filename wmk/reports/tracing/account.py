@@ -1,7 +1,6 @@
 """A trace in plain words, once. The terminal, the page and the statement only lay it out."""
 
 import hashlib
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -71,7 +70,9 @@ def account(traced: Traced, *, to_hand_over: bool = False) -> Account:
     told = Account(_headline(traced, closest), place(record), traced.text and sha256(traced.text))
     told.records = [_copy(match, logged, text) for match, logged in copies[:1]]
     has_leads = record.finding in ("shared", "none") and not to_hand_over
-    if not to_hand_over:
+    if closest and to_hand_over:
+        told.records[0].title = f"The record is {_named(closest)}"
+    elif not to_hand_over:
         for match, logged in found if has_leads else copies[1:]:
             told.records.append(entry := Entry(_title(match), match.notes))
             if record.finding == "none":
@@ -159,9 +160,7 @@ def _add_map(told: Account, traced: Traced, closest: Match | None, text: str) ->
         spans = [(found.start, found.end) for found in stretches]
         told.map = list(_marked(text, (0, len(text)), spans, "mark"))
         records = counted(records_among(record.sources), "record")
-        told.coverage = (
-            f"{math.floor(100 * record.covered)}% of its words have a source, in {records}:"
-        )
+        told.coverage = f"{int(100 * record.covered)}% of its words stand in {records}:"
 
 
 def _changes(found: Match | Source, logged: str, text: str) -> list[Difference]:
