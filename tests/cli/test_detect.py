@@ -134,7 +134,7 @@ def test_a_page_on_stdin_loads_nothing_heavy_and_needs_no_network(run, story):
     imported = {line.split("|")[-1].strip() for line in ran.stderr.splitlines()}
     assert "Watermark detected: stdin" in ran.stdout
     assert "tokenizers" in imported
-    assert not imported & {"torch", "transformers", "numba", "scipy", "jinja2", "fastokens"}
+    assert not imported & {"torch", "transformers", "numba", "scipy", "jinja2", "gigatoken"}
 
 
 @pytest.mark.parametrize("number", [signal.SIGPIPE, signal.SIGINT])

@@ -16,8 +16,9 @@ from wmk.text.tokenizer import Tokenizer, load_tokenizer
 T5 = "google-t5/t5-small"
 AWKWARD = [
     *" \n\t\r\x0b\x1c\x1d\x85\xa0\u2028\u3000\u200d\u0301\ufeff\x00\x04",
-    *"0123\xb2\xbd\u0663\u2167\u3007\U0001d7d8\U00011f50\u4f60\u0416\U0001f600",
+    *"0123\xb2\xbd\u0663\u2167\u3007\U0001d7d8\U00011f50\u088f\u1df6\u4f60\u0416\U0001f600",
     *("  ", "\n\n", "'s", "'LL", "the", " a", ".", "<|endoftext|>", "<|im_end|>", "<|"),
+    *("<|wmk:next-text|>", "<|wmk:next", "-text|>"),
 ]
 TEXTS = st.lists(st.sampled_from(AWKWARD) | st.characters(codec="utf-8"), max_size=25).map("".join)
 
@@ -75,6 +76,33 @@ def test_every_numeral_and_space_is_cut_as_the_oracle_cuts_it():
     texts = [form.format(c) for c in characters for form in ("a {0}{0}b", "a {0}5", "a  {0}")]
     tokenizer = load_tokenizer(MODEL)
     assert np.array_equal(tokenizer.fast.encode(texts).ids, tokenizer.encode_exactly(texts).ids)
+
+
+@pytest.mark.parametrize("name", ["qwen", "deepseek"])
+def test_characters_new_to_unicode_are_split_as_the_oracle_splits_them(name):
+    texts = [f"a{c}'s {c}1.{c}\u0301 " for c in map(chr, [*range(0x800, 0x2C00), 0xA7CE, 0x10940])]
+    tokenizer = tokenizer_like(name)
+    assert np.array_equal(tokenizer.fast.encode(texts).ids, tokenizer.encode_exactly(texts).ids)
+
+
+@pytest.mark.parametrize(
+    "split", [{"pattern": {"Regex": r"\w+"}}, {"behavior": "MergedWithNext"}, {"invert": True}]
+)
+def test_an_unknown_way_of_splitting_uses_the_oracle(split):
+    saved = json.loads(tokenizer_like("qwen").definition)
+    saved["pre_tokenizer"]["pretokenizers"][0] |= split
+    tokenizer = Tokenizer("splits otherwise")
+    tokenizer.definition = json.dumps(saved).encode()
+    assert tokenizer.fast is None
+
+
+def test_remembered_words_are_dropped_when_they_are_many(tmp_path, monkeypatch):
+    monkeypatch.setattr("wmk.text.byte_level._MOST_EXTRA_TOKENS", 1000)
+    tokenizer = small_tokenizer(tmp_path, [("a", "b")])
+    first = tokenizer.fast._native
+    tokenizer.fast.encode(["new words " * 200])
+    assert_is_fast_and_right(tokenizer)
+    assert tokenizer.fast._native is not first
 
 
 def test_other_kinds_of_tokenizer_use_the_oracle():
@@ -148,8 +176,7 @@ def test_no_fault_of_the_cache_changes_the_ids(tmp_path, cache_folder, fault):
     if fault == "stale":
         merges.reverse()
     elif fault == "changed":
-        assert b'"a b","b c"' in kept
-        entry.write_bytes(kept.replace(b'"a b","b c"', b'"b c","a b"'))
+        entry.write_bytes(kept[:-4] + b"\xff" * 4)
     elif fault == "cut":
         entry.write_bytes(kept[:-9])
     else:

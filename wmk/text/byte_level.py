@@ -1,100 +1,135 @@
-"""Byte-level BPE through `fastokens`, for the tokenizers on which it gives `tokenizers`' ids."""
+"""Byte-level BPE through `gigatoken`, for the tokenizers and texts on which it is exact."""
 
 import re
+import threading
+import unicodedata
 from collections.abc import Callable, Sequence
 from functools import cache
-from itertools import pairwise
 from typing import Any
 
 import msgspec
 import numpy as np
 import tokenizers
 
-from wmk.core.arrays import Bools, offsets_of
+from wmk.core.arrays import TokenIds, offsets_of
 from wmk.core.batch import TokenBatch
 from wmk.text.definition import bpe_vocabulary, keeps_nfc_text, steps_of
-from wmk.text.restoring.ascii import beyond_ascii
+from wmk.text.restoring.ascii import code_points_beyond_ascii
 
 Encode = Callable[[Sequence[str]], TokenBatch]
 
+_SEPARATOR = b"<|wmk:next-text|>"  # a token of its own, so that one call encodes a whole batch
 _ASCII_DIGIT = re.compile("[0-9]")
-_MAYBE_NUMERAL_OR_SPACE = re.compile("[^\x00-\x84\xc0-\u024f\u2010-\u2027]")
-# The first byte of such a character in UTF-8, as a byte-level vocabulary spells it. The dashes
-# and quotes from U+2010 to U+2027 are let off where the token holds all three of their bytes.
-_ITS_FIRST_BYTE = re.compile("[\xc2\xca-\xf4](?!(?<=\xe2)\u0122[\u0132-\u0142\xa1-\xa7])")
 _BYTE_LEVEL_SPACES = tuple("\u0120\u0109\u010a\u010b\u010c\u010d")
+# `gigatoken` remembers every distinct word, without limit, so it is built anew now and then. New
+# words show in the tokens that a text takes beyond what its length in common words would.
+_BYTES_IN_A_COMMON_TOKEN = 6
+_MOST_EXTRA_TOKENS = 8_000_000  # about 200 MB of words, where every one is new
 
 
 class ByteLevelEncoder:
-    def __init__(self, definition: dict[str, Any], oracle: Encode) -> None:
-        import fastokens
+    """For a tokenizer that `is_byte_level`. Raises `RuntimeError` if it splits in an unknown way.
 
-        self._oracle = oracle
-        plain = {"truncation": None, "padding": None, "post_processor": None}
-        self._native = fastokens.Tokenizer.from_json_str(
-            msgspec.json.encode(definition | plain).decode()
-        )
-
-    def encode(self, texts: Sequence[str]) -> TokenBatch:
-        try:
-            ids, offsets = self._native.encode_batch_flat(list(texts))
-        except ValueError:  # such as a byte that the vocabulary lacks, which `tokenizers` drops
-            return self._oracle(texts)
-        return TokenBatch(
-            np.frombuffer(bytearray(ids), "<u4"), np.frombuffer(offsets, "<u8").astype(np.int64)
-        )
-
-
-class _DigitSplittingEncoder(ByteLevelEncoder):
-    """For tokenizers that isolate each digit first, such as SmolLM2's and StarCoder's.
-
-    That step would cost `fastokens` its quick scanner, and most of its speed. As no token joins a
-    digit to anything, the step matters only after two spaces and around numerals outside ASCII.
-    So texts are encoded without it, and the few with such places are cut there and done again.
+    `gigatoken` has no step that isolates digits, with which SmolLM2 and StarCoder begin. Where no
+    token joins a digit to anything, that step matters only after two spaces and around numerals
+    outside ASCII. So it is dropped, and the few texts with such places are cut there.
     """
 
-    def __init__(
-        self, definition: dict[str, Any], vocabulary: dict[str, int], oracle: Encode
-    ) -> None:
-        super().__init__(definition, oracle)
-        size = max(*vocabulary.values(), *(t["id"] for t in definition["added_tokens"])) + 1
-        self._is_digit, self._ends_in_space, self._needs_a_look = np.zeros((3, size), np.bool_)
-        self._is_digit[[vocabulary[digit] for digit in "0123456789"]] = True
-        rare = [i for token, i in vocabulary.items() if _ITS_FIRST_BYTE.search(token)]
-        self._needs_a_look[rare] = True
-        self._needs_a_look |= self._is_digit
-        spaced = [i for token, i in vocabulary.items() if token.endswith(_BYTE_LEVEL_SPACES)]
-        self._ends_in_space[spaced] = True
+    def __init__(self, definition: dict[str, Any], oracle: Encode) -> None:
+        vocabulary, steps = bpe_vocabulary(definition), _splitters(definition)
+        added = [token["id"] for token in definition["added_tokens"]]
+        self._largest_id = max([*vocabulary.values(), *added])
+        # `gigatoken` needs a token for every byte. A text that uses one of these is the oracle's.
+        missing = set(tokenizers.pre_tokenizers.ByteLevel.alphabet()) - vocabulary.keys()
+        stand_ins = {byte: self._largest_id + n for n, byte in enumerate(missing, 1)}
+        self._separator_id = self._largest_id + len(stand_ins) + 1
+        separator = {"id": self._separator_id, "content": _SEPARATOR.decode(), "special": True}
+        definition = definition | {
+            "model": definition["model"] | {"vocab": vocabulary | stand_ins},
+            "added_tokens": [*definition["added_tokens"], separator],
+        }
+        self._is_digit = self._ends_in_space = np.zeros(0, np.bool_)
+        if steps[0]["type"] == "Digits" and _keeps_digits_apart(definition, vocabulary):
+            definition = definition | {"pre_tokenizer": steps[1]}
+            self._is_digit, self._ends_in_space = np.zeros((2, self._separator_id), np.bool_)
+            self._is_digit[[vocabulary[digit] for digit in "0123456789"]] = True
+            spaced = [i for token, i in vocabulary.items() if token.endswith(_BYTE_LEVEL_SPACES)]
+            self._ends_in_space[spaced] = True
+        self._json, self._oracle = msgspec.json.encode(definition), oracle
+        self._lock = threading.Lock()
+        self._build()
+
+    def _build(self) -> None:
+        import gigatoken
+
+        self._native = gigatoken.Tokenizer.from_json(self._json).backend
+        self._extra_tokens = 0
 
     def encode(self, texts: Sequence[str]) -> TokenBatch:
-        batch = super().encode(texts)
-        places = np.flatnonzero(self._needs_a_look.take(batch.ids))
-        is_digit = self._is_digit[batch.ids[places]]
-        digits = places[is_digit & (places >= 2)]
-        spaced: Bools = self._ends_in_space[batch.ids[digits - 1]]
+        encoded = list(map(str.encode, texts))
+        joined = _SEPARATOR.join([*encoded, b""])
+        ids = self._encode_natively(joined)
+        is_separator = ids == self._separator_id
+        ends = np.flatnonzero(is_separator)
+        if len(ends) != len(texts):  # a text spells the separator
+            return self._oracle(texts)
+        batch = TokenBatch(ids[~is_separator], np.append(0, ends - np.arange(len(ends))))
+        rare = _RareCharacters(joined, encoded)
+        redone = self._cut_at_digits(texts, batch, rare) if len(self._is_digit) else {}
+        _, doubtful = rare.where(_is_recent)
+        if numbers := sorted({*doubtful, *batch.sequences_beyond(self._largest_id)}):
+            exact = self._oracle([texts[number] for number in numbers])
+            redone |= {number: exact[place] for place, number in enumerate(numbers)}
+        return _replaced(batch, redone) if redone else batch
+
+    def _encode_natively(self, data: bytes) -> TokenIds:
+        with self._lock:
+            if self._extra_tokens > _MOST_EXTRA_TOKENS:
+                del self._native
+                self._build()
+            ids = self._native.encode(data)
+            self._extra_tokens += max(len(ids) - len(data) // _BYTES_IN_A_COMMON_TOKEN, 0)
+        return ids
+
+    def _cut_at_digits(
+        self, texts: Sequence[str], batch: TokenBatch, rare: "_RareCharacters"
+    ) -> dict[int, TokenIds]:
+        """The ids of the texts that isolating digits would change, by their numbers."""
+        digits = np.flatnonzero(self._is_digit.take(batch.ids[2:])) + 2
+        spaced = self._ends_in_space[batch.ids[digits - 1]]
         spaced &= self._ends_in_space[batch.ids[digits - 2]]
-        redo = dict.fromkeys(batch.sequences_at(digits[spaced]), "")
-        for index in batch.sequences_at(places[~is_digit]):
-            if rare := set(_MAYBE_NUMERAL_OR_SPACE.findall(beyond_ascii(texts[index]))):
-                numerals = "".join(sorted(filter(_is_numeral, rare)))
-                if numerals or any(map(str.isspace, rare)):
-                    redo[index] = numerals
-        if not redo:
-            return batch
-        cut = {index: _cut(texts[index], numerals) for index, numerals in sorted(redo.items())}
-        pieces = super().encode([piece for parts in cut.values() for piece in parts])
-        redone = pieces.offsets[offsets_of([len(parts) for parts in cut.values()])]
-        lengths, spliced, kept_from = np.diff(batch.offsets), [], 0
-        lengths[list(cut)] = np.diff(redone)
-        for index, (start, end) in zip(cut, pairwise(redone), strict=True):
-            spliced += [batch.ids[kept_from : batch.offsets[index]], pieces.ids[start:end]]
-            kept_from = batch.offsets[index + 1]
-        return TokenBatch(np.concatenate([*spliced, batch.ids[kept_from:]]), offsets_of(lengths))
+        numerals, with_numerals = rare.where(_is_numeral)
+        _, with_spaces = rare.where(str.isspace)
+        # Isolate each of those numerals, and each ASCII digit that follows two spaces.
+        cut = re.compile(rf"([0-9{numerals}])(?:(?<=\s\s[0-9])|(?<![0-9]))").split
+        redone = {}
+        for number in {*batch.sequences_at(digits[spaced]), *with_numerals, *with_spaces}:
+            ids = self._encode_natively(_SEPARATOR.join(map(str.encode, cut(texts[number]))))
+            redone[number] = ids[ids != self._separator_id]
+        return redone
 
 
-def _cut(text: str, numerals: str) -> list[str]:
-    """Isolate each of `numerals`, and each ASCII digit that follows two spaces."""
-    return re.split(rf"([0-9{numerals}])(?:(?<=\s\s[0-9])|(?<![0-9]))", text)
+class _RareCharacters:
+    """Those beyond ASCII, in texts that were `joined`."""
+
+    def __init__(self, joined: bytes, texts: Sequence[bytes]) -> None:
+        self._code_points, self._starts = code_points_beyond_ascii(np.frombuffer(joined, np.uint8))
+        self._ends = np.cumsum(np.fromiter(map(len, texts), np.int64) + len(_SEPARATOR))
+        self._distinct = list(map(chr, np.flatnonzero(np.bincount(self._code_points)).tolist()))
+
+    def where(self, test: Callable[[str], bool]) -> tuple[str, list[int]]:
+        """The characters that pass the test, and the numbers of the texts that have one."""
+        chosen = "".join(filter(test, self._distinct))
+        starts = self._starts[np.isin(self._code_points, list(map(ord, chosen)))]
+        return chosen, np.searchsorted(self._ends, starts, "right").tolist()
+
+
+def _replaced(batch: TokenBatch, sequences: dict[int, TokenIds]) -> TokenBatch:
+    lengths, pieces, kept_from = np.diff(batch.offsets), [], 0
+    for number, ids in sorted(sequences.items()):
+        pieces += [batch.ids[kept_from : batch.offsets[number]], ids]
+        lengths[number], kept_from = len(ids), batch.offsets[number + 1]
+    return TokenBatch(np.concatenate([*pieces, batch.ids[kept_from:]]), offsets_of(lengths))
 
 
 @cache
@@ -103,32 +138,38 @@ def _is_numeral(character: str) -> bool:
     return len(tokenizers.pre_tokenizers.Digits(True).pre_tokenize_str("a" + character)) == 2
 
 
+@cache
+def _is_recent(character: str) -> bool:
+    """Whether the two libraries' versions of Unicode may differ on how to split or compose it."""
+    kind = unicodedata.category(character)
+    return kind == "Cn" or (kind[0] == "M" and unicodedata.ucd_3_2_0.category(character) == "Cn")
+
+
+def _splitters(definition: dict[str, Any]) -> list[dict[str, Any]]:
+    return steps_of(definition["pre_tokenizer"], "pretokenizers")
+
+
 def is_byte_level(definition: dict[str, Any]) -> bool:
-    """Whether the tokenizer is of a kind that is known to match."""
-    model, steps = definition["model"], steps_of(definition["pre_tokenizer"], "pretokenizers")
-    added = definition["added_tokens"]
+    """Whether the tokenizer has none of the settings that `gigatoken` would ignore."""
+    model, steps, added = definition["model"], _splitters(definition), definition["added_tokens"]
+    kinds = [step["type"] for step in steps]
+    splits = [(step["behavior"], step["invert"]) for step in steps if step["type"] == "Split"]
     return (
         "merges" in model
-        and not model.get("dropout")
+        and not any(map(model.get, ("dropout", "continuing_subword_prefix", "end_of_word_suffix")))
         and keeps_nfc_text(definition)
-        and [step.get("type") for step in steps[-1:]] == ["ByteLevel"]
+        and kinds in (["Split"] * len(splits) + ["ByteLevel"], ["Digits", "ByteLevel"])
+        and set(splits) <= {("Isolated", False), ("Removed", True)}
+        and steps[-1].get("use_regex", True) != bool(splits)
         and not steps[-1].get("add_prefix_space")
         and not any(token["single_word"] or token["lstrip"] or token["rstrip"] for token in added)
     )
 
 
-def byte_level_encoder(definition: dict[str, Any], oracle: Encode) -> ByteLevelEncoder:
-    """For a tokenizer that `is_byte_level`."""
-    steps = steps_of(definition["pre_tokenizer"], "pretokenizers")
-    if (
-        [step.get("type") for step in steps] == ["Digits", "ByteLevel"]
-        and steps[0]["individual_digits"]
-        and steps[1].get("use_regex", True)
+def _keeps_digits_apart(definition: dict[str, Any], vocabulary: dict[str, int]) -> bool:
+    return (
+        _splitters(definition)[0]["individual_digits"]
         and definition["normalizer"] is None
         and all(re.fullmatch("[!-~]+", token["content"]) for token in definition["added_tokens"])
-    ):
-        vocabulary = bpe_vocabulary(definition)
-        if not any(len(token) > 1 for token in filter(_ASCII_DIGIT.search, vocabulary)):
-            unsplit = definition | {"pre_tokenizer": steps[1]}
-            return _DigitSplittingEncoder(unsplit, vocabulary, oracle)
-    return ByteLevelEncoder(definition, oracle)
+        and not any(len(token) > 1 for token in filter(_ASCII_DIGIT.search, vocabulary))
+    )

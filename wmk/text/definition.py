@@ -32,16 +32,6 @@ def bpe_vocabulary(definition: dict[str, Any]) -> dict[str, int]:
     return msgspec.json.decode(definition["model"]["vocab"], type=dict[str, int])
 
 
-def merges_as_strings(definition: dict[str, Any]) -> bytes:
-    """As JSON, in the older form "left right", which `fastokens` loads in less time and memory.
-
-    For byte-level BPE, whose text has no plain space, so that no merge with one applies.
-    """
-    merges = msgspec.json.decode(definition["model"]["merges"], type=list[str | tuple[str, str]])
-    joined = (merge if isinstance(merge, str) else " ".join(merge) for merge in merges)
-    return msgspec.json.encode([merge for merge in joined if merge.count(" ") == 1])
-
-
 def keeps_nfc_text(definition: dict[str, Any]) -> bool:
     """Whether its normalizer, if it has one, leaves a text in Unicode's composed form as it is."""
     return steps_of(definition.get("normalizer"), "normalizers") in ([], [{"type": "NFC"}])

@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from typing import TypeAlias
 
-import msgspec
 import tokenizers
 
 from wmk.core.disk_cache import CacheEntry
-from wmk.text.byte_level import ByteLevelEncoder, Encode, byte_level_encoder, is_byte_level
-from wmk.text.definition import merges_as_strings, read_definition
+from wmk.text.byte_level import ByteLevelEncoder, Encode, is_byte_level
+from wmk.text.definition import read_definition
 from wmk.text.word_cache import WordCacheEncoder, word_cache_encoder
 
 FastEncoder: TypeAlias = ByteLevelEncoder | WordCacheEncoder
@@ -26,29 +25,23 @@ def build_fast_encoder(
 ) -> FastEncoder | None:
     """None where the tokenizer is not of a kind known to match, or fails a comparison.
 
-    For byte-level BPE, the merges and `tokenizers`' ids for the probes are kept on disk, so
-    that a later run need not load `tokenizers`' own copy.
+    `tokenizers`' ids for the probes are kept on disk, so that a later run need not load its own
+    copy of a byte-level tokenizer.
     """
-    entry = CacheEntry(raw, ascii((tokenizers.__version__, _PROBES)).encode())
-    if not (kept := entry.read()):
-        load_exact()  # so that a file that is no tokenizer gets its error
+    entry = CacheEntry(raw, b"probed ids", ascii((tokenizers.__version__, _PROBES)).encode())
+    if not (expected := entry.read()):
+        entry.write(expected := _probed(encode_exactly))
     encoder: FastEncoder | None
     try:
         definition = read_definition(raw)
         if is_byte_level(definition):
-            if not kept:
-                worked_out = (merges_as_strings(definition), _probed(encode_exactly))
-                entry.write(kept := msgspec.msgpack.encode(worked_out))
-            merges, expected = msgspec.msgpack.decode(kept)
-            definition["model"]["merges"] = msgspec.Raw(merges)
-            encoder = byte_level_encoder(definition, encode_exactly)
-        elif encoder := word_cache_encoder(definition, load_exact()):
-            expected = _probed(encode_exactly)
-        return encoder if encoder and _probed(encoder.encode) == expected else None
-    except (ValueError, KeyError):  # `fastokens` refuses what it does not support
+            encoder = ByteLevelEncoder(definition, encode_exactly)
+        else:
+            encoder = word_cache_encoder(definition, load_exact())
+    except (ValueError, KeyError, RuntimeError):
         return None
+    return encoder if encoder and _probed(encoder.encode) == expected else None
 
 
-def _probed(encode: Encode) -> list[int]:
-    ids: list[int] = encode(_PROBES).ids.tolist()
-    return ids
+def _probed(encode: Encode) -> bytes:
+    return encode(_PROBES).ids.astype("<u4").tobytes()

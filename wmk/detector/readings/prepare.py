@@ -27,8 +27,8 @@ from wmk.inputs.document import Document, having
 from wmk.inputs.shards.batching import batches
 from wmk.labels.in_text import LABEL_WORDS, may_be_labelled, without_labels
 from wmk.text.line_ends import normalised
-from wmk.text.restoring.batch_prefilter import prefiltered
 from wmk.text.restoring.copies import restorations
+from wmk.text.restoring.prefilter import prefiltered
 from wmk.text.tokenizer import Tokenizer
 
 _BOTH_ARE_SCORED: dict[Relation, Note] = {

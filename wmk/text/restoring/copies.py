@@ -13,9 +13,8 @@ import numpy as np
 from wmk.core.arrays import Array, Ints
 from wmk.text.restoring import lost_markup, spacing, typography, wrapping
 from wmk.text.restoring.ascii import beyond_ascii
-from wmk.text.restoring.batch_prefilter import MAYBE_A_DISGUISE, UNUSUAL
 from wmk.text.restoring.edits import Edits, edited, edited_origin, is_worth_a_reading
-from wmk.text.restoring.text_prefilter import has_signs_of_handling, has_spaced_dashes
+from wmk.text.restoring.prefilter import MAYBE_A_DISGUISE, has_signs_of_handling, has_spaced_dashes
 
 Kind: TypeAlias = Literal[
     "look-alike letters",
@@ -60,11 +59,10 @@ class Restored:
 def restorations(text: str) -> list[Restored]:
     """The copies to score beside `text`, the most cautious first. Most texts have none."""
     rare = beyond_ascii(text)
-    unusual = bool(rare and UNUSUAL.search(rare))
-    if not (unusual or has_signs_of_handling(text, rare)):
+    is_everyday = not MAYBE_A_DISGUISE.search(rare)
+    if is_everyday and not has_signs_of_handling(text, rare):
         return []
     given = Restored(text, np.arange(len(text) + 1, dtype=np.int32), {})
-    is_everyday = not MAYBE_A_DISGUISE.search(rare)
     legible = given if is_everyday else _undisguised(given)
     legible = legible.repaired("odd spaces", spacing.doubled_spaces)
     legible = legible.repaired("odd spaces", spacing.tabs_for_spaces)

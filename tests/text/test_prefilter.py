@@ -7,15 +7,15 @@ from hypothesis import strategies as st
 from tests.text.test_restoring import HANDLING, INNOCENT
 from wmk.labels.in_text import LABEL_WORDS, may_be_labelled
 from wmk.text.line_ends import normalised
-from wmk.text.restoring.batch_prefilter import MAYBE_A_DISGUISE, prefiltered
 from wmk.text.restoring.copies import restorations
+from wmk.text.restoring.prefilter import MAYBE_A_DISGUISE, prefiltered
 from wmk.text.restoring.spacing import odd_spaces
 from wmk.text.restoring.typography import decomposed_letters, ligatures
 from wmk.text.restoring.unicode_disguises import invisible_characters, look_alikes
 
 PLAIN = ["Ordinary words, déjà vu, and one dash \u2013 nothing else."] * 200
 PIECES = [
-    *"\n\r \xa0\u2019\u201c\u201d\u200b\u0430\ufb01\u0301😀",
+    *"\n\r \xa0\u2019\u201c\u201d\u200b\u0430\ufb01\u0301😀你",
     "word ",
     " \u2013 ",
     "  it",
@@ -45,6 +45,14 @@ def test_a_sign_is_let_through_from_the_first_count_that_matters(sign):
 
 def test_half_a_character_sends_every_text_on():
     assert len(prefiltered([*PLAIN, "\ud83d"])) == len(PLAIN) + 1
+
+
+def test_a_chat_reply_is_sifted_out_unless_it_lost_its_markup():
+    paragraph = "天气很好\uff0c我们去公园散步。" * 8
+    reply = f"Plans:\n\n**周六**\n\n{paragraph}\n\n**周日**\n\n{paragraph}\n\n1. Go:\n     - now"
+    copied = reply.replace("**", "")
+    assert prefiltered([reply, copied, *PLAIN]) == [1]
+    assert "**周六**" in restorations(copied)[0].text
 
 
 def test_everyday_chinese_holds_no_disguise():
