@@ -1,20 +1,35 @@
 """The files of a folder, in a stable order, and which of them are passed over."""
 
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path, PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
 from wmk.core.errors import WmkError
-from wmk.inputs.containers.file import Member
-from wmk.inputs.containers.misnamed import reason_to_pass
+from wmk.inputs.containers import plain, starts_as_container
+from wmk.inputs.containers.file import Member, Read
+from wmk.inputs.containers.unreadable import OLE, is_office_document
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.passed_over import PassedOver, Reason
 
 _Rules = list[tuple[Path, GitIgnoreSpec]]  # each .gitignore with its folder, outermost first
 _BOOKKEEPING = frozenset({".git", ".gitignore"})
+
+_HEAD = 8192
+_SECRET_FILE = re.compile(r".*\.(?:key|pem|env)|wmk\.toml|\.envrc|\.env\..*", re.DOTALL)
+# What Finder, Windows Explorer, Microsoft Office and LibreOffice leave beside people's files.
+_SYSTEM_FILE = re.compile(r"\.ds_store|\._.+|(?:eh)?thumbs\.db|desktop\.ini|~\$.+|\.~lock\..+#")
+_COMMENT = re.compile(r"^[ \t]*+#.*", re.MULTILINE)
+# A setting, a PEM block, a long number, a list of numbers, or a string that is no word.
+_MAY_BE_SECRET = re.compile(
+    r"=|-----|\d{5}|\d[, ]++\d++[, ]++\d|[\w+/]{20}|[a-z]\d|(?:key|pass\w*|secret|token) *:",
+    re.IGNORECASE | re.ASCII,
+)
+_SENTENCE_END = re.compile(r"[a-z]{2}[.!?]\s")
+_FEWEST_WORDS, _FEWEST_SENTENCES = 40, 2  # more than a passphrase has
 
 
 def _patterns(flag: str, lines: Sequence[str]) -> GitIgnoreSpec:
@@ -83,7 +98,7 @@ class Walker:
     def reason_to_pass_member(self, archive: str, member: Member) -> Reason | None:
         """--include chose the archive, and so does not choose among its members."""
         path = PurePosixPath(member.name.replace("\\", "/"))
-        if reason := reason_to_pass(path.name, member.open):
+        if reason := _reason_in_name(path.name, member.open):
             return reason
         is_bookkeeping = not _BOOKKEEPING.isdisjoint(path.parts)
         names = (path, PurePosixPath(Path(archive).name, path), PurePosixPath(archive, path))
@@ -99,8 +114,7 @@ class Walker:
             return
         rules = rules + _gitignore(folder)
         for path in children:
-            is_finder_data = path.name.startswith("._") and "__MACOSX" in path.parts
-            if path.name in _BOOKKEEPING or is_finder_data:
+            if path.name in _BOOKKEEPING:
                 continue
             is_folder = path.is_dir()
             reason = self._reason_to_pass(path, root, rules, is_folder)
@@ -115,7 +129,7 @@ class Walker:
         if not is_folder and os.path.realpath(path) in self._own:
             return "wmk_files"
         if not is_folder and (
-            reason := reason_to_pass(path.name, lambda: partial(_start_of, path))
+            reason := _reason_in_name(path.name, lambda: partial(_start_of, path))
         ):
             return reason
         relative = _relative(path, root, is_folder)
@@ -126,3 +140,31 @@ class Walker:
         if path.is_symlink() if is_folder else path.exists() and not path.is_file():
             return "special_files"
         return None
+
+
+def _reason_in_name(name: str, open_file: Callable[[], Read]) -> Reason | None:
+    """`.key` is also Keynote's suffix, and anything may be named as a lock file is."""
+    is_secret = _SECRET_FILE.fullmatch(name.lower())
+    if not (is_secret or _SYSTEM_FILE.fullmatch(name.lower())):
+        return None
+    try:
+        head = open_file()(_HEAD)
+    except (WmkError, OSError):
+        head = b""
+    if is_secret:
+        return None if _is_document(head) else "wmk_files"
+    is_document = starts_as_container(head) and head[:4] != OLE  # the wrapping of Thumbs.db too
+    return None if is_document or plain.prose_in_bytes(head) else "system_files"
+
+
+def _is_document(head: bytes) -> bool:
+    """In doubt it is not, since a secret must never be shown."""
+    if starts_as_container(head) or is_office_document(head):
+        return True
+    text = head.decode(errors="replace")
+    prose = _COMMENT.sub("", text)
+    return (
+        len(prose.split()) >= _FEWEST_WORDS
+        and len(_SENTENCE_END.findall(prose)) >= _FEWEST_SENTENCES
+        and not _MAY_BE_SECRET.search(text)
+    )

@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from wmk.core.errors import WmkError
-from wmk.labels import metadata
-from wmk.labels.label import Label, Status, detail
+from wmk.labels.label import Label, Status, detail, is_generated
 
 MAX_SIGNED_BYTES = 128 * 2**20
 CHANGED = "the content was changed, or had something put around it, after it was signed"
@@ -121,10 +120,10 @@ def _label(report: Mapping[str, Any], where: str) -> Label:
         "generator": _generator(manifest),
         "reason": reason,
     }
-    is_generated = _is_generated(manifest)
-    if is_generated is False and len(store["manifests"]) > 1:  # an ingredient may be generated
-        is_generated = None
-    return Label("c2pa", status, where, is_generated, details)
+    by_a_model = _is_generated(manifest)
+    if by_a_model is False and len(store["manifests"]) > 1:  # an ingredient may be generated
+        by_a_model = None
+    return Label("c2pa", status, where, by_a_model, details)
 
 
 def _objects(value: object) -> list[dict[str, Any]]:
@@ -145,7 +144,7 @@ def _actions(manifest: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 def _is_generated(manifest: Mapping[str, Any]) -> bool | None:
     source_types = (action.get("digitalSourceType") for action in _actions(manifest))
-    claims = {metadata.is_generated(said) for said in source_types if isinstance(said, str)}
+    claims = {is_generated(said) for said in source_types if isinstance(said, str)}
     if True in claims or _assertions(manifest, "c2pa.ai-disclosure"):
         return True
     return False if claims == {False} else None

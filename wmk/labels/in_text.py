@@ -1,7 +1,5 @@
 """The labels that a text carries in its own characters, and the text without them."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from wmk.core.arrays import Ints
@@ -53,11 +51,7 @@ def _cuts(text: str) -> list[Range]:
 
 def without_labels(text: str) -> str:
     """A label is added after a model has written, and would spoil the tokens around it."""
-    return _kept(text, _cuts(text))
-
-
-def _kept(text: str, cuts: Sequence[Range]) -> str:
-    edges = [0, *(edge for cut in cuts for edge in cut), len(text)]
+    edges = [0, *(edge for cut in _cuts(text) for edge in cut), len(text)]
     return "".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 
 

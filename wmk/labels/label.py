@@ -1,5 +1,6 @@
 """A label: something in a file's bytes that says where it came from, and that anyone can read."""
 
+import re
 from collections.abc import Callable
 from typing import Any, Literal, TypeAlias
 
@@ -11,6 +12,9 @@ Status: TypeAlias = Literal["unsigned", "valid", "invalid", "unverified"]
 Range: TypeAlias = tuple[int, int]
 
 _LONGEST_DETAIL = 1000  # characters
+# IPTC's digital source types, which XMP, C2PA and schema.org all use.
+_BY_A_MODEL = ("trainedalgorithmicmedia", "compositewithtrainedalgorithmicmedia")
+_WITHOUT_A_MODEL = ("digitalcapture", "digitalcreation", "humanedits")
 
 
 class Label(msgspec.Struct, frozen=True):
@@ -35,3 +39,10 @@ def detail(value: object) -> str | None:
     if not isinstance(value, str):
         return None
     return value if len(value) <= _LONGEST_DETAIL else f"{value[:_LONGEST_DETAIL]}..."
+
+
+def is_generated(source_type: str) -> bool | None:
+    term = re.split("[/:]", source_type.strip())[-1].lower().removesuffix("digitalsource")
+    if term in _BY_A_MODEL:
+        return True
+    return False if term in _WITHOUT_A_MODEL else None

@@ -76,7 +76,7 @@ def test_a_file_past_a_limit_is_refused(monkeypatch):
 def test_a_small_file_that_repeats_its_cells_is_refused():
     cell = '<table:table-cell table:number-columns-repeated="1000"><text:p>a</text:p>'
     row = f'<table:table-row table:number-rows-repeated="2000">{cell}</table:table-cell>'
-    assert "cells" in error_of("a.odt", odt(f"<table:table>{row}</table:table-row></table:table>"))
+    assert "limit" in error_of("a.odt", odt(f"<table:table>{row}</table:table-row></table:table>"))
 
 
 def test_a_comment_is_not_taken_for_the_body():

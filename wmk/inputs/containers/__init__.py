@@ -39,14 +39,14 @@ _PICTURE = (
 _SUBTITLES = rb"%s\s*+(?:WEBVTT\s|\[Script Info]|\d++\s++\d\d:\d\d:\d\d[,.]\d++ *+-->)" % _BOM
 _LATEX = rb"%s(?:\s|%%[^\n]*+|\\PassOptions[^\n]*+)*+\\documentclass[\[{]" % _BOM
 _TABLE = (
-    _Container("archive.zip", rb"PK\x03\x04|PK\x05\x06"),
-    _Container("pdf.reader", rb"%s\s*+%%PDF-\d" % _BOM),
+    _Container("archive", rb"PK\x03\x04|PK\x05\x06"),
+    _Container("pages.pdf", rb"%s\s*+%%PDF-\d" % _BOM),
     _Container("office.reader", rb"%s|\{\\rtf1" % OLE),
     _Container("picture", _PICTURE),
     _Container("html.page", _PAGE, (".html", ".htm", ".xhtml")),
-    _Container("mail.message", _MAIL, (".eml", ".emlx", ".mbox", ".mht", ".mhtml")),
-    _Container("markup.subtitles", _SUBTITLES, (".srt", ".vtt", ".sbv")),
-    _Container("markup.latex", _LATEX, (".tex", ".ltx", ".latex")),
+    _Container("mail", _MAIL, (".eml", ".emlx", ".mbox", ".mht", ".mhtml")),
+    _Container("subtitles", _SUBTITLES, (".srt", ".vtt", ".sbv")),
+    _Container("latex", _LATEX, (".tex", ".ltx", ".latex")),
 )
 
 

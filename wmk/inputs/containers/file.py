@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import IO, Any, NamedTuple
 
@@ -148,6 +148,9 @@ class File:
     @property
     def suffix(self) -> str:
         return PurePath(self.name.lower()).suffix
+
+    def part(self, inner: Member | Picture) -> "File":
+        return replace(self, name=inner.name, read=inner.open(), original=None, labels=())
 
     def stream(self) -> io.BufferedReader:
         """From its first byte. A file is read once, by one of this method and the next two."""

@@ -8,7 +8,6 @@ import io
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from msgspec import structs
@@ -109,7 +108,7 @@ def with_pictures(
 
 def _read_inside(picture: Picture, file: File, options: ReadOptions) -> Document | None:
     """None for a kind that OCR does not take, such as a Windows metafile."""
-    inner = replace(file, read=picture.open(), original=None, labels=())
+    inner = file.part(picture)
     try:
         return plain.checked(next(read(inner, options))) if is_picture(inner.head) else None
     finally:

@@ -1,5 +1,5 @@
-"""The process in which pdfium and calamine run. Both abort when they run out of memory, which a
-small file can make them do, and pdfium is not thread-safe."""
+"""The process in which pdfium, anydoc and calamine run. They abort when they run out of memory,
+which a small file can make them do, and pdfium is not thread-safe."""
 
 import atexit
 import os

@@ -41,10 +41,6 @@ OLE = b"\xd0\xcf\x11\xe0"  # the wrapping of .doc, .ppt, .xls and .msg files
 OFFICE = "it is an office document that wmk cannot read; save it as .docx, PDF or CSV"
 LOCKED = "it is locked with a password or DRM; open it, and save a copy that is not"
 CUT_SHORT = "it is damaged or cut short, so part of it may be lost; save it again"
-TOO_MANY_PARAGRAPHS = (
-    f"it has more than the limit of {limits.MAX_WORD_PARAGRAPHS:,} paragraphs; split it"
-)
-TOO_MANY_CELLS = f"it has more than the limit of {limits.MAX_CELLS:,} cells; save it as CSV"
 TOO_MANY_PIXELS = (
     f"a picture is larger than the limit of {limits.MAX_PIXELS // 10**6} million pixels, or "
     f"{limits.MAX_PICTURE_SIDE:,} on a side; shrink it or cut it up"

@@ -16,7 +16,7 @@ from wmk.inputs.containers.unreadable import refusal_of_zero_bytes
 from wmk.inputs.document import Rendering
 from wmk.inputs.formats.text_source import TextSource
 from wmk.inputs.options import ReadOptions
-from wmk.labels.metadata import in_page
+from wmk.labels.in_file import in_page
 
 _CHARSET = re.compile(rb"""<meta\s[^<>]*?charset\s*+=\s*+["']?\s*+([\w:.-]++)""", re.IGNORECASE)
 _SUFFIXES_OF_PAGES = ("", ".html", ".htm", ".xhtml")

@@ -57,12 +57,9 @@ def opened(file: File, members: Sequence[Member], most_tags: int, is_book: bool 
     """Read here, within wmk's limits, before any library sees it."""
     package, size, tags = Package(), 0, 0
 
-    def part(member: Member) -> File:
-        return replace(file, name=member.name, read=member.open(), original=None)
-
     def markup(member: Member) -> bytes:
         nonlocal size, tags
-        xml = part(member).whole()
+        xml = file.part(member).whole()
         size, tags = size + len(xml), tags + xml.count(b"<") + xml.count(b"=") // 8
         check_tags(tags, most_tags)
         if size > limits.MAX_CHARACTERS:
@@ -86,7 +83,7 @@ def opened(file: File, members: Sequence[Member], most_tags: int, is_book: bool 
         elif is_book and member.name.endswith(_CHAPTERS):
             package.chapters[member.name] = html = markup(member)
             package.others += text_nodes.in_html(html.decode(errors="replace"))
-        elif is_picture((opening := part(member)).head) or member.name.endswith(_METAFILES):
+        elif is_picture((opening := file.part(member)).head) or member.name.endswith(_METAFILES):
             shown = picture.of_unknown_size(member)
             package.pictures.append(
                 shown._replace(square_inches=areas.get(member.name, shown.square_inches))

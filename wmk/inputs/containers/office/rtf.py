@@ -3,9 +3,8 @@
 import re
 
 from wmk.core.errors import WmkError
-from wmk.inputs import limits
 from wmk.inputs.containers.plain import Piece, prose_in
-from wmk.inputs.containers.unreadable import CUT_SHORT, TOO_MANY_PARAGRAPHS
+from wmk.inputs.containers.unreadable import CUT_SHORT
 
 _TOKEN = re.compile(
     r"\\u(?P<unicode>-?\d{1,5}) ?(?:\\'..|[^\\{}])?|\\'(?P<byte>[0-9a-fA-F]{2})"
@@ -23,8 +22,6 @@ _SYMBOLS = {"\n": "\n\n", "\r": "\n\n", "~": " ", "_": "-", "*": "="}
 def plain(data: bytes) -> list[Piece]:
     if not data.rstrip(b"\0 \t\r\n").endswith(b"}") or _open_groups(data) > 0:
         raise WmkError(CUT_SHORT)
-    if data.count(b"\\par") - data.count(b"\\pard") > limits.MAX_WORD_PARAGRAPHS:
-        raise WmkError(TOO_MANY_PARAGRAPHS)  # before anydoc takes a kilobyte for each
     return prose_in(_TOKEN.sub(_text, data.decode("cp1252", "replace")))
 
 

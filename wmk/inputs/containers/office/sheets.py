@@ -13,12 +13,15 @@ from wmk.core.errors import WmkError
 from wmk.inputs import limits
 from wmk.inputs.containers import picture
 from wmk.inputs.containers.file import File, Member, Picture
+from wmk.inputs.containers.office import package
+from wmk.inputs.containers.plain import Extracted, is_prose
 from wmk.inputs.containers.sandbox import SANDBOX
-from wmk.inputs.containers.unreadable import TOO_MANY_CELLS, damaged
+from wmk.inputs.containers.unreadable import damaged
 from wmk.inputs.document import Document
-from wmk.inputs.records.prose import is_prose
+from wmk.inputs.options import ReadOptions
 
 _PNG_OR_JPEG = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff(?:\xe0..JFIF|\xe1..Exif)", re.DOTALL)
+_TOO_MANY_CELLS = f"it has more than the limit of {limits.MAX_CELLS:,} cells; save it as CSV"
 _LONGEST_XLS_RECORD = 8224  # bytes
 
 
@@ -29,18 +32,20 @@ class Sheet(NamedTuple):
     has_prose: bool
 
 
-def read(file: File, data: bytes) -> tuple[list[Member], str]:
-    """Its sheets, and the text of them all."""
+def read(
+    file: File, data: bytes, parts: package.Package, options: ReadOptions
+) -> Iterator[Extracted | Member]:
     sheets = SANDBOX.call("office.sheets.written_out", data, gives=list[Sheet])
     file.budget.add_members(len(sheets))
-    members = []
+    in_sheets = "".join(sheet.csv for sheet in sheets)
+    yield from package.contents(Extracted(None, parts.plain(), in_sheets), parts, options)
+    has_prose = any(sheet.has_prose for sheet in sheets)
     for sheet in sheets:
         member = Member.of(f"sheet-{sheet.number}", sheet.csv.encode(), "utf-8", ".csv")
         finish = partial(_by_row, sheet)
-        if not sheet.has_prose and any(other.has_prose for other in sheets):
+        if has_prose and not sheet.has_prose:
             finish = partial(_beside_the_data, file, member.name, sheet)
-        members.append(replace(member, finish=finish))
-    return members, "".join(sheet.csv for sheet in sheets)
+        yield replace(member, finish=finish)
 
 
 def _by_row(sheet: Sheet, documents: Iterator[Document]) -> Iterator[Document]:
@@ -87,7 +92,7 @@ def written_out(data: bytes) -> list[Sheet]:
             if table.start is None or table.end is None:
                 continue
             if (cells := cells + table.height * (table.end[1] + 1)) > limits.MAX_CELLS:
-                raise WmkError(TOO_MANY_CELLS)
+                raise WmkError(_TOO_MANY_CELLS)
             top, left = table.start
             rows = [[""] * left + list(map(_as_text, row)) for row in table.to_python()]
             characters += sum(len(cell) for row in rows for cell in row)

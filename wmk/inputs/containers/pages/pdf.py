@@ -4,12 +4,13 @@ import io
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+import msgspec
+
 from wmk.core.notes import Note, caveat
 from wmk.inputs.containers import markdown
 from wmk.inputs.containers.file import File, Member, Picture, Read
 from wmk.inputs.containers.pages.layout import every_line, paragraphs
 from wmk.inputs.containers.pages.lines import FEWEST_CHARACTERS, Page
-from wmk.inputs.containers.pdf.contents import Contents
 from wmk.inputs.containers.plain import Extracted
 from wmk.inputs.containers.sandbox import SANDBOX
 from wmk.inputs.containers.unreadable import Unreadable, needs_ocr
@@ -24,9 +25,17 @@ _NO_METADATA = Note(
 )
 
 
+class Contents(msgspec.Struct):
+    pages: list[Page] = []
+    attachments: list[tuple[str, bytes]] = []
+    pictures: list[tuple[int, int, float]] = []  # each one's page, number there and square inches
+    aigc: str = ""  # that entry of its Info
+    xmp: bytes | None = b""  # None if it has some that cannot be read
+
+
 def read(file: File, options: ReadOptions) -> Iterator[Extracted | Member]:
     data = file.whole()
-    contents = SANDBOX.call("pdf.worker.contents_of", data, gives=Contents)
+    contents = SANDBOX.call("pages.pdfium.contents_of", data, gives=Contents)
     file.labels = in_pdf(data, contents.aigc, contents.xmp or b"", options.trust)
     pictures = [
         Picture(f"page-{page + 1}-picture-{figure + 1}", partial(_open, data, page, figure), area)
@@ -88,7 +97,7 @@ def _read_by_ocr(data: bytes, number: int, page: Page) -> bool:
 
 
 def _png(data: bytes, page: int, figure: int | None) -> bytes:
-    return SANDBOX.call("pdf.worker.as_png", data, page, figure, gives=bytes)
+    return SANDBOX.call("pages.pdfium.as_png", data, page, figure, gives=bytes)
 
 
 def _open(data: bytes, page: int, figure: int) -> Read:

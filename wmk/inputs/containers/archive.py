@@ -1,23 +1,24 @@
-"""Zip files: archives, Inspect's logs, and the wrapping of a Word file."""
+"""Zip files: archives, Inspect's logs, and the wrapping of office documents."""
 
 import copy
+import io
 import re
+import struct
 import unicodedata
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import IO
 from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
-from wmk.inputs.containers.archive.unlisted import unlisted_parts
-from wmk.inputs.containers.file import Budget, File, Member, Read
+from wmk.inputs.containers.file import CHUNK, Budget, File, Member, Read
 from wmk.inputs.containers.plain import Extracted
 from wmk.inputs.containers.unreadable import NotText, Unreadable, damaged
 from wmk.inputs.options import ReadOptions
 from wmk.labels.c2pa_verifier import MAX_SIGNED_BYTES
-from wmk.labels.in_file import PROPERTIES, ZIP_MANIFEST, in_properties, of_signed_zip
-from wmk.labels.label import Label
+from wmk.labels.in_file import PROPERTIES, ZIP_MANIFEST, in_xml, of_signed_zip
 
 _ZIP_ERRORS = (
     BadZipFile,
@@ -37,10 +38,20 @@ _EPUB_PARTS = {"mimetype", "META-INF/container.xml"}
 _FINDER_DATA = re.compile(r"(?:.*/)?__MACOSX/(?:.*/)?\._[^/]*")
 # What torch.save and torch.jit.save write in the folder of a checkpoint's data.pkl.
 _OF_A_CHECKPOINT = re.compile(
-    r"(?:data|constants|traced_inputs)(?:\.pkl|/\d+)|code/.*\.(?:py|debug_pkl)|version|byteorder"
-    r"|\.(?:data/\w+|format_version|storage_alignment)"
+    r"(.*?/)(?:(?:data|constants|traced_inputs)(?:\.pkl|/\d+)|code/.*\.(?:py|debug_pkl)|version"
+    r"|byteorder|\.(?:data/\w+|format_version|storage_alignment))"
 )
 _INSPECT_SAMPLE = re.compile(r"samples/.*\.json")
+
+_MEMBER_HEADER = struct.Struct("<26x2H")  # it ends with the lengths of a name and an extra field
+_END_RECORD, _END_RECORD_SIZE = b"PK\5\6", 22
+_LONGEST_COMMENT = 2**16
+_SLACK = 100  # bytes: a member's trailer, or a short comment such as a commit's hash
+# Inspect takes a member that it replaces out of the directory, and leaves its bytes.
+_INSPECTS_MEMBER = re.compile(
+    rb"PK\x03\x04.{26}(?:header|summaries|reductions|(?:_journal|samples)/[^\0]+?)\.json", re.DOTALL
+)
+_UNLISTED = "the zip's directory does not list it; repair the zip (zip -FF does)"
 
 
 def read(file: File, options: ReadOptions) -> Iterator[Extracted | Member]:
@@ -69,12 +80,14 @@ def read(file: File, options: ReadOptions) -> Iterator[Extracted | Member]:
         file.labels = [of_signed_zip(stream.read(MAX_SIGNED_BYTES + 1), options.trust)]
     is_word = any(map(_WORD_BODY.fullmatch, names))
     is_office = names & _OFFICE_PARTS or names >= _OPEN_DOCUMENT_PARTS or names >= _EPUB_PARTS
-    if is_word or is_office:
-        file.labels = [*file.labels, *_in_properties(file, members)]
+    for member in members if is_word or is_office else ():
+        if PROPERTIES.fullmatch(member.name):
+            properties = file.part(member).whole()
+            file.labels = [*file.labels, *in_xml(properties, "document properties")]
     if is_word:
-        from wmk.inputs.containers.word import docx
+        from wmk.inputs.containers.office import word
 
-        yield from docx.read(file, members, options)
+        yield from word.read(file, members, options)
     elif is_office:
         from wmk.inputs.containers.office import reader
 
@@ -85,13 +98,7 @@ def read(file: File, options: ReadOptions) -> Iterator[Extracted | Member]:
         yield from members
     for name in sorted(name for name in weights if name.endswith("data.pkl")):
         yield Member.failing(name.removesuffix("/data.pkl"), NotText())
-    yield from unlisted_parts(archive, stream, file.budget)
-
-
-def _in_properties(file: File, members: Sequence[Member]) -> Iterator[Label]:
-    for member in members:
-        if PROPERTIES.fullmatch(member.name):
-            yield from in_properties(replace(file, read=member.open(), original=None).whole())
+    yield from _unlisted_parts(archive, stream, file.budget)
 
 
 def _is_bookkeeping(entry: ZipInfo) -> bool:
@@ -110,15 +117,8 @@ def _name(entry: ZipInfo) -> str:
 
 
 def _of_checkpoints(names: set[str]) -> set[str]:
-    pickles = (name for name in names if name.endswith("/data.pkl"))
-    folders = {name.removesuffix("data.pkl") for name in pickles}
-    folders = {folder for folder in folders if f"{folder}data/0" in names}
-    return {
-        name
-        for name in (names if folders else ())
-        for slash in re.finditer("/", name)
-        if name[: slash.end()] in folders and _OF_A_CHECKPOINT.fullmatch(name, slash.end())
-    }
+    found = filter(None, map(_OF_A_CHECKPOINT.fullmatch, names))
+    return {each[0] for each in found if {f"{each[1]}data.pkl", f"{each[1]}data/0"} <= names}
 
 
 def _open(archive: ZipFile, entry: ZipInfo, budget: Budget) -> Read:
@@ -141,6 +141,65 @@ def _open(archive: ZipFile, entry: ZipInfo, budget: Budget) -> Read:
             data = stream.read(size)
         except _ZIP_ERRORS as error:
             raise damaged(error) from None
+        return budget.unpack(data)
+
+    return read_some
+
+
+def _unlisted_parts(archive: ZipFile, stream: IO[bytes], budget: Budget) -> Iterator[Member]:
+    """What a zip holds and its directory does not list, as when two zips are joined."""
+    entries = sorted(archive.infolist(), key=lambda entry: entry.header_offset)
+    starts = [*(entry.header_offset for entry in entries), archive.start_dir]
+    is_inspects = "_journal/start.json" in archive.namelist()
+    gaps = []
+    if starts[0] > _SLACK and _after_end_record(stream, starts[0]) is not None:
+        budget.add_members(1)
+        yield Member("earlier.zip", partial(_open_start, stream, starts[0], budget))
+    else:
+        gaps.append((0, starts[0]))
+    for entry, following in zip(entries, starts[1:], strict=True):
+        header = _read(stream, entry.header_offset, _MEMBER_HEADER.size)
+        if len(header) == _MEMBER_HEADER.size:
+            size = len(header) + sum(_MEMBER_HEADER.unpack(header)) + entry.compress_size
+            gaps.append((entry.header_offset + size, following))
+    gaps = [(start, end) for start, end in gaps if _holds_data(stream, start, end)]
+    if is_inspects:
+        gaps = [gap for gap in gaps if not _INSPECTS_MEMBER.search(_read(stream, gap[0], 300))]
+    if gaps:
+        yield Member.unreadable("unlisted-data", _UNLISTED)
+    comment = _after_end_record(stream, stream.seek(0, io.SEEK_END)) or b""
+    if len(comment.strip(b"\0 \r\n")) > _SLACK:
+        yield Member.of("comment", comment.strip(b"\0"))
+
+
+def _read(stream: IO[bytes], start: int, size: int) -> bytes:
+    """A damaged directory may give any offset."""
+    if not 0 <= start < stream.seek(0, io.SEEK_END):
+        return b""
+    stream.seek(start)
+    return stream.read(size)
+
+
+def _holds_data(stream: IO[bytes], start: int, end: int) -> bool:
+    size = end - start
+    return size > _SLACK and (size > CHUNK or any(_read(stream, start, size)))
+
+
+def _after_end_record(stream: IO[bytes], end: int) -> bytes | None:
+    """What follows the last zip that ends before `end`, if one does."""
+    start = max(end - _LONGEST_COMMENT - _END_RECORD_SIZE, 0)
+    tail = _read(stream, start, end - start)
+    at = tail.rfind(_END_RECORD)
+    return tail[at + _END_RECORD_SIZE :] if at >= 0 else None
+
+
+def _open_start(stream: IO[bytes], end: int, budget: Budget) -> Read:
+    done = 0
+
+    def read_some(size: int) -> bytes:
+        nonlocal done
+        data = _read(stream, done, min(size, end - done))
+        done += len(data)
         return budget.unpack(data)
 
     return read_some

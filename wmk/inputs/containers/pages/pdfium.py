@@ -16,7 +16,7 @@ from pypdfium2 import raw
 from wmk.core.errors import WmkError
 from wmk.inputs import limits
 from wmk.inputs.containers.pages.lines import FEWEST_CHARACTERS, Page, Word, lines_of
-from wmk.inputs.containers.pdf.contents import Contents
+from wmk.inputs.containers.pages.pdf import Contents
 from wmk.inputs.containers.sandbox import allow
 from wmk.inputs.containers.unreadable import TOO_MANY_PIXELS, Unreadable
 

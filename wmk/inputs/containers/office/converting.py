@@ -1,19 +1,59 @@
-"""anydoc's model of a document as HTML, which is then laid out as a Word file's is."""
+"""A document through anydoc to HTML, which is then laid out as a Word file's is.
 
+This runs in the sandbox. Only `to_document` is called, which has no hosted mode.
+"""
+
+import re
 from collections.abc import Iterable, Iterator
-from html import escape
+from html import escape, unescape
+from typing import NamedTuple
 
 import anydoc
 
-from wmk.inputs.containers.office.stand_ins import originals
+from wmk.core.errors import WmkError
+from wmk.inputs.containers.office import stand_ins
+from wmk.inputs.containers.unreadable import LOCKED, OFFICE, Unreadable, damaged
 
 _DRAWN_DASH = "\u2013"  # pandoc's bullet in RTF
 
 
-def as_html(document: anydoc.Document, *, struck_is_hidden: bool = False) -> str:
+class Converted(NamedTuple):
+    html: str
+    assets: list[tuple[str, bytes]]  # each one's media type and bytes
+
+
+def converted(data: bytes, kind: anydoc.Format) -> Converted:
+    """A zipped file comes with its stand-ins. Any other is read again if it needs some."""
+    document = _parsed(data, kind)
+    html, copy = _as_html(document), data
+    if kind == "rtf":
+        copy = stand_ins.in_rtf(data)
+    elif kind in ("doc", "ppt"):
+        copy = stand_ins.in_binary(data, unescape(re.sub("<[^>]*+>", "", html)))
+    if copy != data:
+        html = _as_html(_parsed(copy, kind))
+    if kind in stand_ins.TELLS_HIDDEN_TEXT:
+        html = re.sub("(</?)s>", r"\1small>", html)
+    assets = [(each.media_type, each.data) for each in document.assets]
+    return Converted(stand_ins.originals(html), assets)
+
+
+def _parsed(data: bytes, kind: anydoc.Format) -> anydoc.Document:
+    try:
+        return anydoc.to_document(data, kind)
+    except anydoc.EncryptedError:
+        raise Unreadable(LOCKED) from None
+    except anydoc.UnsupportedError:
+        raise Unreadable(OFFICE) from None
+    except anydoc.ResourceLimitError as error:
+        raise WmkError(f"it is past its reader's limit ({error.limit}); split it") from None
+    except anydoc.ConvertError as error:
+        raise damaged(error) from None
+
+
+def _as_html(document: anydoc.Document) -> str:
     notes = (block for note in document.notes for block in note.blocks)
-    html = originals("".join(_blocks([*document.blocks, *notes])))
-    return html.replace("<s>", "<small>").replace("</s>", "</small>") if struck_is_hidden else html
+    return "".join(_blocks([*document.blocks, *notes]))
 
 
 def _blocks(blocks: Iterable[anydoc.Block]) -> Iterator[str]:

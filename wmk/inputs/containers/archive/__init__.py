@@ -1,1 +1,0 @@
-"""Zip files, which are archives and also the wrapping of office documents."""

@@ -1,1 +1,0 @@
-"""E-mail and mailboxes."""

@@ -1,1 +1,0 @@
-"""Text files whose words stand between commands or times."""
