@@ -99,6 +99,11 @@ def _xmp(data: bytes) -> bytes | None:
 
 def _figures(page: Any) -> list[Any]:
     """Its pictures, unless it has been through OCR."""
+    drawn = (
+        raw.FPDFPage_GetObject(page.raw, n) for n in range(raw.FPDFPage_CountObjects(page.raw))
+    )
+    if set(map(raw.FPDFPageObj_GetType, drawn)) <= {raw.FPDF_PAGEOBJ_TEXT, raw.FPDF_PAGEOBJ_PATH}:
+        return []  # far sooner than by `get_objects`, which wraps each word
     images = list(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
     has_text_layer = images and _is_ocr_layer(list(page.get_objects([raw.FPDF_PAGEOBJ_TEXT])))
     return [] if has_text_layer else images
