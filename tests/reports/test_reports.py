@@ -102,7 +102,7 @@ def test_html_is_self_contained(run, hostile):
     Collector().feed(run(*hostile, "--format", "html").out)
     assert not {"script", "link", "img"} & set(tags)
     assert "src" not in attributes
-    assert tags.count("svg") == 6
+    assert tags.count("figure") == 6
     assert MARKED[0]["text"] + "<script>" in "".join(text)
     assert "helps a forger" in "".join(text)
 

@@ -1,4 +1,4 @@
-"""Fills the HTML templates, with every value escaped."""
+"""Fills the HTML templates, with every value escaped. `layout/` has what all pages share."""
 
 from functools import cache
 from pathlib import Path
@@ -14,8 +14,8 @@ from wmk.reports.wording import result_wording, summary_wording
 
 
 @cache
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
+def environment() -> jinja2.Environment:
+    made = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
@@ -23,14 +23,12 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"inert": inert_line, "group": group_name, "for_anyone": for_anyone}
-    return environment
+    made.filters |= {"inert": inert_line, "group": group_name, "for_anyone": for_anyone}
+    made.globals.update(
+        version=__version__, result_wording=result_wording, summary_wording=summary_wording
+    )
+    return made
 
 
 def render(name: str, **values: Any) -> str:
-    shared = {
-        "version": __version__,
-        "result_wording": result_wording,
-        "summary_wording": summary_wording,
-    }
-    return _environment().get_template(name).render(**shared, **values)
+    return environment().get_template(name).render(values)

@@ -54,6 +54,7 @@ class KeysInForce:
         log: Callable[[str], None],
     ) -> None:
         self._reread, self._limits, self._log = reread, limits, log
+        self.reads_pictures = settings.read_options.ocr
         self._put_in_force(settings, _digest(settings), Queues(settings, limits))
 
     def _put_in_force(self, settings: WorkerSettings, digest: bytes, queues: Queues) -> None:

@@ -31,8 +31,8 @@ def application(
 ) -> ASGIApp:
     # FastAPI's documentation pages are off, since they load their scripts from other sites.
     app = FastAPI(title="wmk", version=__version__, docs_url=None, redoc_url=None)
-    signs = bool(keys.public_key)
-    page, page_headers = page_and_headers(limits, needs_token=needs_token, signs=signs)
+    signs, ocr = bool(keys.public_key), keys.reads_pictures
+    page, page_headers = page_and_headers(limits, needs_token=needs_token, signs=signs, ocr=ocr)
 
     for route, (name, summary) in _CHECKS.items():
         app.post(

@@ -4,6 +4,7 @@ import io
 from collections.abc import Callable, Iterator, Sequence
 from itertools import cycle
 from pathlib import Path
+from textwrap import fill
 
 import matplotlib
 import numpy as np
@@ -21,6 +22,7 @@ _STYLES = (
 )
 _ALARMS, _FOUND = "false-alarm rate", "detection rate"
 _LONGEST_NAME = 48
+_INCHES, _LINE = (4, 4.6), 38  # so narrow that its words can be read on a phone
 
 _Series = list[tuple[str, Curve]]  # with each one's label
 
@@ -47,7 +49,7 @@ def _drawn(evaluations: Sequence[Evaluation]) -> Iterator[tuple[str, Axes]]:
         if len(evaluations) == 1:
             return [(f"{c.score}, {_count(c)} texts", c) for c in curves_of(evaluations[0])]
         return [
-            (f"{title(e)[:_LONGEST_NAME]}, {c.score}, {_count(c)} texts", c)
+            (fill(f"{title(e)[:_LONGEST_NAME]}, {c.score}, {_count(c)} texts", _LINE), c)
             for e in evaluations
             for c in curves_of(e)
             if c.score == e.score
@@ -87,8 +89,8 @@ def _curves(found: list[Detection], place: Callable[[Detection], int | None]) ->
 
 
 def _axes(heading: str, x: str, y: str) -> Axes:
-    axes: Axes = Figure((6.6, 5), layout="constrained").subplots()
-    axes.set(title=heading, xlabel=x, ylabel=y)
+    axes: Axes = Figure(_INCHES, layout="constrained").subplots()
+    axes.set(label=heading, xlabel=x, ylabel=y)
     axes.grid(alpha=0.3)
     return axes
 
@@ -120,7 +122,7 @@ def _dots(series: _Series, heading: str, names: Sequence[str | None]) -> Axes:
         places = np.array(curve.x) + 0.5 * ((number + 0.5) / len(series) - 0.5)
         reach = np.abs(np.array([curve.low, curve.high]) - curve.y)
         axes.errorbar(curve.y, places, xerr=reach, fmt=marker, color=colour, capsize=3, label=label)
-    axes.set_yticks(range(len(names)), [inert_line(name)[:_LONGEST_NAME] for name in names])
+    axes.set_yticks(range(len(names)), [fill(inert_line(n)[:_LONGEST_NAME], 16) for n in names])
     axes.set(xlim=(-0.02, 1.02), ylim=(len(names) - 0.5, -0.5))
     return axes
 
@@ -129,7 +131,7 @@ def _saved(axes: Axes, evaluations: Sequence[Evaluation], form: str) -> bytes:
     figure, image = axes.figure, io.BytesIO()
     assert isinstance(figure, Figure)
     named = f"{title(evaluations[0])[:_LONGEST_NAME]}, with" if len(evaluations) == 1 else "With"
-    axes.set_title(f"{axes.get_title()}\n{named} 95% intervals")
+    figure.suptitle(f"{axes.get_label()}\n{fill(f'{named} 95% intervals', _LINE)}", size=11)
     figure.legend(loc="outside lower center", frameon=False)
-    figure.savefig(image, format=form, dpi=130, metadata={"Date": None} if form == "svg" else None)
+    figure.savefig(image, format=form, dpi=200, metadata={"Date": None} if form == "svg" else None)
     return image.getvalue()

@@ -1,25 +1,27 @@
 """One self-contained page, with no script and nothing to fetch."""
 
 import unicodedata
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 
 from wmk.core.arrays import Ints
-from wmk.detector import Finding, Summary
+from wmk.detector import Finding, Summary, has_only_other_evidence
+from wmk.inputs.document import Document
+from wmk.inputs.places import Places
 from wmk.reports.base import Report, RunDescription, for_display
 from wmk.reports.conclusion.batch import BatchConclusion
 from wmk.reports.conclusion.document import Conclusion
 from wmk.reports.escaping import inert_text
 from wmk.reports.html import charts
-from wmk.reports.shading import Run, shaded_runs, shown_range
+from wmk.reports.shading import LINE_END, Run, shaded_stretches
 from wmk.reports.templates import render
-from wmk.reports.wording import result_wording, summary_wording
 from wmk.reports.wording.positions import lines_phrase
 
-# For breaches and for each verdict, so that thousands of negatives cannot crowd out a detection.
+# For each kind of row, so that thousands of negatives cannot crowd out a detection.
 _TABLE_ROWS = 500
 _SHOWN_IN_FULL = 25
 _BINS = 20
@@ -27,22 +29,33 @@ _BINS = 20
 
 class _Row(NamedTuple):
     conclusion: Conclusion
-    kind: str  # "breach", or else the verdict
+    kind: str  # "breach", "other_evidence", or else the verdict
+    is_judged: bool
     section: dict[str, Any] | None
 
 
 class _Piece(NamedTuple):
     rows: list[_Row]
     histogram: Ints
-    passing: bytes  # for each judged document: whether it is as expected, or else is detected
+    along: bytes  # for each document: 0 if unjudged, 2 if it counts towards the rate, or else 1
 
 
-def _visible(run: Run) -> str:
-    text = inert_text(run.text)
-    if not run.tampered:
-        return text
-    hidden = "".join("\u00b7" if unicodedata.category(c) in ("Cf", "Mn") else c for c in text)
-    return hidden.replace("\n", "\u00b6\n")
+def _numbered(document: Document, stretches: list[list[Run]]) -> Iterator[tuple[str, Run, str]]:
+    """Each run with its margin's label and its text. A Word file or a PDF has no lines to count."""
+    text, places, last = document.text or "", Places(document), ""
+    line_starts = [0, *(found.end() for found in LINE_END.finditer(text))]
+    for run in (run for runs in stretches for run in runs):
+        shown, label = inert_text(text[run.start : run.end]), last
+        if shown.strip() and document.container:
+            page, paragraph = places.page_and_paragraph(run.start, run.end)
+            label = f"page {page:,}" if page else f"\u00b6 {paragraph:,}"
+        elif shown.strip():
+            label = f"{bisect_right(line_starts, run.start):,}"
+        if run.tampered:
+            dotted = ("\u00b7" if unicodedata.category(c) in ("Cf", "Mn") else c for c in shown)
+            shown = "".join(dotted).replace("\n", "\u00b6\n")
+        yield label * (label != last), run, shown
+        last = label
 
 
 class HtmlReport(Report[_Piece]):
@@ -50,28 +63,29 @@ class HtmlReport(Report[_Piece]):
         super().__init__(run)
         self._rows: list[_Row] = []
         self._histogram = np.zeros(_BINS, np.int64)
-        self._passing = bytearray()
+        self._along = bytearray()
         self._seen: Counter[str] = Counter()
 
     def encode(self, findings: Sequence[Finding]) -> _Piece:
-        gate, rows, passing = self.run.gate, [], bytearray()
+        gate, rows, along = self.run.gate, [], bytearray()
         seen: Counter[str] = Counter()
         for finding in findings:
-            result, breaches = finding.result, gate.breaches(finding)
-            kind = "breach" if breaches else result.verdict
+            result, is_judged = finding.result, gate.judges(finding)
+            kind: str = "other_evidence" if has_only_other_evidence(result) else result.verdict
+            kind = "breach" if gate.breaches(finding) else kind
             seen[kind] += 1
             if seen[kind] <= _TABLE_ROWS:
-                in_full = seen[kind] <= _SHOWN_IN_FULL
-                section = self._section(finding) if in_full else None
-                rows.append(_Row(Conclusion.of(finding, self.run), kind, section))
-            if gate.judges(finding):
-                passing.append((result.verdict == "detected") != (gate.expect == "unwatermarked"))
+                section = self._section(finding) if seen[kind] <= _SHOWN_IN_FULL else None
+                rows.append(_Row(Conclusion.of(finding, self.run), kind, is_judged, section))
+            if gate.covers(result.part):
+                passes = (result.verdict == "detected") != (gate.expect == "unwatermarked")
+                along.append(is_judged * (1 + passes))
         p_values = [f.result.p_value for f in findings if f.result.p_value is not None]
-        return _Piece(rows, np.histogram(p_values, _BINS, (0, 1))[0], bytes(passing))
+        return _Piece(rows, np.histogram(p_values, _BINS, (0, 1))[0], bytes(along))
 
     def write(self, piece: _Piece, out: TextIO) -> None:
         self._histogram += piece.histogram
-        self._passing += piece.passing
+        self._along += piece.along
         for row in piece.rows:
             self._seen[row.kind] += 1
             if self._seen[row.kind] <= _TABLE_ROWS:
@@ -80,19 +94,15 @@ class HtmlReport(Report[_Piece]):
 
     def _section(self, finding: Finding) -> dict[str, Any]:
         finding = for_display(finding, self.run)
-        result, trace, text = finding.result, finding.trace, finding.document.text or ""
-        loop = result.repetition
+        trace, text, loop = finding.trace, finding.document.text or "", finding.result.repetition
+        stretches = list(shaded_stretches(finding))
         section: dict[str, Any] = {
-            "loop": loop.hit and result_wording.repetition_sentence(loop),
             "loop_lines": loop.end and lines_phrase(text, loop.start or 0, loop.end),
-            "runs": [(run, _visible(run)) for run in shaded_runs(finding)],
-            "shown": shown_range(finding),
+            "runs": list(_numbered(finding.document, stretches)),
             "characters": len(text),
-            "evidence": None,
-            "layers": None,
         }
         if trace and trace.scored.any():
-            placed = tuple(own.span for own in finding.locations if not own.is_diffuse)
+            placed = [own.span for own in finding.locations if not own.is_diffuse]
             section["evidence"] = charts.evidence_chart(trace, placed, len(text))
             section["window"] = charts.smoothing(trace)
             if trace.layer_means is not None:
@@ -100,23 +110,27 @@ class HtmlReport(Report[_Piece]):
         return section
 
     def close(self, summary: Summary, out: TextIO) -> None:
-        rows = sorted(self._rows, key=lambda row: row.kind != "breach")
-        required = (summary.gate.required_rate or None) if summary.gate.expect else None
-        groups, _ = summary_wording.shown_groups(summary)
-        passing = np.frombuffer(self._passing, np.bool_)
+        gate, watch, run = summary.gate, summary.watch, self.run
+        urgent = {"error", "breach", "other_evidence"}
+        if not gate.expect and 2 * summary.verdicts["detected"] <= summary.documents:
+            urgent.add("detected")
+        # The rarer kind goes first, so that one row cannot be lost under hundreds of another.
+        rows = sorted(self._rows, key=lambda r: (r.kind not in urgent, self._seen[r.kind], r.kind))
+        required = (gate.required_rate or None) if gate.expect else None
+        along, chart = np.frombuffer(self._along, np.uint8), None
+        if np.count_nonzero(along) > 1 and run.setup.settings.trace:  # pools have no order
+            mark = required or (watch.whole.reference_rate if watch else None)
+            alarms = [alarm.raised.judged for alarm in watch.alarms] if watch else []
+            chart = charts.rate_chart(along > 0, along == 2, mark, alarms)
         page = render(
             "html/page.html",
-            charts=charts,
             summary=summary,
-            tried=self.run.setup.tried,
-            rows=rows,
-            batch=BatchConclusion.of(summary, self.run),
-            sections=[
-                (own.within(summary, self.run), section) for own, _, section in rows if section
-            ],
+            tried=run.setup.tried,
+            batch=BatchConclusion.of(summary, run),
+            rows=[row._replace(conclusion=row.conclusion.within(summary, run)) for row in rows],
+            urgent=sum(row.kind in urgent for row in rows),
             histogram=charts.histogram_chart(self._histogram),
-            along=charts.rate_chart(passing, required) if len(passing) > 1 else None,
-            groups=groups,
+            along=chart,
             required=required,
         )
         out.write(page)

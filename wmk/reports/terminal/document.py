@@ -10,7 +10,7 @@ from wmk.reports.conclusion.document import Conclusion
 from wmk.reports.conclusion.extent import Extent
 from wmk.reports.conclusion.limits import Limit
 from wmk.reports.escaping import inert_line, inert_text
-from wmk.reports.shading import shaded_runs, shown_range
+from wmk.reports.shading import shaded_stretches
 from wmk.reports.terminal.console import PlainConsole, repetition_text
 from wmk.reports.wording import result_wording
 
@@ -86,24 +86,23 @@ def _passage_lines(extent: Extent) -> Iterator[str]:
 
 
 def _show_shaded(console: PlainConsole, finding: Finding) -> None:
-    shaded = Text()
-    for run in shaded_runs(finding):
-        piece = inert_text(run.text)
-        if not console.color_system and run.level >= 4 and piece.strip():
-            piece = piece.replace(piece.strip(), f"[{piece.strip()}]", 1)
-        shaded.append(
-            piece, _SHADES[run.level] + (" underline" if run.support == "supported" else "")
-        )
     names = ("not scored", "against", "neutral", "for", "more", "most")
     key = Text(" ").join(Text(name, style) for name, style in zip(names, _SHADES, strict=True))
     console.print(
         "\nEvidence by token:",
         key if console.color_system else "the strongest are in [brackets]",
     )
-    start, end = shown_range(finding)
-    if end - start < len(finding.document.text or ""):
-        console.print(f"Characters {start:,} to {end:,} are shown.")
     console.print(
         "This view helps anyone who wants to forge or strip the mark. Share it with care.\n"
     )
-    console.print(shaded, soft_wrap=True, end="\n\n")
+    text = finding.document.text or ""
+    for runs in shaded_stretches(finding):
+        start, end, shaded = runs[0].start, runs[-1].end, Text()
+        if end - start < len(text):
+            console.print(f"Characters {start:,} to {end:,} are shown.")
+        for run in runs:
+            piece = inert_text(text[run.start : run.end])
+            if not console.color_system and run.level >= 4 and piece.strip():
+                piece = piece.replace(piece.strip(), f"[{piece.strip()}]", 1)
+            shaded.append(piece, _SHADES[run.level] + " underline" * (run.support == "supported"))
+        console.print(shaded, soft_wrap=True, end="\n\n")

@@ -131,11 +131,14 @@ def plain_warnings(summary: Summary) -> list[str]:
 
 
 def gate_line(summary: Summary) -> str:
-    if not summary.exit_status:
-        return "Gate passed."
+    reasons = "; ".join(gate_reasons(summary))
+    return f"Gate failed: {reasons}." if summary.exit_status else "Gate passed."
+
+
+def gate_reasons(summary: Summary) -> list[str]:
     reasons = summary.failures()
     if errors := summary.verdicts["error"]:
         reasons.append(f"{counted(errors, 'document')} could not be read")
     if unanswered := summary.answers["error"]:
         reasons.append(f"{counted(unanswered, 'request')} to another detector failed")
-    return inert_line(f"Gate failed: {'; '.join(reasons)}.")
+    return list(map(inert_line, reasons))

@@ -4,19 +4,16 @@ import base64
 import hashlib
 from pathlib import Path
 
-import jinja2
-
+from wmk.reports.templates import environment
 from wmk.service.limits import Limits
 from wmk.service.responses import HEADERS
 
 
-def page_and_headers(
-    limits: Limits, *, needs_token: bool, signs: bool
-) -> tuple[str, dict[str, str]]:
+def page_and_headers(limits: Limits, **features: bool) -> tuple[str, dict[str, str]]:
     folder = Path(__file__).parent
     script = (folder / "page.js").read_text("utf-8")
-    template = jinja2.Template((folder / "page.html").read_text("utf-8"), autoescape=True)
-    page = template.render(script=script, limits=limits, needs_token=needs_token, signs=signs)
+    template = environment().from_string((folder / "page.html").read_text("utf-8"))
+    page = template.render(script=script, limits=limits, **features)
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = (
         f"default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline'; "

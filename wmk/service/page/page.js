@@ -1,7 +1,9 @@
 "use strict";
-const { form, token, text, file, drop, remove, check, progress, problem, result, conclusion, findings, download, printer, sheets, statement } =
+const { form, token, text, file, drop, remove, go, check, progress, problem, result, conclusion, findings, download, exhibit, keep, printer, sheets, statement } =
   Object.fromEntries([...document.querySelectorAll("[id]")].map((element) => [element.id, element]));
 const printed = sheets.attachShadow({ mode: "closed" });
+const SIGN_IN = "You may need to sign in to your network. Load this page again, and if that does not help, tell whoever runs the service.";
+let pastedFile = null;
 
 // A statement must never stand beside another text than its own.
 let checking = null;
@@ -11,7 +13,7 @@ function clearAnswer() {
   result.hidden = true;
   progress.textContent = problem.textContent = "";
   check.removeAttribute("aria-disabled");
-  URL.revokeObjectURL(download.href);
+  for (const link of [download, exhibit]) URL.revokeObjectURL(link.href);
 }
 
 function fileChanged() {
@@ -20,29 +22,47 @@ function fileChanged() {
   remove.hidden = !text.disabled;
 }
 
+function removeFile() {
+  file.value = "";
+  fileChanged();
+}
+
 // The message stands by the field that it is about, so that both are in the window.
 function refuse(message, field) {
-  (field ?? progress).after(problem);
+  (field === file ? drop : (field ?? go)).after(problem);
   problem.textContent = message;
   field?.focus({ preventScroll: true });
   problem.scrollIntoView({ block: "center" });
 }
 
-function request() {
+function request(chosen) {
   const headers = token ? { Authorization: `Bearer ${token.value.trim()}` } : {};
-  if (!file.files.length) {
-    headers["Content-Type"] = "application/json";
-    return { headers, body: JSON.stringify({ text: text.value }) };
-  }
+  if (!chosen) return { headers: { ...headers, "Content-Type": "application/json" }, body: JSON.stringify({ text: text.value }) };
   const body = new FormData();
-  body.append("file", file.files[0]);
+  body.append("file", chosen);
   return { headers, body };
 }
 
-async function whyRefused(response) {
-  if (response.status === 401) return "That access token is not known. Check it, and try again.";
-  const answer = await response.json().catch(() => null); // a proxy's refusal is not JSON
-  return `Nothing was checked: ${answer?.detail ?? `the service answered with error ${response.status}`}.`;
+// Each outcome is a function, since it is shown only if the check is still wanted.
+async function outcome(chosen, signal) {
+  // A browser will not read a file that was saved again after it was chosen.
+  if (chosen && !(await chosen.arrayBuffer().catch(() => null))) {
+    return () => {
+      removeFile();
+      refuse(`Nothing was checked: ${chosen.name} was changed or moved after you chose it. Choose it again.`, file);
+    };
+  }
+  const response = await fetch("v1/statement", { method: "POST", signal, ...request(chosen) });
+  if (response.ok) {
+    const bytes = await response.blob();
+    const page = await bytes.text();
+    const parsed = new DOMParser().parseFromString(page, "text/html");
+    if (parsed.title === "Watermark statement") return () => show(bytes, page, parsed, chosen);
+  }
+  const { detail } = (await response.json().catch(() => null)) ?? {};
+  if (typeof detail !== "string") return () => refuse(`Nothing was checked: the reply (status ${response.status}) was not from the watermark service. ${SIGN_IN}`);
+  if (response.status === 401) return () => refuse("That access token is not known. Check it, and try again.", token);
+  return () => refuse(`Nothing was checked: ${detail}.`);
 }
 
 // Every finding, warning and unread part must show without reading to the statement's end.
@@ -53,13 +73,17 @@ function showConclusions(parsed) {
   findings.replaceChildren(...rest.map((element) => element.cloneNode(true)));
 }
 
-function show(bytes, page) {
-  const parsed = new DOMParser().parseFromString(page, "text/html");
+function show(bytes, page, parsed, chosen) {
   showConclusions(parsed);
   printed.replaceChildren(parsed.querySelector("style"), ...parsed.body.children);
-  const stem = file.files[0]?.name.replace(/(?<=.)\.[^.]*$/, "") ?? "watermark";
+  const stem = chosen?.name.replace(/(?<=.)\.[^.]*$/, "") ?? "watermark";
   download.download = `${stem}-statement.html`;
   download.href = URL.createObjectURL(bytes); // as they came, since the signature covers them all
+  // What was pasted is in no file, so nobody could reproduce its hash without this copy.
+  exhibit.hidden = keep.hidden = Boolean(chosen) && chosen !== pastedFile;
+  exhibit.href = URL.createObjectURL(chosen ?? new Blob([text.value], { type: "text/plain" }));
+  exhibit.download = chosen?.name ?? "text.txt";
+  exhibit.textContent = `Download the ${chosen ? "file" : "text"} that was checked`;
   statement.srcdoc = page;
   result.hidden = false;
   conclusion.focus();
@@ -72,24 +96,14 @@ async function submit(event) {
   clearAnswer();
   if (token && !/^[!-~]+$/.test(token.value.trim())) return refuse("Enter your access token, exactly as you got it.", token);
   if (!file.files.length && !text.value.trim()) return refuse("Paste a text, or choose a file.", text);
-  if (file.files[0]?.size > form.dataset.largest) return refuse("That file is too large. Split it, or paste its text.");
+  const [chosen] = file.files;
+  if ((chosen ?? new Blob([text.value])).size > form.dataset.largest) return refuse(`That is too large: the limit is ${form.dataset.limit}. Split it${chosen ? ", or paste its text" : ""}.`);
   const { signal } = (checking = new AbortController());
   check.setAttribute("aria-disabled", "true");
   progress.textContent = "Checking…";
-  let finish;
-  try {
-    const response = await fetch("v1/statement", { method: "POST", signal, ...request() });
-    if (response.ok) {
-      const bytes = await response.blob();
-      const page = await bytes.text();
-      finish = () => show(bytes, page);
-    } else {
-      const message = await whyRefused(response);
-      finish = () => refuse(message, response.status === 401 ? token : null);
-    }
-  } catch {
-    finish = () => refuse("Nothing was checked: the service could not be reached, or the file could not be opened. Try again.");
-  }
+  go.scrollIntoView({ block: "nearest" });
+  const unreached = () => refuse(`Nothing was checked: the service could not be reached. ${SIGN_IN}`);
+  const finish = await outcome(chosen, signal).catch(() => unreached);
   if (signal.aborted) return;
   checking = null;
   clearAnswer();
@@ -105,8 +119,7 @@ form.addEventListener("submit", submit);
 text.addEventListener("input", clearAnswer);
 file.addEventListener("change", fileChanged);
 remove.addEventListener("click", () => {
-  file.value = "";
-  fileChanged();
+  removeFile();
   text.focus();
 });
 printer.addEventListener("click", () => print());
@@ -119,8 +132,8 @@ statement.addEventListener("load", () => {
 addEventListener("resize", fitStatement);
 addEventListener("pageshow", fileChanged);
 
-function dropped(event) {
-  const { files, items } = event.dataTransfer;
+function takeFile(event) {
+  const { files, items } = event.dataTransfer ?? event.clipboardData;
   drop.classList.remove("over");
   if (!files.length) return;
   event.preventDefault();
@@ -128,6 +141,7 @@ function dropped(event) {
   if ([...items].some((item) => item.webkitGetAsEntry()?.isDirectory)) return refuse("That is a folder. Make a zip of it, and drop the zip.");
   if (files.length > 1) return refuse("Drop one file at a time, or put them all in a zip.");
   file.files = files;
+  pastedFile = event.type === "paste" ? file.files[0] : null;
   fileChanged();
   check.focus();
 }
@@ -140,6 +154,8 @@ function takeDrops(target) {
     drop.classList.add("over");
   });
   target.addEventListener("dragleave", () => drop.classList.remove("over"));
-  target.addEventListener("drop", dropped);
+  target.addEventListener("drop", takeFile);
+  // Word puts a picture of the words beside the words themselves, which are better evidence.
+  target.addEventListener("paste", (event) => event.clipboardData.getData("text/plain").trim() || takeFile(event));
 }
 takeDrops(window);
