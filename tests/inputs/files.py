@@ -177,9 +177,9 @@ def typeset(lines, x=72, y=700, size=10, font="Plain"):
 PICTURE = "q 500 0 0 700 50 50 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q\n"
 
 
-def pdf(*pages, page_keys="", stream_keys=""):
+def pdf(*pages, page_keys="", stream_keys="", font_keys="/Encoding/WinAnsiEncoding"):
     fonts = "".join(
-        f"/{name} <</Type/Font/Subtype/Type1/BaseFont/{base}/Encoding/WinAnsiEncoding>>"
+        f"/{name} <</Type/Font/Subtype/Type1/BaseFont/{base}{font_keys}>>"
         for name, base in (("Plain", "Times-Roman"), ("Bold", "Times-Bold"))
     )
     kids = " ".join(f"{3 + 2 * n} 0 R" for n in range(len(pages)))

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from tests.inputs.files import docx, mail, paragraph, zipped
+from tests.inputs.files import docx, mail, paragraph, pdf, typeset, zipped
 from tests.labels import signing
 from tests.support import DATA, KEY, MARKED
 
@@ -39,6 +39,24 @@ def pdf_with(packet, catalog=b"/Metadata 7 0 R", words=WORDS):
 def parts_of(package):
     with zipfile.ZipFile(package) as archive:
         return {name: archive.read(name) for name in archive.namelist()}
+
+
+def as_chromium_prints(invisible):
+    """Each is a glyph of no width, in a span that says what it stands for."""
+    span = "/Span<</ActualText <FEFF{:04X}> >> BDC <> Tj EMC "
+    return pdf(
+        typeset([WORDS]).replace("ET", "".join(map(span.format, map(ord, invisible))) + "ET")
+    )
+
+
+def as_reportlab_draws(invisible):
+    """In line with the letters, as the font's glyphs 1, 2 and so on, which have no width."""
+    codes = {character: chr(n) for n, character in enumerate(dict.fromkeys(invisible), 1)}
+    names = "".join(f"/uni{ord(character):04X}" for character in codes)
+    font = f"/Encoding<</Differences[1{names}]>>/FirstChar 1/LastChar 126"
+    font += f"/Widths[{'0 ' * 31}{'500 ' * 95}]"
+    drawn = WORDS.replace("of", "o" + "".join(map(codes.get, invisible)) + "f")
+    return pdf(typeset([drawn]), font_keys=font)
 
 
 def json_ld(described):
@@ -72,6 +90,8 @@ FILES = {
     "element.pdf": (pdf_with(AS_ELEMENT), "iptc unsigned"),
     "camera.pdf": (pdf_with(BY_AI.replace(b"trainedAlgorithmicMedia", b"digitalCapture")), ""),
     "not-the-catalogs.pdf": (pdf_with(BY_AI, catalog=b""), ""),
+    "chromium.pdf": (as_chromium_prints(MICROSOFT), "microsoft unsigned"),
+    "reportlab.pdf": (as_reportlab_draws(MICROSOFT), "microsoft unsigned"),
     "signed.html": (signing.signed_page(PAGE), "c2pa valid"),
     "edited.html": (signing.signed_page(PAGE).replace(b"A line", b"A lime"), "c2pa invalid"),
     "entities.html": (

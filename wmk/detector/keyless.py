@@ -42,10 +42,13 @@ def labels_of(document: Document, trust: str | None) -> tuple[Label, ...]:
         for form in dict.fromkeys((text, Places(version).characters(0, len(text)))):
             extracted, after_bom = bool(document.container), document.after_bom
             for label in labels_in(form, trust, extracted=extracted, after_bom=after_bom):
-                name = label.kind, label.where, label.details.get("text")
-                if name not in found or label.status == "valid":
-                    found[name] = label
-    return (*document.labels, *found.values())
+                if _name(label) not in found or label.status == "valid":
+                    found[_name(label)] = label
+    return (*(own for own in document.labels if _name(own) not in found), *found.values())
+
+
+def _name(label: Label) -> tuple[str, str, str | None]:
+    return label.kind, label.where, label.details.get("text")
 
 
 def add_keyless_evidence(

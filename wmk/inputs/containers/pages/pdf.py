@@ -20,9 +20,7 @@ from wmk.labels.in_file import in_pdf, is_manifest
 _SCANNED = "scanned, or mostly not stored as text"
 _PAGES_NAMED = 10
 _WORTH_OCR = 1  # square inches. A PDF may be drawn with thousands of smaller pictures.
-_NO_METADATA = Note(
-    "no_metadata", "Its XMP metadata could not be read, so a label could be missed."
-)
+_NO_METADATA = Note("no_metadata", "Its metadata could not be read, so a label could be missed.")
 
 
 class Contents(msgspec.Struct):
@@ -30,13 +28,16 @@ class Contents(msgspec.Struct):
     attachments: list[tuple[str, bytes]] = []
     pictures: list[tuple[int, int, float]] = []  # each one's page, number there and square inches
     aigc: str = ""  # that entry of its Info
-    xmp: bytes | None = b""  # None if it has some that cannot be read
+    actual_text: str = ""  # of all its spans, joined
+    xmp: bytes | None = None  # None if pypdf cannot read it
 
 
 def read(file: File, options: ReadOptions) -> Iterator[Extracted | Member]:
     data = file.whole()
     contents = SANDBOX.call("pages.pdfium.contents_of", data, gives=Contents)
-    file.labels = in_pdf(data, contents.aigc, contents.xmp or b"", options.trust)
+    file.labels = in_pdf(
+        data, contents.aigc, contents.xmp or b"", contents.actual_text, options.trust
+    )
     pictures = [
         Picture(f"page-{page + 1}-picture-{figure + 1}", partial(_open, data, page, figure), area)
         for page, figure, area in contents.pictures

@@ -6,11 +6,12 @@ import math
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import groupby
 from typing import Any
 
 import pypdfium2
+from pypdf import PdfReader
 from pypdfium2 import raw
 
 from wmk.core.errors import WmkError
@@ -27,6 +28,9 @@ _ITALIC_FONT = re.compile(rb"ital|oblique|cmti|sfti", re.IGNORECASE)
 _WORD = re.compile("(?:[^\\s\2]|[\u2000-\u200a\u202f\u205f])++\2?|\2")
 _LIST_NUMBER = re.compile(r"\d+\.")
 _UNMAPPED = re.compile("[\0\1\3-\x08\x0e-\x1f\ue000-\uefff\ufffd-\uffff]")
+_ACTUAL_TEXT = re.compile(rb"/ActualText\s*+<FEFF((?:[0-9A-F]{4})++)>", re.IGNORECASE)
+# Microsoft's mark, of which pdfium drops the last character as a repeat in the same place.
+_CUT_MARK = re.compile("\u200b\u034f\u2060(?!\u200b)")
 _NARROWEST_SPACE = 0.12  # ems
 _MOSTLY_PICTURE = 0.4  # of a page, margins included
 _LITTLE_TEXT = 1000  # characters, beside a picture of the whole page; fewer beside a smaller one
@@ -50,7 +54,11 @@ def _opened(data: bytes) -> Iterator[Any]:
 def contents_of(data: bytes) -> Contents:
     with _opened(data) as pdf:
         contents = _read(pdf)
-        contents.aigc, contents.xmp = _info(pdf, b"AIGC"), _xmp(data)
+        contents.aigc = _info(pdf, b"AIGC")
+        with suppress(Exception):  # pypdf raises errors of many kinds
+            parsed = PdfReader(io.BytesIO(data))
+            contents.xmp = _xmp(parsed)
+            contents.actual_text = _actual_text(parsed)
         return contents
 
 
@@ -84,17 +92,17 @@ def _info(pdf: Any, key: bytes) -> str:
     return buffer.raw[:-2].decode("utf-16-le", "replace")
 
 
-def _xmp(data: bytes) -> bytes | None:
-    """The catalog's, which pdfium has no call for. Its stream names its type in the clear."""
-    if b"/Metadata" not in data:
-        return b""
-    from pypdf import PdfReader
+def _xmp(pdf: Any) -> bytes:
+    """The catalog's, which pdfium has no call for."""
+    stream = pdf.root_object.get("/Metadata")
+    return b"" if stream is None else bytes(stream.get_object().get_data())
 
-    try:
-        stream: Any = PdfReader(io.BytesIO(data)).root_object.get("/Metadata")
-        return b"" if stream is None else bytes(stream.get_object().get_data())
-    except Exception:  # pypdf raises errors of many kinds
-        return None
+
+def _actual_text(pdf: Any) -> str:
+    """Chromium gives characters of no width in this way, and pdfium drops them."""
+    streams = (stream for page in pdf.pages if (stream := page.get_contents()) is not None)
+    spans = b"".join(span for each in streams for span in _ACTUAL_TEXT.findall(each.get_data()))
+    return bytes.fromhex(spans.decode()).decode("utf-16-be", "replace")
 
 
 def _figures(page: Any) -> list[Any]:
@@ -252,4 +260,4 @@ def _legible(word: str) -> str:
         return word
     # pdfium gives an emoji as two halves.
     word = word.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return _UNMAPPED.sub("", word.replace("\2", "-"))
+    return _UNMAPPED.sub("", _CUT_MARK.sub("\\g<0>\u200b", word).replace("\2", "-"))
