@@ -1,12 +1,13 @@
 """The conclusion of several documents, from their summary."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from wmk.detector import Summary
 from wmk.reports.base import RunDescription
 from wmk.reports.conclusion import limits
 from wmk.reports.conclusion.limits import Limit
+from wmk.reports.conclusion.unread import by_holder, unread_files
 from wmk.reports.wording.result_wording import counted, is_very_strong
 
 
@@ -14,6 +15,8 @@ from wmk.reports.wording.result_wording import counted, is_very_strong
 class BatchConclusion:
     heading: str
     limits: Sequence[Limit]
+    of_run: Sequence[Limit]  # those of `limits` that no document's own conclusion has
+    unread_parts: Mapping[str, Sequence[tuple[str, str]]]  # by source
 
     @classmethod
     def of(
@@ -23,9 +26,9 @@ class BatchConclusion:
         passed_over = summary.passed_over
         if unread is None:
             unread = passed_over.counts["unreadable_files"] - passed_over.parts
-        own = list(limits.of_batch(summary, run))
+        of_run = list(limits.of_run(summary, run))
         # A key can be unlucky with shared wording, but not enough to give very strong evidence.
-        is_shared = any(limit.code == "shared_text" for limit in own)
+        is_shared = any(limit.code == "shared_text" for limit in of_run)
         clauses = _of_watermarks(summary, run, is_shared and not is_very_strong(summary.weakest))
         if unread := unread + summary.verdicts["error"]:
             total = summary.documents - summary.verdicts["error"] + unread
@@ -43,7 +46,9 @@ class BatchConclusion:
         }
         clauses += (said.format(counted(n, "text")) for said, n in others.items() if n)
         heading = "; ".join(clauses) or "there was nothing to check"
-        return cls(heading[0].upper() + heading[1:], own)
+        own = [*limits.of_documents(summary, run), *of_run]
+        parts = by_holder(unread_files(passed_over))
+        return cls(heading[0].upper() + heading[1:], own, of_run, parts)
 
 
 def _of_watermarks(summary: Summary, run: RunDescription, may_be_shared: bool) -> list[str]:

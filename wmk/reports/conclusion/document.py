@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from wmk.detector import Finding, Result, Summary, watermark_label
+from wmk.detector import Finding, Result, watermark_label
 from wmk.reports.base import RunDescription, for_display
 from wmk.reports.conclusion import limits, other_evidence
+from wmk.reports.conclusion.batch import BatchConclusion
 from wmk.reports.conclusion.extent import Extent
 from wmk.reports.conclusion.limits import Code, Limit
-from wmk.reports.conclusion.unread import unread_parts
 from wmk.reports.wording.result_wording import (
     counted,
     is_very_strong,
@@ -60,7 +60,7 @@ class Conclusion:
 
     @classmethod
     def of(cls, finding: Finding, run: RunDescription) -> "Conclusion":
-        """It lacks the limits of the run, until it is put `within` its summary."""
+        """It lacks the limits of the run, until it is put `within` its batch."""
         document, result = finding.document, finding.result
         extent = Extent.of(for_display(finding, run)) if finding.locations else _NO_EXTENT
         detected = result.verdict == "detected"
@@ -74,15 +74,18 @@ class Conclusion:
         found = _of_detection(result, run) if detected else _of_miss(finding, run)
         return cls(result, found, _shows(result, run), extent, own, notes)
 
-    def within(self, summary: Summary, run: RunDescription) -> "Conclusion":
+    def within(self, batch: BatchConclusion) -> "Conclusion":
         result = self.result
         if result.verdict == "error":
             return self
         missed = result.verdict != "detected"
-        nothing = missed and not other_evidence.clauses(result)
+        applies = {
+            "assumed": missed,
+            "nothing_found": missed and not other_evidence.clauses(result),
+        }
         more = [
-            *limits.of_unread_parts(unread_parts(summary.passed_over, result.source)),
-            *limits.of_run(summary, run, missed=missed, found_nothing=nothing),
+            *limits.of_unread_parts(batch.unread_parts.get(result.source or "", ())),
+            *(limit for limit in batch.of_run if applies.get(limit.code, True)),
         ]
         shows = self.shows
         if not missed and any(own.sentence for own in more if own.code in _WARNINGS):
@@ -113,7 +116,7 @@ class Conclusion:
             if self.has("shared_text") and not is_very_strong(result.log10_p):
                 doubt = "but shared wording may be the cause"
                 return f"Watermark matched, {doubt}", f"This text matches the watermark, {doubt}"
-            if self.extent.parts and self.extent.percent is None:
+            if self.extent.marked_outside and self.extent.percent is None:
                 where = f"in {self.extent.marked_outside}, not in the body of the text"
                 return f"Watermark detected {where}", f"A watermark was found {where}"
             return "Watermark detected", f"{self._marked_part()} carries a watermark"
@@ -126,7 +129,7 @@ class Conclusion:
         return brief + tail, sentence + tail
 
     def _marked_part(self) -> str:
-        if not self.extent.parts:
+        if self.extent.percent is None:
             return (
                 "Some text in this file" if self.has("outside_body") else "All or part of this text"
             )

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from wmk.detector import Finding, Location
+from wmk.detector import Finding, Location, Span
 from wmk.inputs.document import Aside, Document, Outside
 from wmk.inputs.places import Places
 from wmk.labels.in_text import without_labels
@@ -70,8 +70,9 @@ class Extent:
     @classmethod
     def of(cls, finding: Finding) -> "Extent":
         document, found = finding.document, passages(finding)
-        if not found:
-            return cls()
+        if not document.text:
+            spans = [own.span for own in finding.locations if not own.is_diffuse]
+            return cls(list(map(_in_tokens, spans[:_LISTED_PARTS])), len(spans[_LISTED_PARTS:]))
         parts = list(islice(_parts(finding, found), _LISTED_PARTS))
         unlisted = len(found) - sum(part.log10_p is not None for part in parts)
         outside = named(kind for passage in found for kind in passage.outside)
@@ -202,6 +203,11 @@ def _parts(finding: Finding, found: Sequence[Passage]) -> Iterator[Part]:
             title += f", under {location.holder}"
         yield part(start, end, title, span.log10_p, pieces)
         reached = max(end, reached or 0) if location.in_body else None
+
+
+def _in_tokens(span: Span) -> Part:
+    title = f"From token {span.start:,} to {span.end:,}"
+    return Part(span.start, span.end, title, span.log10_p, (), goes_on=False)
 
 
 def _quote(places: Places, piece: Piece) -> Quote:

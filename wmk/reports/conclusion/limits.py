@@ -25,7 +25,7 @@ Code = Literal[
     # Of how the document was read, and judged.
     "unread", "ocr", "reading", "tampering", "reformatting", "baseline",
     # Of the run.
-    "scope", "assumed", "shared_text", "warning",
+    "scope", "nothing_found", "assumed", "shared_text", "warning",
 ]  # fmt: skip
 _STANDING = frozenset(get_args(Standing))
 
@@ -244,15 +244,13 @@ def of_unread_parts(parts: Sequence[tuple[str, str]]) -> Iterator[Limit]:
         yield Limit("unread", f"Not checked, in this file: {listed}{more}.")
 
 
-def of_run(
-    summary: Summary, run: RunDescription, *, missed: bool, found_nothing: bool
-) -> Iterator[Limit]:
+def of_run(summary: Summary, run: RunDescription) -> Iterator[Limit]:
     """What is known only once every document has been seen."""
     for note in summary.assumptions():
         if note in summary.scope:
-            if found_nothing or note.code != "shows_nothing":
-                yield Limit("scope", note.sentence, technical=str(note))
-        elif missed:
+            code: Code = "nothing_found" if note.code == "shows_nothing" else "scope"
+            yield Limit(code, note.sentence, technical=str(note))
+        else:
             sentence = note.for_layperson if run.detailed else ""
             yield Limit("assumed", sentence or _ASSUMED, technical=str(note))
     yield from map(_of_warning, summary.warnings())
@@ -264,7 +262,8 @@ def _of_warning(note: Note) -> Limit:
     return Limit(code, sentence, technical=f"Warning: {note}")
 
 
-def of_batch(summary: Summary, run: RunDescription) -> Iterator[Limit]:
+def of_documents(summary: Summary, run: RunDescription) -> Iterator[Limit]:
+    """Those that a table gives once, for all its rows."""
     verdicts = summary.verdicts
     missed = bool(verdicts["not_detected"] or verdicts["inconclusive"])
     yield from standing(run, detected=bool(verdicts["detected"]), missed=missed)
@@ -274,7 +273,6 @@ def of_batch(summary: Summary, run: RunDescription) -> Iterator[Limit]:
     is_named = run.setup.settings.tenants == "named"
     if any(is_named or mark.tenant or tenants_of(mark) for mark in matched):
         yield _TENANT
-    yield from of_run(summary, run, missed=missed, found_nothing=True)
 
 
 def for_anyone(limits: Iterable[Limit]) -> list[Limit]:

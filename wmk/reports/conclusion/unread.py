@@ -1,5 +1,9 @@
 """What was handed in and could not be read: whole files, and parts of a document."""
 
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
 from wmk.inputs.passed_over import PassedOver, Reason
 from wmk.reports.wording.summary_wording import MAY_BE_DOCUMENTS, PASSED_OVER
 
@@ -17,7 +21,10 @@ def _left_out(reason: Reason) -> str:
     return f"it is among those that are passed over ({PASSED_OVER[reason]})"
 
 
-def unread_parts(passed_over: PassedOver, source: str | None) -> list[tuple[str, str]]:
-    """Those within one document's file, such as scanned pages, by their names there."""
-    unread, folder = unread_files(passed_over), f"{source}/"
-    return [(name.removeprefix(folder), why) for name, why in unread if name.startswith(folder)]
+def by_holder(unread: Iterable[tuple[str, str]]) -> dict[str, list[tuple[str, str]]]:
+    """Each under every file that holds it, by its name there: a scanned page under its PDF."""
+    parts = defaultdict(list)
+    for name, why in unread:
+        for slash in re.finditer("/", name):
+            parts[name[: slash.start()]].append((name[slash.end() :], why))
+    return dict(parts)

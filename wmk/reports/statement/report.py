@@ -63,8 +63,7 @@ class Statement(Report[list[_Page]]):
 
     def close(self, summary: Summary, out: TextIO) -> None:
         run, digests = self.run, summary.digests
-        conclusions = [page.conclusion.within(summary, run) for page in self._pages]
-        results = [conclusion.result for conclusion in conclusions]
+        results = [page.conclusion.result for page in self._pages]
         made = provenance(run.operator, digests)
         files = [_submitted(result.source, digests) for result in results]
         # A part of a document that was not read is a limit on that one's page.
@@ -72,11 +71,12 @@ class Statement(Report[list[_Page]]):
         unread = [
             own for own in unread_files(summary.passed_over) if not own[0].startswith(folders)
         ]
-        is_batch = len(results) != 1 or unread
+        batch = BatchConclusion.of(summary, run, len(unread))
+        conclusions = [page.conclusion.within(batch) for page in self._pages]
         page = render(
             "statement/page.html",
             pages=list(zip(conclusions, self._pages, files, strict=True)),
-            batch=BatchConclusion.of(summary, run, len(unread)) if is_batch else None,
+            batch=batch if len(results) != 1 or unread else None,
             rows=_rows(conclusions, unread),
             passed_over=summary_wording.other_passed_over_lines(summary.passed_over),
             made=made,

@@ -85,9 +85,9 @@ class TerminalReport(Report[_Rows]):
         lines = summary_wording.passed_over_lines(summary.passed_over)
         finding = self._first.findings[0] if self._first else None
         if finding and (finding.result.labels or not finding.error):  # an error is on stderr
-            show_in_full(console, run, finding, Conclusion.of(finding, run).within(summary, run))
+            show_in_full(console, run, finding, Conclusion.of(finding, run).within(batch))
         else:
-            lines += limit_lines(batch.limits)
+            lines += limit_lines(batch.of_run if run.setup.settings.trace else batch.limits)
         if summary.documents > 1 or self._in_table or run.quiet or summary.grouped:
             named = () if run.setup.is_keyless else run.setup.tried
             lines = [

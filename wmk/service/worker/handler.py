@@ -20,6 +20,7 @@ from wmk.detector import (
 )
 from wmk.inputs.options import ReadOptions
 from wmk.reports.base import RunDescription
+from wmk.reports.conclusion.batch import BatchConclusion
 from wmk.reports.conclusion.document import Conclusion
 from wmk.reports.conclusion.limits import Code, for_anyone
 from wmk.reports.escaping import to_json
@@ -153,9 +154,10 @@ class TaskHandler:
     def _answer(self, task: Task, submission: Submission, findings: list[Finding]) -> Answer:
         results = [finding.result for finding in findings]
         summary, run = self._summary(submission, findings), replace(self._run, detailed=task.scores)
+        batch = BatchConclusion.of(summary, run)
         answer = Answer(
             results if task.scores else list(map(banded, results)),
-            [ToldConclusion.of(Conclusion.of(own, run).within(summary, run)) for own in findings],
+            [ToldConclusion.of(Conclusion.of(own, run).within(batch)) for own in findings],
             passed_over_lines(submission.passed_over),
             plain_warnings(summary),
         )
