@@ -5,6 +5,7 @@ texts; and attacks.jsonl with qwen2.5-tokenizer.json.xz, as for evidence.py. Row
 """
 
 import argparse
+import json
 import lzma
 import random
 import re
@@ -15,6 +16,7 @@ import numpy as np
 from common import MODEL, read_rows, run_sections
 
 import wmk
+from wmk import cli
 from wmk.detector import examiner_of
 from wmk.text.sentences import sentence_ranges
 from wmk.text.tokenizer import load_tokenizer
@@ -88,6 +90,71 @@ def power(arguments):
     yield power_line(*large_model(arguments.folder))
 
 
+def rigid_requests() -> list[dict[str, str]]:
+    tasks = (
+        "reverse a linked list|parse a CSV file|compute the nth Fibonacci number|merge two sorted "
+        "lists|count the words in a file|check whether a number is prime|flatten a nested list|"
+        "find duplicates in an array|implement a stack|transpose a matrix|validate an e-mail "
+        "address|convert Celsius to Fahrenheit"
+    )
+    lists = (
+        "countries in Europe|fruits|common English verbs|chemical elements|dog breeds|US states|"
+        "musical instruments|programming languages|African animals|kitchen tools|Olympic sports|"
+        "boys' names|colours|vegetables|capital cities|things to pack for a holiday"
+    )
+    tables = (
+        "the planets and their diameters|five cars and their prices|countries, capitals and "
+        "populations|fruits and their calories|the months and their days|students and their marks|"
+        "metals and their melting points|a weekly timetable|laptops and their specifications|the "
+        "multiplication table for 7|squares and cubes from 1 to 20|monthly sales figures|rivers "
+        "and their lengths|currencies and their symbols"
+    )
+    languages = ("Python", "JavaScript", "C")
+    kinds = {
+        "program": (tasks, [f"Write a {name} program to {{}}." for name in languages]),
+        "list": (lists, ["List 40 {}, one to a line.", "Give a numbered list of {}."]),
+        "table": (
+            tables,
+            ["Make a Markdown table of {}.", "Give a table of {}, with no explanation."],
+        ),
+    }
+    prompts = [
+        (kind, form.format(topic))
+        for kind, (topics, forms) in kinds.items()
+        for topic in topics.split("|")
+        for form in forms
+    ]
+    return [{"id": f"{kind}-{n}", "prompt": prompt} for n, (kind, prompt) in enumerate(prompts)]
+
+
+def power_on_rigid_text(arguments):
+    """Programs, lists and tables, which are generated unless FOLDER has rigid.jsonl."""
+    config, replies = arguments.folder / "wmk.toml", arguments.folder / "rigid.jsonl"
+    if not replies.exists():
+        requests, replies = (Path(SCRATCH.name, name) for name in ("requests.jsonl", replies.name))
+        requests.write_text("".join(json.dumps(own) + "\n" for own in rigid_requests()))
+        sampling = [
+            "--temperature",
+            "0.7",
+            "--top-k",
+            "100",
+            "--max-new-tokens",
+            "200",
+            "--seed",
+            "1",
+        ]
+        files = ["--config", str(config), "--requests", str(requests), "-o", str(replies)]
+        cli.run(["generate", "--watermark", "synthid", *files, *sampling])
+    results = wmk.Detector(wmk.load_watermarks(config, name="synthid")).detect_many(
+        texts_of(replies)
+    )
+    misses = [result.power for result in results if result.verdict == "not_detected"]
+    yield (
+        f"Of {len(results)} programs, lists and tables, {len(misses)} were missed, of which "
+        f"{sum(power >= 0.9 for power in misses)} had a power of 0.9 or more"
+    )
+
+
 def power_with_a_model(arguments):
     yield power_line(*large_model(arguments.folder), model=MODEL)
 
@@ -104,5 +171,5 @@ def default_search(arguments):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    sections = (supported, power, power_with_a_model, default_search)
+    sections = (supported, power, power_on_rigid_text, power_with_a_model, default_search)
     run_sections({section.__name__: section for section in sections}, parser)

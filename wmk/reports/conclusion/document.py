@@ -43,7 +43,7 @@ _WHY = {
     "error": "Nothing is known about whether it carries a watermark.",
 }
 _IN_OTHER_WORDS = ("repair", "ambiguous")  # the notes that a limit stands for
-_WARNINGS = ("shared_text", "warning")
+_CHANCE_IS_LIKELIER = ("shared_text", "short_context")
 _NO_EXTENT = Extent()
 
 
@@ -88,7 +88,7 @@ class Conclusion:
             *(limit for limit in batch.of_run if applies.get(limit.code, True)),
         ]
         shows = self.shows
-        if not missed and any(own.sentence for own in more if own.code in _WARNINGS):
+        if not missed and any(limit.code in _CHANCE_IS_LIKELIER for limit in more):
             shows = f"Unless the warning explains the match, {shows[0].lower()}{shows[1:]}"
         return replace(self, shows=shows, limits=[*self.limits, *more])
 

@@ -25,7 +25,7 @@ Code = Literal[
     # Of how the document was read, and judged.
     "unread", "ocr", "reading", "tampering", "reformatting", "baseline",
     # Of the run.
-    "scope", "nothing_found", "assumed", "shared_text", "warning",
+    "scope", "nothing_found", "assumed", "shared_text", "short_context", "warning",
 ]  # fmt: skip
 _STANDING = frozenset(get_args(Standing))
 
@@ -94,12 +94,14 @@ _BASELINE = Limit(
     "baseline", "It breaks a rule of the gate, but the baseline accepts it.", tag="in the baseline"
 )
 _TENANT = Limit("tenant", "A tenant's name stands for a key, and not for who used it.")
-# Any other note that has a layperson's sentence is a limit of the reading.
+# Any other note with a layperson's sentence is a "reading", and any other warning a "warning".
 _OF_NOTES: dict[str, Code] = {
     "pictures": "unread",
     "scanned_pages": "unread",
     "read_by_ocr": "ocr",
     "pictures_read_by_ocr": "ocr",
+    "shared_text": "shared_text",
+    "short_context": "short_context",
 }
 _ASSUMED = "Some settings were assumed, and with a wrong one no mark is found."
 
@@ -258,8 +260,7 @@ def of_run(summary: Summary, run: RunDescription) -> Iterator[Limit]:
 
 def _of_warning(note: Note) -> Limit:
     sentence = note.for_layperson and f"Warning: {note.for_layperson}"
-    code: Code = "shared_text" if note.code == "shared_text" else "warning"
-    return Limit(code, sentence, technical=f"Warning: {note}")
+    return Limit(_OF_NOTES.get(note.code, "warning"), sentence, technical=f"Warning: {note}")
 
 
 def of_documents(summary: Summary, run: RunDescription) -> Iterator[Limit]:

@@ -74,7 +74,7 @@ def figures(result: Result, alpha: float) -> str:
         + (background if result.background_tokens else "")
         + "".join(
             f"; p-value {p_value(other.log10_p)} for {watermark_label(other.name, other.tenant)}"
-            for other in result.also_detected
+            for other in (() if result.ambiguous_with else result.also_detected)
         )
     )
 
