@@ -27,7 +27,7 @@ _NAMES: dict[Outside, str] = {
     "other": "other text that the file holds",
 }
 _OVERSHOOT = 40  # characters by which a passage of the body may seem to reach outside it
-_REST_OF_WORD = re.compile(r"(?:\B\w{1,20}\b)?[.,;:!?]*")
+_REST_OF_WORD = re.compile(r"(?:\B\w{1,20}\b)?(?:\b['\u2019]\w{1,3}\b)?[.,;:!?]*")
 # So that a statement stays near one page. What is not quoted is still listed, or else counted.
 _LISTED_PARTS, _QUOTED_PIECES = 40, 32
 _ROOM: dict[Kind, int] = {"supported": 160, "unsupported": 160, "stretch": 600, "gap": 400}
