@@ -140,6 +140,8 @@ class Conclusion:
     def _with_other_evidence(self, heading: str) -> str:
         """`heading` is about wmk's own search for a watermark, which needs a key."""
         clauses = other_evidence.clauses(self.result)
+        if self.result.reason == "no_key" and self.result.tampering:
+            clauses.append("possible tampering was found")
         if not (clauses and self.result.reason == "no_key"):
             clauses.insert(0, heading)
         if any(answer.error for answer in self.result.detectors):
@@ -189,7 +191,7 @@ def _of_miss(finding: Finding, run: RunDescription) -> list[str]:
         return [why]
     if result.reason == "too_short":
         if not ((document.text or "").strip() or document.token_ids is not None):
-            return ["It is empty."]
+            return ["It gave no text to check."]
         scored = counted(result.scored_tokens, "token")
         counts = f": {scored} could be scored, and a verdict needs {run.gate.min_tokens}"
         return [f"The text is too short to check, or to rule a mark out{counts * run.detailed}."]

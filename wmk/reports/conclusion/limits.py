@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple, get_args
 
 from wmk.core.notes import Note
 from wmk.detector import Finding, Result, Summary, has_low_power
+from wmk.inputs.document import Document
+from wmk.inputs.places import Places
 from wmk.reports.base import RunDescription
 from wmk.reports.conclusion.extent import Extent, named
 from wmk.reports.wording.positions import line_and_column
@@ -98,6 +100,7 @@ _TENANT = Limit("tenant", "A tenant's name stands for a key, and not for who use
 _OF_NOTES: dict[str, Code] = {
     "pictures": "unread",
     "scanned_pages": "unread",
+    "no_words_read": "unread",
     "read_by_ocr": "ocr",
     "pictures_read_by_ocr": "ocr",
     "shared_text": "shared_text",
@@ -229,13 +232,18 @@ def _of_repairs(finding: Finding) -> Iterator[Limit]:
         ("reformatting", "Ordinary reformatting", "reformatted", ""),
     )
     for code, name, tag, more in kinds:
-        listed = []
-        for repair in getattr(result, code):
-            line, _ = line_and_column(document.text or "", repair.ranges[0][0])
-            where = "" if document.container else f", from line {line:,}"
-            listed.append(f"{repair.kind} ({repair.count:,}{where})")
+        repairs = getattr(result, code)
+        listed = [f"{own.kind} ({own.count:,}{_from(document, *own.ranges[0])})" for own in repairs]
         if listed:
             yield Limit(code, f"{name}: {' and '.join(listed)}.{undone}", more, tag=tag)
+
+
+def _from(document: Document, start: int, end: int) -> str:
+    if document.read_as:  # a repair's places are in the document's first text, and not in this
+        return ""
+    if document.container:
+        return f", from paragraph {Places(document).page_and_paragraph(start, end)[1]:,}"
+    return f", from line {line_and_column(document.text or '', start)[0]:,}"
 
 
 def of_unread_parts(parts: Sequence[tuple[str, str]]) -> Iterator[Limit]:
