@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from copy import deepcopy
 from html import escape
 from itertools import combinations
 from pathlib import Path
@@ -67,14 +68,14 @@ def write_config(key=KEY, *, tenants=False):
 @pytest.fixture(scope="module")
 def one_run_of_tesseract():
     """It takes longer than all else, and the picture never changes."""
-    read, tesseract = [], ocr._tesseract
+    pages, page_of = [], ocr.page_of
 
-    def once(image):
-        read[:] = read or [tesseract(image)]
-        return read[0]
+    def once(*arguments):
+        pages[:] = pages or [page_of(*arguments)]
+        return deepcopy(pages[0])
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(ocr, "_tesseract", once)
+        patch.setattr(ocr, "page_of", once)
         yield
 
 

@@ -122,12 +122,13 @@ class HtmlReport(Report[_Piece]):
             mark = required or (watch.whole.reference_rate if watch else None)
             alarms = [alarm.raised.judged for alarm in watch.alarms] if watch else []
             chart = charts.rate_chart(along > 0, along == 2, mark, alarms)
+        batch = BatchConclusion.of(summary, run)
         page = render(
             "html/page.html",
             summary=summary,
             tried=run.setup.tried,
-            batch=BatchConclusion.of(summary, run),
-            rows=[row._replace(conclusion=row.conclusion.within(summary, run)) for row in rows],
+            batch=batch,
+            rows=[row._replace(conclusion=row.conclusion.within(batch)) for row in rows],
             urgent=sum(row.kind in urgent for row in rows),
             histogram=charts.histogram_chart(self._histogram),
             along=chart,
