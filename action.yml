@@ -8,6 +8,9 @@ inputs:
   expect:
     description: watermarked or unwatermarked. Leave it empty to use the gate in wmk.toml.
     default: ""
+  healthy:
+    description: With watermarked, wmk's results from a period when marking worked, to compare with.
+    default: ""
   key:
     description: The watermark's key, from a secret. Leave it empty if wmk.toml names key_env.
     default: ""
@@ -66,6 +69,7 @@ runs:
         KEY: ${{ inputs.key }}
         PATHS: ${{ inputs.paths }}
         EXPECT: ${{ inputs.expect }}
+        HEALTHY: ${{ inputs.healthy }}
         FORMAT: ${{ inputs.format }}
         OUTPUT: ${{ inputs.output }}
         ARGS: ${{ inputs.args }}
@@ -83,6 +87,7 @@ runs:
         arguments=(--format "$FORMAT" $ARGS)
         if [ -n "$KEY" ]; then export WMK_KEY="$KEY"; fi
         if [ -n "$EXPECT" ]; then arguments+=(--expect "$EXPECT"); fi
+        if [ -n "$HEALTHY" ]; then arguments+=(--healthy "$HEALTHY"); fi
         if [ -n "$OUTPUT" ]; then arguments+=(--output "$OUTPUT"); fi
         arguments+=(--)
         while IFS= read -r path; do

@@ -15,8 +15,8 @@ jobs:
         with:
           paths: outputs/
           expect: watermarked
+          healthy: healthy.jsonl # wmk's results from a period when marking worked
           key: ${{ secrets.WMK_KEY }}
-          args: --min-rate 0.95
           format: sarif
           output: wmk.sarif
       - if: ${{ !cancelled() && hashFiles('wmk.sarif') != '' }}

@@ -1,34 +1,43 @@
-# For a followed log, as in: tail -F calls.jsonl | wmk detect - --quiet --metrics 9464
+# For a followed log, as in:
+#   tail -F calls.jsonl | wmk detect - --expect watermarked --healthy healthy.jsonl -q --metrics 9464
 # List this file under rule_files in prometheus.yml.
 groups:
   - name: wmk
     rules:
-      # Answers that are too short to tell count for neither side. Set the share well above your
-      # usual rate of misses.
+      # The counter catches an outage that began and ended between two scrapes.
       - alert: WmkMarkingStopped
-        expr: |
-          (
-            sum by (instance, group) (increase(wmk_documents_total{command="detect", part="answer", verdict="not_detected"}[5m]))
-            >= 5
-          )
-          /
-          sum by (instance, group) (increase(wmk_documents_total{command="detect", part="answer", verdict=~"detected|not_detected"}[5m]))
-          > 0.25
-        for: 1m
+        expr: wmk_alarm_level >= 1 or increase(wmk_alarms_total[15m]) > 0
         labels:
           severity: critical
         annotations:
-          summary: No mark was found in {{ $value | humanizePercentage }} of recent answers.
-          description: Check that the server still marks, and that wmk has its key and settings.
+          summary: Recent answers carry less of the mark than the healthy reference.
+          description: Check that the server still marks. A change in the traffic can look the same.
 
-      # The rule above is silent when there is nothing to count.
+      # The first rule is silent when there is nothing to judge.
       - alert: WmkNothingChecked
         expr: |
-          sum by (instance) (increase(wmk_documents_total{command="detect", part="answer", verdict=~"detected|not_detected"}[15m])) == 0
-          or absent(wmk_documents_total{command="detect"})
+          (
+            count by (instance) (count_over_time(wmk_documents_total{command="detect"}[1h]))
+            unless
+            sum by (instance) (increase(wmk_documents_total{command="detect", part="answer", verdict=~"detected|not_detected"}[15m])) > 0
+          )
+          or sum by (instance) (up{job="wmk"}) == 0
+          or absent_over_time(wmk_documents_total{command="detect"}[1h])
         for: 5m
         labels:
           severity: warning
         annotations:
           summary: wmk is judging no answers.
-          description: It has stopped, or its log is quiet, unreadable or holds only short answers.
+          description: It has stopped, or its log is quiet or holds only short answers and failed calls.
+
+      # It is also silent without --healthy.
+      - alert: WmkNoReference
+        expr: |
+          sum by (instance) (wmk_documents_total{command="detect"}) > 0
+          unless on (instance) wmk_alarm_level
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: wmk has no healthy reference, so it can raise no alarm.
+          description: Run it with --expect watermarked and --healthy.

@@ -34,6 +34,20 @@ def test_the_scan_step_passes_its_inputs_as_text(tmp_path, expect, status, progr
     assert f"Watermark detected: {name}" in ran.stdout
 
 
+def test_the_scan_step_passes_the_reference(tmp_path):
+    Path("a.txt").write_text(MARKED[0]["text"])
+    Path("wmk").mkdir()
+    Path("wmk/bin").symlink_to(Path(sys.executable).parent)
+    inputs = {"KEY": KEY, "PATHS": "a.txt", "EXPECT": "watermarked", "HEALTHY": "last week.jsonl"}
+    ran = subprocess.run(
+        ["bash", "-eo", "pipefail", "-c", ACTION["runs"]["steps"][-1]["run"]],
+        env=os.environ | inputs | {"FORMAT": "text", "RUNNER_TEMP": str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    assert "cannot read the reference last week.jsonl" in ran.stdout
+
+
 def test_each_step_shows_python_its_shared_library(tmp_path):
     """In a container, setup-python's Python has moved since it was built, and git may be absent."""
     python = tmp_path / "tool/bin/python"

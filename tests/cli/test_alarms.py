@@ -120,38 +120,47 @@ def test_a_followed_log_is_counted_as_it_grows():
 
 def test_groups_are_bounded_and_hold_no_text():
     metrics = Metrics("detect", ["q1"])
-    odd = ["Write me a poem about rain", "雨" * 81, "a\nb", "\ud800"]
-    names = ['Team "A"', *map(str, range(1000))]
+    odd = ["Write me a poem about rain", "请帮我写一封辞职信", "Am I ill?", "a\nb", "\ud800"]
+    names = ['Team "A"', "北京-1", *map(str, range(1000))]
     metrics.count({Kind("detected", "q1", group, "answer"): 1 for group in (*odd, *names)})
     with metrics.served(0) as address:
         found = {group: n for (_, _, group), n in counters(address).items() if n}
     assert (len(found), sum(found.values())) == (MAX_GROUPS + 1, len(odd) + len(names))
     assert sum(group.startswith("sha256:") for group in found) == len(odd)
-    assert found['Team "A"'] == 1 < found["(other)"]
+    assert found['Team "A"'] == found["北京-1"] == 1 < found["(other)"]
 
 
 @pytest.mark.skipif(not shutil.which("promtool"), reason="needs Prometheus's promtool")
-def test_the_example_rule_fires_when_marking_stops():
-    def series(command, verdict, values):
-        labels = f'command="{command}", group="{command}", part="answer", verdict="{verdict}"'
-        return {"series": f"wmk_documents_total{{{labels}}}", "values": values}
+def test_the_example_rules_notice_an_outage_and_one_dead_instance():
+    def instance(name, judged, level=None, alarms=None):
+        counted = f'instance="{name}", command="detect", part="answer", verdict="not_detected"'
+        series = {
+            f"wmk_documents_total{{{counted}}}": judged,
+            f'wmk_alarm_level{{instance="{name}"}}': level,
+            f'wmk_alarms_total{{instance="{name}"}}': alarms,
+        }
+        return [{"series": own, "values": values} for own, values in series.items() if values]
 
-    def firing(minute, *labels):
+    def firing(minute, **alerts):
+        labels = (f'{{alertname="{alert}", instance="{name}"}}' for name, alert in alerts.items())
+        expr = 'count by (alertname, instance) (ALERTS{alertstate="firing"})'
         samples = [{"labels": own, "value": 1} for own in labels]
-        expr = 'count by (alertname, group) (ALERTS{alertstate="firing"})'
         return {"expr": expr, "eval_time": f"{minute}m", "exp_samples": samples}
 
+    stopped, blind = "WmkMarkingStopped", "WmkNoReference"
     case = {
         "interval": "1m",
         "input_series": [
-            series("detect", "detected", "0+60x10 600+0x10"),
-            series("detect", "not_detected", "0+2x10 80+60x10"),
-            series("serve", "not_detected", "0+60x21"),
+            *instance("well", "0+60x60", "0.3x60", "0x60"),
+            *instance("out", "0+60x60", "0x10 1.5x50", "0x10 1x50"),
+            *instance("brief", "0+60x60", "0x60", "0x10 1x50"),
+            *instance("dead", "0+60x10", "0x10", "0x10"),
+            *instance("plain", "0+60x60"),
         ],
         "promql_expr_test": [
-            firing(10),
-            firing(14, '{alertname="WmkMarkingStopped", group="detect"}'),
-            firing(45, '{alertname="WmkNothingChecked"}'),
+            firing(9, plain=blind),
+            firing(14, plain=blind, out=stopped, brief=stopped),
+            firing(45, plain=blind, out=stopped, dead="WmkNothingChecked"),
         ],
     }
     rules = ROOT / "examples" / "prometheus-alerts.yml"

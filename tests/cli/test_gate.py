@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -6,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import wmk
-from tests.support import KEY, MARKED, UNMARKED, random_ids, write_lines
+from tests.support import CONFIG, KEY, MARKED, UNMARKED, random_ids, write_lines
 from wmk.detector.gate.tallies import Runs
 from wmk.detector.result import Result
 
@@ -210,3 +211,23 @@ def test_runs_are_the_same_however_the_input_is_cut(shards):
     longest = max(flat.split(), key=len, default="")
     assert merged.longest.length == len(longest)
     assert not longest or merged.longest.first.line == flat.index(longest) + 1
+
+
+def test_saved_logprobs_can_excuse_a_predictable_miss(run, tmp_path):
+    def status(logprob, *flags):
+        tokens = [{"token": word, "logprob": logprob} for word in re.split("(?= )", NO)]
+        choice = {"message": {"content": NO}, "logprobs": {"content": tokens}}
+        path = write_lines(tmp_path / "a.jsonl", [{"text": YES}, {"choices": [choice]}])
+        return run("detect", path, *WATERMARKED, *flags).status
+
+    allow = "--allow-predictable"
+    assert (status(-0.001), status(-0.001, allow), status(-1.5, allow)) == (1, 0, 1)
+    assert status(-0.001, allow, "--no-logprobs") == 2
+    assert status(-0.001, allow, "--expect", "unwatermarked") == 2
+
+
+def test_a_key_that_marked_nothing_is_counted_too(run, outage):
+    ran = run(
+        "detect", outage, "--config", CONFIG, "--watermark", "synthid", "--watermark", "gumbel"
+    )
+    assert "By watermark: synthid 256, gumbel 0." in ran.out

@@ -59,7 +59,7 @@ class Metrics:
             by_label.setdefault(self._label(group or "(none)"), []).append(stream)
         for label, streams in by_label.items():
             alarms = sum(stream.alarms for stream in streams)
-            self._levels.labels(label).set(max(stream.level for stream in streams))
+            self._levels.labels(label).set(max(max(stream.levels) for stream in streams))
             self._alarms.labels(label).inc(alarms - self._alarms_counted[label])
             self._alarms_counted[label] = alarms
 

@@ -23,7 +23,7 @@ from wmk.core.arrays import Floats
 _REPLIES_TO_A_FALSE_ALARM = 1e6
 _UNIFORM = np.array([0, 0.001, 0.02, 0.1, 0.3, 1])  # the edges of the bins of p
 LOG10_CUTS: list[float] = np.log10(_UNIFORM[1:-1]).tolist()
-_SURE = NormalDist().inv_cdf(0.99)
+_SURE = 2.8  # standard deviations; a normal law would need 2.3, but steps are skewed
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ class Steps:
 
 
 def replies_needed(mix: Mapping[Steps, int]) -> int | None:
-    """How many raise the alarm in 99 whole outages of 100, or None if no number would.
+    """How many raise the alarm in about 99 whole outages of 100; None if no number would.
 
     `mix` says how many replies take each set of steps.
     """

@@ -1,7 +1,7 @@
 """`--healthy`: wmk's own results from a period when marking worked."""
 
 import re
-from collections import deque
+from collections import OrderedDict
 from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Literal, TypeAlias
@@ -48,20 +48,15 @@ def figures_of(result: Result | Saved) -> Figures:
     return result.log10_p or 0, score, result.tokens, result.scored_tokens
 
 
-class Recent:
+class Recent(OrderedDict[Figures, None]):
     """The last replies that were counted. A copy of one of them is no further evidence."""
 
-    def __init__(self) -> None:
-        self._in_order: deque[Figures] = deque()
-        self._all: set[Figures] = set()
-
     def admits(self, reply: Figures) -> bool:
-        if reply in self._all:
+        if reply in self:
             return False
-        self._all.add(reply)
-        self._in_order.append(reply)
-        if len(self._in_order) > _REMEMBERED_REPLIES:
-            self._all.remove(self._in_order.popleft())
+        self[reply] = None
+        if len(self) > _REMEMBERED_REPLIES:
+            self.popitem(last=False)
         return True
 
 

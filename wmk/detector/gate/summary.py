@@ -23,6 +23,7 @@ _LISTED_COUNTS = (
     "background_tokens",
     "low_power",
     "failed_calls",
+    "labelled",
 )
 NO_GROUPS = "--group-by found no value in any record; check its expression"
 _MOSTLY_LOW_POWER = Note(
@@ -184,6 +185,8 @@ class Summary(Totals):
                 f"{where}{tally.complying:,} of {tally.judged:,} judged documents are "
                 f"{self.gate.expect}{known}, and {min_rate * 100:g}% must be"
             )
+        if group is None and self.counts["failed_calls"]:  # which often lack the group's field
+            tally, where = self.total, ""
         if tally.judged / tally.documents < min_judged:
             reasons.append(
                 f"{where}{tally.judged:,} of {tally.documents:,} documents could be judged, "
@@ -261,7 +264,6 @@ class Summary(Totals):
             "judged": total.judged,
             "too_short": self.too_short,
             **{name: self.counts[name] for name in _LISTED_COUNTS},
-            "labelled": self.counts["labelled"],
             "detectors": dict(self.answers),
             "watermarks": dict(self.watermarks),
             "parts": dict(self.parts),

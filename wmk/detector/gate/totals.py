@@ -150,13 +150,9 @@ class Totals:
     def merge(self, later: Self) -> None:
         self.passed_over.merge(later.passed_over)
         self.digests |= later.digests
-        self.verdicts.update(later.verdicts)
-        self.watermarks.update(later.watermarks)
-        self.answers.update(later.answers)
-        self.parts.update(later.parts)
-        self.counts.update(later.counts)
-        self.also_scanned.update(later.also_scanned)
-        self.tested.update(later.tested)
+        for name, counter in vars(later).items():
+            if isinstance(counter, Counter):
+                getattr(self, name).update(counter)
         for group, tally in later.groups.items():
             self.groups.setdefault(group, Tally()).merge(tally)
         self.runs.merge(later.runs)

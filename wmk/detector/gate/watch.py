@@ -6,7 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
+
+import msgspec
 
 from wmk.core.errors import WmkError
 from wmk.core.notes import Note
@@ -37,14 +39,16 @@ _SEARCHED = Note(
 )
 
 
-class Position(NamedTuple):
+class Position(msgspec.Struct):
     judged: int  # 1 for the run's first judged reply
     source: str | None
     line: int | None
 
+    def __str__(self) -> str:
+        return place(self.source, self.line)
 
-@dataclass(frozen=True)
-class Alarm:
+
+class Alarm(msgspec.Struct):
     whole_log: bool
     group: str | None
     began: Position  # an estimate
@@ -58,8 +62,8 @@ class Alarm:
         where = "" if self.whole_log else f"in the group {group_name(self.group)}, "
         before = "" if self.rate_before is None else f"{self.rate_before:.0%} before and "
         return (
-            f"{where}the mark dropped at about {place(*self.began[1:])}: {self.detected:,} of the "
-            f"{self.replies:,} replies from there to {place(*self.raised[1:])} were detected "
+            f"{where}the mark dropped at about {self.began}: {self.detected:,} of the "
+            f"{self.replies:,} replies from there to {self.raised} were detected "
             f"({self.detected / self.replies:.0%}), against {before}{self.reference_rate:.0%} in "
             "the reference"
         )
@@ -76,14 +80,9 @@ class Stream:
     detected: int = 0
     alarms: int = 0
     is_raised: bool = False
-    levels: list[float] = field(default_factory=lambda: [0.0, 0.0])
+    levels: list[float] = field(default_factory=lambda: [0.0, 0.0])  # an alarm is raised at 1
     # Where each chart last left 0, with `counted` and `detected` as they stood.
     starts: dict[int, tuple[Position, int, int]] = field(default_factory=dict)
-
-    @property
-    def level(self) -> float:
-        """The alarm is raised at 1."""
-        return max(self.levels)
 
 
 class Watch:
@@ -104,7 +103,7 @@ class Watch:
         self.whole = self._stream(replies, _RISK / self._streams)
         if not _is_watchable(self.whole):
             raise WmkError(
-                f"the reference shows too little mark to tell an outage by: "
+                "the reference shows too little mark to tell an outage by: "
                 f"{self.whole.reference_rate:.0%} of its {len(replies):,} judged replies are "
                 "detected; check the key, or use more replies from a period when marking worked"
             )
@@ -197,9 +196,8 @@ class Watch:
     def warnings(self, groups: Iterable[str | None]) -> list[Note]:
         """`groups` are the run's."""
         warnings = [_SEARCHED] if self._was_searched else []
-        if any(
-            own.level >= 0.5 and not own.is_raised for own in (self.whole, *self.groups.values())
-        ):
+        highest = max(max(stream.levels) for stream in (self.whole, *self.groups.values()))
+        if highest >= 0.5 and not self.alarms:
             warnings.append(_RISING)
         if names := sorted(group_name(group) for group in groups if group not in self.groups):
             listed = ", ".join(first_few(names, "groups", 20))
@@ -207,7 +205,8 @@ class Watch:
                 "These groups have too few replies or too little mark in the reference, so they "
                 f"are watched only as part of the whole: {listed}."
             )
-            warnings.append(Note("unwatched_groups", sentence))
+            remedy = "" if self.groups else "check that it was made with the same --group-by"
+            warnings.append(Note("unwatched_groups", sentence, remedy))
         return warnings
 
     def to_dict(self) -> dict[str, Any]:
@@ -216,10 +215,7 @@ class Watch:
             "counted": self.whole.counted,
             "needed": self.needed,
             "watched_groups": sorted(self.groups, key=lambda name: (name is None, name)),
-            "alarms": [
-                vars(alarm) | {"began": alarm.began._asdict(), "raised": alarm.raised._asdict()}
-                for alarm in self.alarms
-            ],
+            "alarms": msgspec.to_builtins(self.alarms),
         }
 
 
