@@ -78,5 +78,5 @@ bench: install
 # Installs nothing, so that it runs with no network, on whatever torch the GPU's machine has.
 GPU_PYTHON ?= $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
 gpu-check:
+	WMK_REQUIRE_GPU=1 $(GPU_PYTHON) -m pytest -q -m gpu tests/test_gpu.py tests/prf tests/detector/test_card.py tests/generation/test_on_card.py tests/generation/test_watermarker.py
 	PYTHONPATH=. $(GPU_PYTHON) benchmarks/gpu.py
-	WMK_REQUIRE_GPU=1 $(GPU_PYTHON) -m pytest -q -m gpu tests/test_gpu.py tests/prf tests/schemes/test_values.py tests/generation/test_watermarker.py

@@ -159,17 +159,8 @@ def power_with_a_model(arguments):
     yield power_line(*large_model(arguments.folder), model=MODEL)
 
 
-def default_search(arguments):
-    human, counts = texts_of(arguments.folder / "human.jsonl"), np.zeros((2, 2))
-    for key in range(20):
-        for result in wmk.Detector(key=key, alpha=0.01).detect_many(human):
-            counts[int(result.scored_tokens >= 500)] += (result.verdict == "detected", 1)
-    for label, (flagged, count) in zip(("not searched", "searched"), counts, strict=True):
-        yield f"Human texts, {label}: {flagged / count:.2%} of {count:,.0f} at alpha 0.01"
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    sections = (supported, power, power_on_rigid_text, power_with_a_model, default_search)
+    sections = (supported, power, power_on_rigid_text, power_with_a_model)
     run_sections({section.__name__: section for section in sections}, parser)

@@ -6,7 +6,7 @@ import torch
 import transformers
 
 import wmk
-from tests.support import COMPLETIONS, CONFIG, LAYER_KEYS, MARKED, random_ids, write_lines
+from tests.support import COMPLETIONS, LAYER_KEYS, write_lines
 
 pytestmark = pytest.mark.gpu
 DEVICE = "cuda"
@@ -35,26 +35,6 @@ def model_folder(tmp_path_factory):
     tokenizer.save_pretrained(folder)
     random_model(len(tokenizer)).save_pretrained(folder)
     return folder
-
-
-@pytest.mark.parametrize(
-    "options", [{}, {"score": "mean"}, {"score": "bayesian"}, {"locate": True}], ids=str
-)
-@pytest.mark.usefixtures("both_paths")
-def test_results_match_the_cpu(options):
-    ids = [row["token_ids"] for row in COMPLETIONS]
-    before, after = random_ids(0, 2, 2000).tolist()
-    ids += [before + MARKED[0]["token_ids"] + after, before, after[:3], after[:5] * 100]
-    cpu, gpu = (
-        wmk.Detector(config=CONFIG, device=device, **options).detect_many(ids)
-        for device in ("cpu", DEVICE)
-    )
-
-    def exact(result):
-        return result.verdict, result.watermark, result.scored_tokens, len(result.spans)
-
-    assert list(map(exact, gpu)) == list(map(exact, cpu))
-    assert [r.log10_p for r in gpu] == pytest.approx([r.log10_p for r in cpu], abs=1e-8)
 
 
 @pytest.mark.parametrize("scheme", ["synthid", "gumbel", "dual-gumbel", "kgw", "textseal"])

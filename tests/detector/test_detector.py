@@ -111,4 +111,5 @@ def test_pooling_finds_fragments_and_counts_a_template_once():
     assert detector.detect_pooled(fragments).log10_p < -12
     letter = UNMARKED[0]["text"]
     pooled, alone = detector.detect_pooled([letter] * 200), detector.detect(letter)
-    assert (pooled.p_value, pooled.scored_tokens) == (alone.p_value, alone.scored_tokens)
+    # A pool is not searched for passages, so it does not give them a tenth of alpha.
+    assert (pooled.p_value / 0.9, pooled.scored_tokens) == (alone.p_value, alone.scored_tokens)

@@ -35,7 +35,8 @@ def case(mode):
             },
         }
         rows.append(forms[form])
-    return rows, ["--config", CONFIG, *flags.split()]
+    search = [] if "--locate" in flags else ["--no-locate"]  # which short texts had by default
+    return rows, ["--config", CONFIG, *flags.split(), *search]
 
 
 def essentials(record):

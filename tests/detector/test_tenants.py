@@ -54,7 +54,7 @@ def test_the_kernel_ranks_keys_as_their_own_sums_do(scheme, width):
 
     first = hypothesis(0)
     readings = Readings(first.tokenizer, [Document()] * 2, batch, [True] * 2, [Alternative(0)])
-    ranked = Scorer(Settings()).best_keys(first, readings, keys, 4, math.inf)
+    ranked = Scorer(Settings(locate=False)).best_keys(first, readings, keys, 4)
     scores = np.array([hypothesis(key).token_scores(batch)[0] for key in keys])
     for reading in (0, 2):
         sums = scores[:, batch.offsets[reading] : batch.offsets[reading + 1]].sum(1)
@@ -78,13 +78,14 @@ def test_the_search_names_the_tenant_and_pays_for_all(scheme):
 
 
 @pytest.mark.parametrize("scheme", TENANT_SCHEMES)
-def test_unmarked_text_is_flagged_at_no_more_than_alpha(scheme):
-    detector = wmk.Detector(wmk.Watermark(42, scheme=scheme, tenants=IDS), alpha=0.1)
-    results = detector.detect_many(random_ids(1, 600, 40))
-    assert 30 < sum(result.verdict == "detected" for result in results) < 78
+@pytest.mark.parametrize(("length", "fewest"), [(40, 30), (360, 15)], ids=["whole", "searched"])
+def test_unmarked_text_is_flagged_at_no_more_than_alpha(scheme, length, fewest):
+    detector = wmk.Detector(wmk.Watermark(42, scheme=scheme, tenants=IDS[:200]), alpha=0.1)
+    results = detector.detect_many(random_ids(1, 600, length))
+    assert fewest < sum(result.verdict == "detected" for result in results) < 78
 
 
-def test_two_tenants_in_one_text_are_both_found_and_the_stronger_is_placed():
+def test_two_tenants_in_one_text_are_both_found_and_placed():
     entry = wmk.Watermark(42, tenants=IDS)
     one, other = written(entry.for_tenant("acct-1"), 5), written(entry.for_tenant("acct-2"))
     result = wmk.Detector(entry).detect([*random_ids(0, 200).tolist(), *one, *other])
@@ -94,6 +95,21 @@ def test_two_tenants_in_one_text_are_both_found_and_the_stronger_is_placed():
     )
     (span,) = result.spans
     assert (span.start, span.end) == pytest.approx((200, 200 + len(one)), abs=12)
+    (span,) = result.also_detected[0].spans
+    assert (span.start, span.end) == pytest.approx((200 + len(one), result.tokens), abs=12)
+
+
+@pytest.mark.parametrize("scheme", TENANT_SCHEMES)
+def test_a_tenants_passage_in_a_long_text_is_found_and_placed(scheme):
+    entry = wmk.Watermark(42, scheme=scheme, tenants=IDS)
+    own = written(entry.for_tenant("acct-7"))
+    text = [*random_ids(0, 9001).tolist(), *own, *random_ids(1, 9000).tolist()]
+    result = wmk.Detector(entry).detect(text)
+    assert result.tenant == "acct-7"
+    assert (result.spans[0].start, result.spans[0].end) == pytest.approx(
+        (9001, 9001 + len(own)), abs=20
+    )
+    assert wmk.Detector(entry, locate=False).detect(text).verdict == "not_detected"
 
 
 def test_sglangs_shared_key_b_does_not_make_text_another_tenants():

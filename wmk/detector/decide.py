@@ -8,8 +8,8 @@ that is valid however the tests depend on each other (Bonferroni's rule, with we
     strings         those that the rule finds in one record have equal shares of one alpha
     hypotheses      equal shares; an entry with tenants gives them nine tenths of its own, equally
       readings      the first has half, if there are others; they share the rest equally
-        windows     if the reading was searched, half where that was asked for, and else a tenth:
-                    equally by length, then by position
+        windows     if the reading was searched, from a tenth for a short one to half for a page, or
+                    half where the search was asked for: equally by length, then by position
         the whole   the rest; of which a weighted sum, if there is one, has nine tenths by
                     saved logprobs, and 99 hundredths by a model's surprise
 
@@ -27,7 +27,9 @@ from wmk.detector.settings import Settings
 from wmk.detector.trials.outcomes import Trial, token_counts
 
 _ALTERNATIVES = 0.5
-_WINDOWS_IF_ASKED, _WINDOWS_BY_DEFAULT = 0.5, 0.1
+# A short text that is marked throughout has little evidence to spare for a search, and a page has
+# plenty. These are two lengths in scored tokens, and the windows' share at each.
+_LENGTHS, _WINDOWS = (200, 350), (0.1, 0.5)
 # A sentence is tested only inside a text that is detected, so this spends none of alpha.
 SENTENCE_ALPHA = 0.05
 # The plain sum keeps a little, since weights can mislead: in logprobs that were taken after the
@@ -53,12 +55,13 @@ class Trials(NamedTuple):
 
 @dataclass(frozen=True)
 class PValues:
-    """The first four are [hypotheses, documents], and the rest [documents]."""
+    """The first five are [hypotheses, documents], and the rest [documents]."""
 
     log_p: Floats  # with everything that was tried paid for
     passes: Bools
     reading: Ints  # the one that gave `log_p`
     reading_share: Floats
+    by_window: Bools  # a window gave `log_p`, and not a whole sum
     best: Ints  # the strongest hypothesis
     failed: Bools  # a test gave no number, so there is no p-value
 
@@ -150,24 +153,27 @@ def paid_p_values(
 ) -> PValues:
     shape = (len(tested), documents)
     log_p, reading, reading_share = np.empty(shape), np.empty(shape, np.int64), np.empty(shape)
+    by_window = np.empty(shape, np.bool_)
     spent, failed = np.zeros(documents), np.zeros(documents, np.bool_)
     by_key = key_shares(tested)
     for hypothesis, (_, own, owner, sharing, _, keys) in enumerate(tested):
         by_reading = _reading_shares(owner, documents) * by_key[hypothesis] / sharing
-        least = np.full(len(owner), np.inf)
+        wholes, windows = np.full((2, len(owner)), np.inf)
         for trial, by_method in zip(own, _method_shares(own, len(owner), locate), strict=True):
             share = by_reading[trial.readings] * by_method
             spent += keys * np.bincount(owner[trial.readings], share, documents)
             sound = np.isfinite(trial.log_p)
             failed[owner[trial.readings[~sound]]] = True
             paid = np.where(sound, trial.log_p, 0) - np.log(share / trial.tests)
-            np.minimum.at(least, trial.readings, paid)
+            np.minimum.at(windows if trial.method == "windows" else wholes, trial.readings, paid)
+        least = np.minimum(wholes, windows)
         reading[hypothesis] = strongest = _least_of_each_document(least, owner, documents)
         log_p[hypothesis], reading_share[hypothesis] = least[strongest], by_reading[strongest]
+        by_window[hypothesis] = (windows < wholes)[strongest]
     if (spent > 1 + 1e-9).any():
         raise AssertionError("the shares of alpha add up to more than 1")
     best, log_p = log_p.argmin(0), np.minimum(log_p, 0)
-    return PValues(log_p, np.exp(log_p) <= alpha, reading, reading_share, best, failed)
+    return PValues(log_p, np.exp(log_p) <= alpha, reading, reading_share, by_window, best, failed)
 
 
 def pool_sharing(tested_alone: int) -> tuple[int, int]:
@@ -184,22 +190,30 @@ def key_shares(tested: Sequence[Trials]) -> list[float]:
 def alpha_for_wholes(own: Trials, key_share: float, documents: int, settings: Settings) -> Floats:
     """For each reading under one hypothesis, what its whole sums have between them."""
     alpha = settings.alpha * key_share * _reading_shares(own.owners, documents) / own.sharing
-    for trial in own.trials:
-        if trial.method == "windows":
-            alpha[np.unique(trial.readings)] *= 1 - _windows_share(settings.locate)
-    return alpha
+    return alpha * (1 - _searched_shares(own.trials, len(own.owners), settings.locate))
 
 
-def paid_window_log_p(
-    log_p: Floats, tests: Array, lengths: int, reading_share: float, locate: bool | None
-) -> Floats:
-    """What `paid_p_values` makes of windows, for placing passages. `tests` is as in a `Trial`."""
-    paid: Floats = log_p - np.log(reading_share * _windows_share(locate) / lengths / tests)
+def paid_windows(trial: Trial, lengths: Ints, shares: Floats) -> Floats:
+    """What `paid_p_values` makes of windows, for placing passages.
+
+    For each reading, `lengths` is how many its grid has, and `shares` is all its windows' share.
+    """
+    paid: Floats = trial.log_p - np.log((shares / lengths)[trial.readings] / trial.tests)
     return paid
 
 
-def _windows_share(locate: bool | None) -> float:
-    return _WINDOWS_IF_ASKED if locate else _WINDOWS_BY_DEFAULT
+def windows_shares(trials: Sequence[Trial], readings: int, locate: bool | None) -> Floats:
+    """Of each reading's own share, if it is searched."""
+    counts = np.maximum(token_counts(trials, readings)[0], _LENGTHS[1] if locate else 0)
+    shares: Floats = np.interp(counts, _LENGTHS, _WINDOWS)
+    return shares
+
+
+def _searched_shares(trials: Sequence[Trial], readings: int, locate: bool | None) -> Floats:
+    is_searched = np.zeros(readings, np.bool_)
+    for trial in trials:
+        is_searched[trial.readings] |= trial.method == "windows"
+    return is_searched * windows_shares(trials, readings, locate)
 
 
 def _reading_shares(owners: Ints, documents: int) -> Floats:
@@ -216,11 +230,12 @@ def _method_shares(trials: Sequence[Trial], readings: int, locate: bool | None) 
             lengths += np.bincount(trial.readings, minlength=readings)
         elif trial.method in _WEIGHTED:
             weighted[trial.readings] = _WEIGHTED[trial.method]
-    whole = np.where(lengths > 0, 1 - _windows_share(locate), 1.0)
+    windows = _searched_shares(trials, readings, locate)
+    whole = 1 - windows
     shares = {
         "whole": whole * (1 - weighted),
         **dict.fromkeys(_WEIGHTED, whole * weighted),
-        "windows": _windows_share(locate) / np.maximum(lengths, 1),
+        "windows": windows / np.maximum(lengths, 1),
     }
     return [shares[trial.method][trial.readings] for trial in trials]
 

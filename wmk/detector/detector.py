@@ -76,7 +76,7 @@ class Detector:
         bayesian_params: A file from `wmk train`, or a transformers `BayesianDetectorModel` folder.
         repetition: The repetition tracker's settings, by name.
         locate: Search for marked passages, and report them as `spans`. By default, only texts of
-            500 scored tokens or more are searched.
+            100 scored tokens or more are searched.
         clean: Also score restored copies of a text that was reformatted or tampered with.
         logprobs: Weight positions by the logprobs that a record holds.
         model: Score with this causal language model, at `temperature`. It needs the torch extra.

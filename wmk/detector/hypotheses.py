@@ -24,7 +24,6 @@ from wmk.detector.notes import (
     marked_background,
     one_tenant_tried,
     overlapping_keys,
-    searched_tenants,
     short_context,
 )
 from wmk.detector.readings.phrases import CommonPhrases
@@ -64,7 +63,6 @@ class Hypothesis:
     tenants: Tenants | None = None  # whose keys are derived from its own
     weight: float = 1.0  # its key's share of alpha, beside the others'
     stands_for: int = 1  # how many keys of that weight
-    seeks_passages: bool = True
     marked_share: float = 1.0  # of a marked text's tokens, those that its key marks
 
     def holder(self, reading: int) -> tuple[Tried, str | None]:
@@ -73,6 +71,10 @@ class Hypothesis:
 
     def of_reading(self, reading: int) -> "Hypothesis":
         """With that key alone, for use on any batch."""
+        return self
+
+    def only(self, readings: Sequence[int]) -> "Hypothesis":
+        """For a batch of just these readings."""
         return self
 
     @property
@@ -280,8 +282,6 @@ class Setup:
         for mark, tried in zip(self.watermarks, self.tried, strict=True):
             if mark.tenant is not None:
                 notes.append(one_tenant_tried(mark.name, mark.tenant))
-            elif (tenants := tenants_of(mark)) and self.settings.tenants == "all":
-                notes.append(searched_tenants(mark.name, len(tenants.ids)))
             if not mark.tokenizer:
                 notes.append(assumed_tokenizer(tried.tokenizer))
             sizes = {s.vocabulary for s in schemes[mark.name] if isinstance(s, GreenList)}

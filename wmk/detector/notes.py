@@ -249,15 +249,6 @@ def one_tenant_tried(watermark: str, tenant: str) -> Note:
     )
 
 
-def searched_tenants(watermark: str, count: int) -> Note:
-    return Note(
-        "searched_tenants",
-        f"The tenants of {watermark!r} ({count:,}) were tried on whole texts only, so a tenant's "
-        "short passage in a long text could be missed.",
-        "To seek one tenant's passages, give --tenant.",
-    )
-
-
 def assumed_background(path: str) -> Note:
     return Note(
         "assumed_background",

@@ -13,7 +13,7 @@ from wmk.scoring.scores.bayesian_params import BayesianParams
 DEFAULT_ALPHA = 0.001
 DEFAULT_MIN_TOKENS = 25
 DEFAULT_TEMPERATURE = 0.8
-SEARCHED_BY_DEFAULT = 500  # scored tokens
+SEARCHED_BY_DEFAULT = 100  # scored tokens: room for a short paragraph and a sentence beside it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +23,7 @@ class Settings:
     score: str | None = None
     bayesian: BayesianParams | None = None
     repetition: RepetitionSettings = field(default_factory=RepetitionSettings)
-    locate: bool | None = None  # None searches only long readings
+    locate: bool | None = None  # None searches the readings that could hold a passage
     clean: bool = True
     use_logprobs: bool = True
     model: str | None = None

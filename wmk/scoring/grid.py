@@ -1,8 +1,7 @@
 """The fixed grid of windows over a text's scored tokens, in which passages are sought."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -31,8 +30,7 @@ def window_count(length: Count, size: Count) -> Count:
     return -((length - size) // stride_of(length)) + 1
 
 
-@dataclass(frozen=True)
-class Window:
+class Window(NamedTuple):
     first: int  # counted in scored tokens
     length: int
     total: float
@@ -46,27 +44,30 @@ class Grid:
         self.size = len(scores)
         weights = None if levels is None else levels.astype(np.float64)
         self._running = running_sums(scores if weights is None else scores * weights)
-        self._chance = None
-        if weights is not None:
-            self._chance = running_sums(weights * mean), running_sums(weights**2)
+        self._sums = [self._running]
+        if weights is not None:  # then a window's mean and variance by chance are its own
+            self._sums += running_sums(weights * mean), running_sums(weights**2)
         self.lengths: list[int] = window_lengths(self.size).tolist()
 
     def best_windows(self, low: int, high: int, *, overhang: float = 0) -> Iterator[Window]:
         """Each length's strongest window within low..high, which a share of it may overhang."""
         for length in self.lengths:
-            stride, slack = stride_of(length), int(length * overhang)
-            last = self.size - length
-            top = min(high + slack - length, last)
-            starts = np.arange(-(-max(low - slack, 0) // stride) * stride, top + 1, stride)
+            stride, slack, last = stride_of(length), int(length * overhang), self.size - length
+            first, top = (
+                -(-max(low - slack, 0) // stride) * stride,
+                min(high + slack - length, last),
+            )
+            starts = list(range(first, top + 1, stride))
             if top == last >= low - slack:
-                starts = np.append(starts, last)
-            if len(starts):
-                strengths = totals = self._running[starts + length] - self._running[starts]
-                if self._chance:
-                    mean, variance = (sums[starts + length] - sums[starts] for sums in self._chance)
-                    strengths = (totals - mean) / np.sqrt(variance)
-                best = int(strengths.argmax())
-                yield Window(int(starts[best]), length, float(totals[best]))
+                starts.append(last)
+            if starts:
+                best = starts[self._strengths(np.array(starts), length).argmax()]
+                yield Window(best, length, self._running[best + length] - self._running[best])
+
+    def _strengths(self, starts: Ints, length: int) -> Floats:
+        totals, *chance = (sums[length:][starts] - sums[starts] for sums in self._sums)
+        found: Floats = (totals - chance[0]) / np.sqrt(chance[1]) if chance else totals
+        return found
 
 
 def running_sums(values: Array) -> Floats:

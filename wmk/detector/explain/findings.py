@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
@@ -14,9 +14,9 @@ from msgspec.structs import astuple, fields, replace
 
 from wmk.core.arrays import Floats
 from wmk.core.notes import Note
-from wmk.detector.decide import Decision
+from wmk.detector.decide import Decision, windows_shares
 from wmk.detector.explain.ambiguity import ambiguous_with, contenders
-from wmk.detector.explain.places import placed_spans, repairs, trace_of
+from wmk.detector.explain.places import Detection, placed_spans, repairs, trace_of
 from wmk.detector.explain.repetition import repetition_reports
 from wmk.detector.hypotheses import Hypothesis, Setup
 from wmk.detector.notes import (
@@ -41,15 +41,20 @@ from wmk.detector.result import (
     Repair,
     Result,
     Score,
+    Span,
     Tried,
+    by_field,
     failure,
     watermark_label,
 )
 from wmk.detector.trials.outcomes import Trial, shown_scores, token_counts
-from wmk.inputs.document import Rendering
-from wmk.text.restoring.copies import TAMPERING, Restored
+from wmk.inputs.document import Document, Rendering
+from wmk.text.restoring.copies import Restored
 
 _LN_10 = math.log(10)
+# Placing passages costs twenty times what finding them does. So below this many scored tokens, a
+# text whose best evidence is the whole of it, under one mark, has them placed only on request.
+_SEVERAL_PARAGRAPHS = 500
 _RESULT_FIELDS = fields(Result)
 _FROM_DOCUMENT = ("source", "line", "id", "index", "row", "part", "group")
 
@@ -75,7 +80,7 @@ class Findings:
             *self._notes_on_misses,
             *self._placed,
         }
-        if len(self.setup.tried) > 1 or not all(h.seeks_passages for h in self.setup.hypotheses):
+        if len(self.setup.tried) > 1 or not all(h.has_one_key for h in self.setup.hypotheses):
             contested = contenders(p_values.log_p, settings.alpha).sum(0) > 1
             special.update(np.flatnonzero(self.decision.detected & contested).tolist())
         if settings.trace or self.setup.background:
@@ -202,15 +207,13 @@ class Findings:
         settings, result, decision = self.setup.settings, finding.result, self.decision
         shown, reading = decision.hypothesis[number], int(decision.reading[number])
         hypothesis, readings = self.setup.hypotheses[shown].of_reading(reading), self.read_by[shown]
-        changes: dict[str, Any] = {"also_detected": self._other_matches(number)}
+        changes: dict[str, Any] = {}
         notes = list(self.notes.by_document.get(number, ()))
         if number in self._notes_on_misses:
             notes.append(self._notes_on_misses[number])
         if undone := repairs(finding.document, self._copies.get(number, [])):
-            tampering = tuple(repair for repair in undone if repair.kind in TAMPERING)
-            ordinary = tuple(r for r in undone if r.kind not in TAMPERING)
-            changes |= {"tampering": tampering, "reformatting": ordinary}
-            notes += _repair_notes(tampering, ordinary)
+            changes |= by_field(undone)
+            notes += _repair_notes(**by_field(undone))
         finding.document = readings.document_as_read(reading)
         if result.verdict == "detected":
             if isinstance(rendering := readings.origin(reading), Rendering):
@@ -224,56 +227,61 @@ class Findings:
                 notes.append(ambiguous(labels))
         elif result.background_tokens > result.scored_tokens:
             notes.append(MOSTLY_BACKGROUND)
-        if number in self._placed:
-            finding.locations = self._spans(number)
-            changes["spans"] = tuple(location.span for location in finding.locations)
-            if not finding.document.text:
-                notes.append(SPANS_COUNT_TOKENS)
+        finding.locations = self._placed.get(number, {}).get(shown, ())
+        changes |= {"spans": _spans_of(finding.locations), "also_detected": ()}
+        alike = changes.get("ambiguous_with", ())
+        for match, locations in self._other_matches(number, finding.document, alike):
+            changes["also_detected"] += (match,)
+            finding.locations += locations
+        if finding.locations and not finding.document.text:
+            notes.append(SPANS_COUNT_TOKENS)
         if settings.trace:
             finding.trace = trace_of(hypothesis, readings, reading)
         finding.notes = tuple(notes)
         finding.result = replace(result, notes=(*result.notes, *map(str, notes)), **changes)
 
     @cached_property
-    def _placed(self) -> set[int]:
-        """The detections that get spans: those that were searched, or all for some reports."""
-        decision, settings = self.decision, self.setup.settings
-        detected = np.flatnonzero(decision.detected).tolist()
-        if self.read_by[0].batch.pooled:
-            return set()
-        if settings.locate or settings.with_spans:
-            return set(detected)
-        searched = {
-            hypothesis: set(trial.readings.tolist())
-            for hypothesis in np.unique(decision.hypothesis[detected]).tolist()
-            for trial in self.trials[hypothesis]
-            if trial.method == "windows" and len(trial.readings)
-        }
-        for number, hypothesis in enumerate(self.setup.hypotheses):
-            if not hypothesis.seeks_passages:  # so they are sought now that its key is known
-                own, batch = self.trials[number], self.read_by[number].batch
-                counts, _ = token_counts(own, len(batch))
-                searched[number] = set(np.flatnonzero(counts >= settings.searched_from(batch)))
-        if not searched:
-            return set()
-        return {
-            n for n in detected if decision.reading[n] in searched.get(decision.hypothesis[n], ())
-        }
+    def _placed(self) -> dict[int, dict[int, tuple[Location, ...]]]:
+        """The passages of detections, by document and then by hypothesis."""
+        p_values = self.decision.p_values
+        placed: defaultdict[int, dict[int, tuple[Location, ...]]] = defaultdict(dict)
+        for index in np.flatnonzero(p_values.passes.any(1)).tolist():
+            trials, readings = self.trials[index], self.read_by[index]
+            if not (numbers := self._to_place(index)):
+                continue
+            shares = windows_shares(trials, len(readings.owners), self.setup.settings.locate)
+            detections = [
+                Detection(
+                    reading,
+                    p_values.reading_share[index, number] * shares[reading],
+                    float(p_values.log_p[index, number]),
+                    spells_text=reading != number or number not in self.notes.scored,
+                )
+                for number, reading in zip(numbers, p_values.reading[index, numbers], strict=True)
+            ]
+            levels = next((trial.levels for trial in trials if trial.method == "windows"), None)
+            hypothesis = self.setup.hypotheses[index]
+            found = placed_spans(self.setup, hypothesis, readings, detections, levels)
+            for number, locations in zip(numbers, found, strict=True):
+                placed[number][index] = locations
+        return placed
 
-    def _spans(self, number: int) -> tuple[Location, ...]:
-        shown, reading = self.decision.hypothesis[number], int(self.decision.reading[number])
-        return placed_spans(
-            self.setup,
-            self.setup.hypotheses[shown].of_reading(reading),
-            self.read_by[shown],
-            reading,
-            levels=next((t.levels for t in self.trials[shown] if t.method == "windows"), None),
-            share=float(self.decision.p_values.reading_share[shown, number]),
-            whole_log_p=float(self.decision.log_p[number]),
-            spells_text=reading != number or number not in self.notes.scored,
-        )
+    def _to_place(self, hypothesis: int) -> list[int]:
+        """The documents that pass under it, and whose passages are wanted."""
+        settings, p_values = self.setup.settings, self.decision.p_values
+        batch, wanted = self.read_by[hypothesis].batch, p_values.passes[hypothesis]
+        if batch.pooled or not (settings.locate or settings.with_spans):
+            counts, _ = token_counts(self.trials[hypothesis], len(batch.reading_offsets) - 1)
+            counts = counts[p_values.reading[hypothesis]]
+            is_shared = p_values.passes.sum(0) > 1
+            has_parts = p_values.by_window[hypothesis] | is_shared | (counts >= _SEVERAL_PARAGRAPHS)
+            wanted = wanted & has_parts & (counts >= settings.searched_from(batch))
+        numbers: list[int] = np.flatnonzero(wanted).tolist()
+        return numbers
 
     def _ambiguous_with(self, number: int) -> list[Hypothesis]:
+        if len(self.setup.hypotheses) == 1:
+            return []
         best, reading = int(self.decision.hypothesis[number]), self.decision.reading[number]
         batch = self.read_by[best].batch
         ids = batch.ids[batch.reading_offsets[reading] : batch.reading_offsets[reading + 1]]
@@ -284,19 +292,33 @@ class Findings:
         ]
         return ambiguous_with(hypotheses, log_p, self.setup.settings.alpha, best, ids)
 
-    def _other_matches(self, number: int) -> tuple[Match, ...]:
-        """The watermarks that pass besides the strongest, each once, strongest first."""
-        matches: dict[tuple[Tried, str | None], Match] = {}
-        log_p = self.decision.p_values.log_p[:, number]
-        passing = np.flatnonzero(self.decision.p_values.passes[:, number]).tolist()
-        for index in sorted(passing, key=log_p.__getitem__):
-            reading = int(self.decision.p_values.reading[index, number])
-            tried, tenant = holder = self.setup.hypotheses[index].holder(reading)
-            log10_p = float(log_p[index]) / _LN_10
-            matches.setdefault(
-                holder, Match(tried.name, tried.scheme, tried.tokenizer, log10_p, tenant)
+    def _other_matches(
+        self, number: int, document: Document, ambiguous: Sequence[str]
+    ) -> Iterator[tuple[Match, tuple[Location, ...]]]:
+        """The watermarks that pass besides the strongest, each once, with their passages.
+
+        Those are left out where they are the strongest's own, or lie in another form of the text.
+        """
+        p_values = self.decision.p_values
+        passing = np.flatnonzero(p_values.passes[:, number]).tolist()
+        holders: dict[tuple[Tried, str | None], int] = {}
+        for index in sorted(passing, key=p_values.log_p[:, number].__getitem__):
+            reading = int(p_values.reading[index, number])
+            holders.setdefault(self.setup.hypotheses[index].holder(reading), index)
+        for (tried, tenant), index in list(holders.items())[1:]:
+            locations = self._placed.get(number, {}).get(index, ())
+            text = self.read_by[index].document_as_read(p_values.reading[index, number]).text
+            if text != document.text or watermark_label(tried.name, tenant) in ambiguous:
+                locations = ()
+            log10_p, spans = float(p_values.log_p[index, number]) / _LN_10, _spans_of(locations)
+            yield (
+                Match(tried.name, tried.scheme, tried.tokenizer, log10_p, tenant, spans),
+                locations,
             )
-        return tuple(matches.values())[1:]
+
+
+def _spans_of(locations: Sequence[Location]) -> tuple[Span, ...]:
+    return tuple(location.span for location in locations)
 
 
 def _repair_notes(tampering: Sequence[Repair], reformatting: Sequence[Repair]) -> list[Note]:

@@ -5,16 +5,19 @@ claims nothing.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
-from wmk.core.arrays import Floats
-from wmk.detector.decide import paid_window_log_p
-from wmk.detector.settings import Settings
+from wmk.core.arrays import Floats, Ints, offsets_of
+from wmk.detector.decide import paid_windows
 from wmk.detector.trials.sums import SURPRISE_LEVELS
 from wmk.detector.trials.windows import Evidence
-from wmk.scoring.grid import Window, window_count
+from wmk.scoring.grid import Window
+
+Segment = tuple[int, int]  # of one reading's evidence
 
 _SWITCH_COST = 5.0  # in nats: what a passage's start, or its end, must earn
 _WEAKEST_EFFECT, _STRONGEST_EFFECT = 0.05, 1.5
@@ -29,50 +32,71 @@ class Passage:
     log_p: float
 
 
-def passages(evidence: Evidence, reading_share: float, settings: Settings) -> list[Passage]:
-    """Those of one reading that pass by themselves."""
-    hypothesis = evidence.hypothesis
-    places, grid = evidence.places, evidence.grid(0, len(evidence.places))
+def passages(evidence: Evidence, shares: Floats, alpha: float) -> list[list[Passage]]:
+    """For each reading, those that pass by themselves. `shares` are its windows', of `alpha`.
 
-    def paid(windows: list[Window]) -> Floats:
-        log_p = evidence.log_tails(windows)
-        tests = np.array([window_count(window.length, grid.size) for window in windows])
-        lengths = max(len(grid.lengths), 1)
-        return paid_window_log_p(log_p, tests, lengths, reading_share, settings.locate)
+    Tails cost little more for many windows than for one, so each step takes all the readings.
+    """
+    everyone, log_alpha = np.arange(len(shares)), math.log(alpha)
+    grids = list(map(evidence.grid, everyone.tolist()))
+    lengths = np.array([max(len(grid.lengths), 1) for grid in grids])
 
-    windows = list(grid.best_windows(0, grid.size))
-    log_p, log_alpha = paid(windows), math.log(settings.alpha)
-    if not (log_p <= log_alpha).any():
-        return []
-    best = windows[int(log_p.argmin())]
-    z = np.minimum(hypothesis.statistic.z_scores(evidence.scores, 1), 5)
+    def paid(windows: Sequence[Sequence[Window]], readings: Ints) -> list[list[float]]:
+        log_p = paid_windows(evidence.tested(windows, readings), lengths, shares).tolist()
+        edges = offsets_of(list(map(len, windows))).tolist()
+        return [log_p[start:end] for start, end in pairwise(edges)]
+
+    everywhere = [list(grid.best_windows(0, grid.size)) for grid in grids]
+    strongest: dict[int, tuple[Segment, float]] = {}
+    for reading, log_p in enumerate(paid(everywhere, everyone)):
+        if min(log_p, default=0) <= log_alpha:
+            first, length, _ = everywhere[reading][log_p.index(min(log_p))]
+            strongest[reading] = (first, first + length), min(log_p)
+
+    z = np.minimum(evidence.hypothesis.statistic.z_scores(evidence.scores, 1), 5)
     weights = np.ones(len(z)) if evidence.levels is None else evidence.levels / SURPRISE_LEVELS
+    segments = []
+    for reading, (segment, _) in strongest.items():
+        own = slice(*evidence.edges[reading : reading + 2])
+        segments += [(reading, found) for found in _segments(z[own], weights[own], segment)]
+    inside = [list(grids[r].best_windows(*segment, overhang=0.2)) for r, segment in segments]
+    kept: list[list[tuple[Segment, float]]] = [[] for _ in grids]
+    owners = np.array([reading for reading, _ in segments], np.int64)
+    for (reading, segment), log_p in zip(segments, paid(inside, owners), strict=True):
+        if min(log_p, default=0) <= log_alpha:
+            kept[reading].append((segment, min(log_p)))
+    return [
+        _in_tokens(evidence, reading, own or [strongest[reading]]) if reading in strongest else []
+        for reading, own in enumerate(kept)
+    ]
 
-    # The best window may span two passages and their gap, so the effect is estimated again.
-    segments = [(best.first, best.first + best.length)]
+
+def _segments(z: Floats, weights: Floats, strongest: Segment) -> list[Segment]:
+    """That window may span two passages and their gap, so the effect is estimated twice."""
+    segments = [strongest]
     for _ in range(2):
         within = np.concatenate([np.arange(low, high) for low, high in segments])
-        effect = (weights * z)[within].mean() / (weights[within] ** 2).mean()
-        effects = weights * np.clip(0.9 * effect, _WEAKEST_EFFECT, _STRONGEST_EFFECT)
-        log_ratios = effects * (z - effects / 2)
-        segments = _likeliest_segments(log_ratios) or segments
+        effect = (weights * z)[within].sum() / (weights[within] ** 2).sum()
+        effects = weights * min(max(0.9 * effect, _WEAKEST_EFFECT), _STRONGEST_EFFECT)
+        segments = _likeliest_segments(effects * (z - effects / 2)) or segments
+    return segments
 
-    inside = [list(grid.best_windows(low, high, overhang=0.2)) for low, high in segments]
-    tails = iter(paid([window for part in inside for window in part]).tolist())
-    strengths = [min((next(tails) for _ in part), default=0.0) for part in inside]
-    kept = [(*segment, p) for segment, p in zip(segments, strengths, strict=True) if p <= log_alpha]
-    kept = kept or [(best.first, best.first + best.length, float(log_p.min()))]
 
-    found, previous_end = [], 0
-    for low, high, strength in kept:
+def _in_tokens(
+    evidence: Evidence, reading: int, segments: Sequence[tuple[Segment, float]]
+) -> list[Passage]:
+    places = evidence.places[evidence.edges[reading] :]
+    found, origin, previous_end = [], int(evidence.batch.offsets[reading]), 0
+    for (low, high), log_p in segments:
         # A passage's first tokens are only context: its evidence starts after them.
-        start = max(int(places[low]) - hypothesis.scheme.context_tokens, previous_end)
-        previous_end = int(places[high - 1]) + 1
-        found.append(Passage(start, previous_end, strength))
+        start = int(places[low]) - origin - evidence.hypothesis.scheme.context_tokens
+        end = int(places[high - 1]) - origin + 1
+        found.append(Passage(max(start, previous_end), end, log_p))
+        previous_end = end
     return found
 
 
-def _likeliest_segments(log_ratios: Floats) -> list[tuple[int, int]]:
+def _likeliest_segments(log_ratios: Floats) -> list[Segment]:
     """The disjoint segments whose sums, less a cost for each edge, add up to the most.
 
     A segment opens at a low of the running sum once the rise from it repays two edges, and closes

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -10,7 +11,7 @@ from wmk.core.arrays import Array
 from wmk.core.batch import TokenBatch
 from wmk.core.secrets import concealed
 from wmk.detector.explain.passages import Passage, passages
-from wmk.detector.explain.support import supported_sentences
+from wmk.detector.explain.support import Marked, supported_sentences
 from wmk.detector.hypotheses import Hypothesis, Setup
 from wmk.detector.readings.readings import Readings
 from wmk.detector.result import Location, Repair, Span, Trace, watermark_label
@@ -30,47 +31,65 @@ _QUOTED_CHARACTERS = 120
 _OWN_EVIDENCE, _NEARLY_ALL = 4.0, 0.85  # a standard score, and a share
 
 
+class Detection(NamedTuple):
+    """A reading that passes under one hypothesis."""
+
+    reading: int
+    windows_share: float  # of alpha
+    log_p: float
+    spells_text: bool  # no sentence is vouched for unless its ids do
+
+
 def placed_spans(
     setup: Setup,
     hypothesis: Hypothesis,
     readings: Readings,
-    reading: int,
-    *,
+    detections: Sequence[Detection],
     levels: Array | None,
-    share: float,
-    whole_log_p: float,
-    spells_text: bool,
-) -> tuple[Location, ...]:
-    """The marked passages of a detected document. If none passes alone, the whole is one.
-
-    No sentence is vouched for unless the reading `spells_text`.
-    """
-    ids, document = readings.batch[reading], readings.document_as_read(reading)
+) -> list[tuple[Location, ...]]:
+    """The marked passages of each detection. If none passes alone, the whole is one."""
+    numbers, batch = [detection.reading for detection in detections], readings.batch
     if levels is not None:
-        levels = levels[readings.batch.offsets[reading] :][: len(ids)]
-    evidence = Evidence(hypothesis, TokenBatch.of([ids]), levels)
-    found = passages(evidence, share, setup.settings)
-    is_diffuse = not found
-    found = found or [Passage(0, len(ids), whole_log_p)]
-    tokens = np.arange(len(ids))
-    starts, ends = readings.character_ranges(reading) or (tokens, tokens + 1)
-    ranges = [(int(starts[passage.start]), int(ends[passage.end - 1])) for passage in found]
-    text = document.text or ""
-    supported = supported_sentences(evidence, text if spells_text else "", ends, ranges)
+        levels = np.concatenate([levels[slice(*batch.offsets[n : n + 2])] for n in numbers])
+    evidence = Evidence(
+        hypothesis.only(numbers), TokenBatch.of([batch[n] for n in numbers]), levels
+    )
+    shares = np.array([detection.windows_share for detection in detections])
+    found = passages(evidence, shares, setup.settings.alpha)
+    shown, texts = [], []
+    for own, (reading, _, log_p, spells_text) in zip(found, detections, strict=True):
+        tokens = np.arange(len(batch[reading]))
+        shown.append(own or [Passage(0, len(tokens), log_p)])
+        starts, ends = readings.character_ranges(reading) or (tokens, tokens + 1)
+        ranges = [(int(starts[each.start]), int(ends[each.end - 1])) for each in shown[-1]]
+        text = readings.document_as_read(reading).text if spells_text else None
+        texts.append(Marked(text or "", ends, ranges))
 
-    places = Places(document)
-    trace = trace_of(hypothesis, readings, reading) if document.asides else None
-    holder, locations = watermark_label(hypothesis.tried.name, hypothesis.tenant), []
-    for passage, (start, end), own in zip(found, ranges, supported, strict=True):
-        span = Span(start, end, passage.log_p / math.log(10), tuple(own))
-        if document.container:
-            page, paragraph = places.page_and_paragraph(start, end)
-            words = concealed(places.characters(start, end), setup.keys).lstrip()
-            quote = " ".join(words[:_QUOTED_CHARACTERS].split()[:_QUOTED_WORDS])
-            span = replace(span, page=page, paragraph=paragraph, quote=quote)
-        in_body = trace is None or _is_marked_in_body(passage, trace, document.asides)
-        locations.append(Location(span, holder, is_diffuse, in_body))
-    return tuple(locations)
+    locations = []
+    for number, supported in enumerate(supported_sentences(evidence, texts)):
+        reading, is_diffuse = numbers[number], not found[number]
+        document, (tried, tenant) = readings.document_as_read(reading), hypothesis.holder(reading)
+        holder, places, placed = watermark_label(tried.name, tenant), Places(document), []
+        trace = None
+        if document.asides:
+            trace = trace_of(hypothesis.of_reading(reading), readings, reading)
+        for passage, (start, end), sentences in zip(
+            shown[number], texts[number].passages, supported, strict=True
+        ):
+            span = Span(start, end, passage.log_p / math.log(10), tuple(sentences))
+            if document.container:
+                span = _with_place(span, places, setup.keys)
+            in_body = trace is None or _is_marked_in_body(passage, trace, document.asides)
+            placed.append(Location(span, holder, is_diffuse, in_body))
+        locations.append(tuple(placed))
+    return locations
+
+
+def _with_place(span: Span, places: Places, keys: frozenset[int]) -> Span:
+    page, paragraph = places.page_and_paragraph(span.start, span.end)
+    words = concealed(places.characters(span.start, span.end), keys).lstrip()
+    quote = " ".join(words[:_QUOTED_CHARACTERS].split()[:_QUOTED_WORDS])
+    return replace(span, page=page, paragraph=paragraph, quote=quote)
 
 
 def _is_marked_in_body(passage: Passage, trace: Trace, asides: Sequence[Aside]) -> bool:

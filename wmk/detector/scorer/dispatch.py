@@ -82,7 +82,7 @@ def watching_searches(advance: Callable[[float], None]) -> AbstractContextManage
 
 class Scorer:
     def __init__(self, settings: Settings) -> None:
-        self._device = settings.device
+        self._settings, self._device = settings, settings.device
 
     def totals(
         self, hypotheses: Sequence[Hypothesis], batch: TokenBatch, searched_from: float = math.inf
@@ -128,15 +128,14 @@ class Scorer:
         is_gumbel = isinstance(scheme, Gumbel) and self._device != "mps"  # which has no float64
         return hypothesis.has_one_key and (is_layer_sum or is_gumbel)
 
-    def best_keys(
-        self, each: Hypothesis, readings: Readings, keys: Ints, count: int, searched_from: float
-    ) -> Ints:
+    def best_keys(self, each: Hypothesis, readings: Readings, keys: Ints, count: int) -> Ints:
         """For each reading, the indices of the `count` keys that fit it best, best first.
 
         A rank decides only which keys are tested. All are paid for, so none can spoil a p-value.
         """
         batch, advance = readings.batch, _watcher.get()
         texts, table = Texts.of(batch, each.scored(batch)), _byte_scores(each)
+        searched_from = self._settings.searched_from(batch)
         search = KeySearch(each.scheme, table, texts, readings.owners, searched_from, keys, count)
         tokens = int(batch.reading_offsets[len(readings.documents)])
         ranks = None

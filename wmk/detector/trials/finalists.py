@@ -4,7 +4,6 @@ They are the tenants of an entry, or a long list of entries that differ only in 
 keeps its own share of alpha whether it is tested or not, so the choice cannot raise false alarms.
 """
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 
@@ -53,6 +52,10 @@ class KeyByReading(Hypothesis):
     def holder(self, reading: int) -> Holder:
         return self.holders[reading]
 
+    def only(self, readings: Sequence[int]) -> Hypothesis:
+        holders = [self.holders[reading] for reading in readings]
+        return replace(self, keys=self.keys[list(readings)], holders=holders)
+
     def of_reading(self, reading: int) -> Hypothesis:
         scheme = replace(self.scheme, key=Key((int(self.keys[reading]) % 2**64,)))
         tried, tenant = self.holders[reading]
@@ -100,11 +103,11 @@ def _finalists(
     holder: Callable[[int], Holder],
 ) -> list[Hypothesis]:
     """The best stands for all the keys that are not tested, too."""
-    ranked = Scorer(settings).best_keys(each, readings, keys, _FINALISTS, math.inf).T
+    ranked = Scorer(settings).best_keys(each, readings, keys, _FINALISTS).T
     counts = [len(keys) - len(ranked) + 1, *[1] * (len(ranked) - 1)]
     return [
         _by_reading(
-            replace(each, stands_for=count, seeks_passages=False),
+            replace(each, stands_for=count),
             keys[indices],
             list(map(holder, indices.tolist())),
         )

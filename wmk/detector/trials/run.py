@@ -38,6 +38,5 @@ def run_trials(
     if any(found.window_sums.size for found in totals):
         bars = hopeless_above(hypotheses, trials, settings.alpha)
         for hypothesis, own, found, bar in zip(hypotheses, trials, totals, bars, strict=True):
-            if hypothesis.seeks_passages:
-                own.append(window_trial(hypothesis, batch, found, settings, bar))
+            own.append(window_trial(hypothesis, batch, found, settings, bar))
     return trials

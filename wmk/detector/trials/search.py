@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from wmk.core.arrays import Array, Bools, Floats, Ints, offsets_of
+from wmk.core.arrays import Array, Bools, Floats, offsets_of
 from wmk.core.batch import TokenBatch
 from wmk.detector.hypotheses import Hypothesis
 from wmk.detector.scorer.jobs import Totals
@@ -87,15 +88,6 @@ def weighted_window_trial(
     if not len(searched):
         return Trial("windows", searched, np.empty(0), levels=levels)
     evidence = Evidence(hypothesis, batch, levels)
-    edges: Ints = np.searchsorted(evidence.places, batch.offsets)
-    windows, owners = [], []
-    for reading in searched.tolist():
-        grid = evidence.grid(edges[reading], edges[reading + 1])
-        for window in grid.best_windows(0, grid.size):
-            windows.append(window)
-            owners.append(reading)
-    readings = np.array(owners, np.int64)
-    lengths = np.array([window.length for window in windows], np.int64)
-    tests = window_count(lengths, np.diff(edges)[readings])
-    log_p = evidence.log_tails(windows, edges[readings])
-    return Trial("windows", readings, log_p, tests, levels=levels)
+    grids = map(evidence.grid, searched.tolist())
+    windows = [list(grid.best_windows(0, grid.size)) for grid in grids]
+    return replace(evidence.tested(windows, searched), levels=levels)

@@ -1,15 +1,17 @@
 """A text's evidence token by token, for the tests of its windows and sentences."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
 from wmk.core.arrays import Array, Floats, Ints
 from wmk.core.batch import TokenBatch
 from wmk.detector.hypotheses import Hypothesis
+from wmk.detector.trials.outcomes import Trial
 from wmk.detector.trials.sums import SURPRISE_LEVELS
 from wmk.schemes.base import Sums
-from wmk.scoring.grid import Grid, Window, running_sums
+from wmk.scoring.grid import Grid, Window, running_sums, window_count
 
 
 class Evidence:
@@ -17,21 +19,26 @@ class Evidence:
 
     def __init__(self, hypothesis: Hypothesis, batch: TokenBatch, levels: Array | None) -> None:
         scores, scored = hypothesis.token_scores(batch)
-        self.hypothesis, self._batch = hypothesis, batch
+        self.hypothesis, self.batch = hypothesis, batch
         self._by_token = scored if levels is None else levels * scored
         self.places = np.flatnonzero(self._by_token)  # in the batch
+        self.edges = np.searchsorted(self.places, batch.offsets)  # of each reading's evidence
         self.scores = scores[self.places]
         self.levels = None if levels is None else levels[self.places]
 
-    def grid(self, start: int, end: int) -> Grid:
-        levels = None if self.levels is None else self.levels[start:end]
-        return Grid(self.scores[start:end], levels, self.hypothesis.statistic.moments[0])
+    def grid(self, reading: int) -> Grid:
+        own = slice(*self.edges[reading : reading + 2])
+        levels = None if self.levels is None else self.levels[own]
+        return Grid(self.scores[own], levels, self.hypothesis.statistic.moments[0])
 
-    def log_tails(self, windows: Sequence[Window], offsets: Ints | int = 0) -> Floats:
-        """Unpaid log p-values. `offsets` are where the windows' grids start."""
-        firsts = np.array([window.first for window in windows], np.int64) + offsets
-        lasts = firsts + np.array([window.length for window in windows], np.int64)
-        return self._log_tails(firsts, lasts, np.array([window.total for window in windows]))
+    def tested(self, windows: Sequence[Sequence[Window]], readings: Ints) -> Trial:
+        """Each list of `windows` lies on the grid of one of `readings`, which may recur."""
+        owners = np.repeat(readings, list(map(len, windows)))
+        table = np.array([*chain(*windows)], np.float64).reshape(-1, 3)
+        (firsts, lengths), totals = table[:, :2].T.astype(np.int64), table[:, 2]
+        firsts += self.edges[owners]
+        tests = window_count(lengths, np.diff(self.edges)[owners])
+        return Trial("windows", owners, self._log_tails(firsts, firsts + lengths, totals), tests)
 
     def log_tails_of_tokens(self, starts: Ints, ends: Ints) -> Floats:
         """Unpaid log p-values of these ranges of the batch's tokens; 0 where none is scored."""
@@ -52,5 +59,5 @@ class Evidence:
             running = (running_sums(self.levels == n + 1) for n in range(SURPRISE_LEVELS))
             counts = np.stack([seen[lasts] - seen[firsts] for seen in running], axis=1)
         starts, ends = self.places[firsts], self.places[lasts - 1] + 1
-        sums = Sums(self._batch, self._by_token, starts, ends, totals, counts)
+        sums = Sums(self.batch, self._by_token, starts, ends, totals, counts)
         return self.hypothesis.scheme.log_tails(self.hypothesis.statistic, sums)

@@ -11,6 +11,7 @@ from wmk.scoring.scores.statistic import Statistic
 from wmk.scoring.tails.sums import Cumulants, gamma_log_tail
 
 _BLOCK = 32  # each 1 - u is at least 2^-24, so a product of this many cannot underflow
+_IN_CACHE = 1 << 14  # tokens
 
 
 class ExponentialSum(Statistic):
@@ -46,7 +47,10 @@ class GumbelSum(ExponentialSum):
     """The same score, read from Philox words [tokens, keys]."""
 
     def token_scores(self, values: Array) -> Array:
-        scores: Array = -(np.log1p(-uniforms(values)) * self.shares).sum(1)
+        scores = np.empty(len(values))
+        for first in range(0, len(values), _IN_CACHE):
+            part = slice(first, first + _IN_CACHE)
+            scores[part] = super().token_scores(-np.log(1 - uniforms(values[part])))
         return scores
 
     def totals(self, values: Array, scored: Bools, offsets: Ints) -> Floats:

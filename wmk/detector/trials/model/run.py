@@ -43,8 +43,7 @@ def model_trials(
             if trial.method == "surprise":
                 for owner in readings.owners[trial.readings].tolist():
                     notes.add(owner, WEIGHTED_BY_SURPRISE)
-        if hypothesis.seeks_passages:
-            trials.append(weighted_window_trial(hypothesis, readings.batch, settings, levels))
+        trials.append(weighted_window_trial(hypothesis, readings.batch, settings, levels))
         found.append(trials)
     return found
 
