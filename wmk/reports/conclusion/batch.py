@@ -60,9 +60,10 @@ def _of_watermarks(summary: Summary, run: RunDescription, may_be_shared: bool) -
     found = "a watermark was found in {}"
     if may_be_shared:
         found = "the watermark matches {}, perhaps by their shared wording"
+    though = "" if verdicts["detected"] else ", though none was found"
     counts = {
         found: verdicts["detected"],
         "the check cannot tell for {}": verdicts["inconclusive"],
-        "a watermark cannot be ruled out in {}": summary.counts["low_power"],
+        "a watermark cannot be ruled out in {}" + though: summary.counts["low_power"],
     }
     return [said.format(f"{n:,} of {texts}") for said, n in counts.items() if n]
