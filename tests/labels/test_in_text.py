@@ -151,8 +151,9 @@ PERSIAN = "\u0645\u06cc\u200c\u062e\u0648\u0627\u0647\u0645"
             "\U0001f3f3\ufe0f\u200d\U0001f308 \U0001f3f4" + tags("gbsct") + f"\U000e007f {PERSIAN}",
             0,
         ),
+        (f"{PERSIAN}\u202c\u200c\u202b\u200f{PERSIAN}", 0),
     ],
-    ids=["zero-width", "bytes after an emoji", "beside another script", "all needed"],
+    ids=["zero-width", "bytes after an emoji", "beside another script", "all needed", "bidi"],
 )
 def test_inspect_says_which_hidden_characters_are_where(run, text, count):
     Path("a.txt").write_text(text)

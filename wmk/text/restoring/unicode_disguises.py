@@ -84,13 +84,14 @@ def invisible_characters(text: str) -> Edits:
     two_way = any(found.group() != "\u200f" for found in _RIGHT_TO_LEFT.finditer(rare))
     for run in _INVISIBLE_RUN.finditer(text):
         before, after = text[max(run.start() - 1, 0) : run.start()], text[run.end() : run.end() + 1]
-        needed = (
+        rest = _DIRECTION.sub("", run.group()) if two_way else run.group()
+        needs_some = (
             not (_PLAIN.match(before) and _PLAIN.match(after))
             or _PICTURE.match(before)
             or after == "\u20e3"
             or (_SELECTOR.fullmatch(run.group()) and not before.isascii())
-        ) and _AS_MANY_AS_NEEDED.fullmatch(run.group())
-        if not (needed or (two_way and _DIRECTION.fullmatch(run.group()))):
+        )
+        if rest and not (needs_some and _AS_MANY_AS_NEEDED.fullmatch(rest)):
             edits.update(dict.fromkeys(range(*run.span()), ""))
     return edits
 
