@@ -18,6 +18,7 @@ from wmk.core.hub import DEFAULT_MODEL, DEFAULT_VOCABULARY, model_file, split_re
 from wmk.text.definition import byte_lengths, read_definition
 from wmk.text.fast import FastEncoder, build_fast_encoder
 from wmk.text.other_formats import ORIGINAL_OF_GGUF, refuse_other_formats
+from wmk.text.second_format import in_first_format
 
 # `tokenizers` gets through this much in about the time that the fast encoder takes to build.
 _CHARACTERS_THAT_REPAY_FAST = 900_000
@@ -43,11 +44,11 @@ class Tokenizer:
 
     def __reduce__(self) -> tuple[object, ...]:
         """A worker gets the definition itself, since it may have no way to fetch it."""
-        state = {"definition": self.definition} if self.is_available else {"is_available": False}
+        state = {"_saved": self._saved} if self.is_available else {"is_available": False}
         return load_tokenizer, (self.source,), state
 
     @cached_property
-    def definition(self) -> bytes:
+    def _saved(self) -> bytes:
         """The contents of its tokenizer.json."""
         refuse_other_formats(self.source)
         path = Path(self.source).expanduser()
@@ -56,9 +57,22 @@ class Tokenizer:
             path = model_file(self.source, "tokenizer.json", remedy)
         return path.read_bytes()
 
+    @cached_property
+    def definition(self) -> bytes:
+        """That file, in the format that `tokenizers` reads."""
+        saved = self._saved
+        try:
+            return in_first_format(saved)
+        except (ValueError, KeyError, TypeError) as error:
+            raise WmkError(
+                f"{self.source} was saved by tokenizers 1.0 or later, in a form that wmk cannot "
+                f"read ({first_line(error)}); give --tokenizer the model's hub name, or the "
+                "tokenizer.json that the model came with"
+            ) from None
+
     @property
     def sha256(self) -> str:
-        return hashlib.sha256(self.definition).hexdigest()
+        return hashlib.sha256(self._saved).hexdigest()
 
     @cached_property
     def exact(self) -> tokenizers.Tokenizer:
