@@ -5,13 +5,13 @@ from itertools import permutations
 import numpy as np
 from scipy import stats
 
-from wmk.core.arrays import Array, Floats, offsets_of
+from wmk.core.arrays import Array, offsets_of
 from wmk.core.batch import NGrams, TokenBatch
 from wmk.core.errors import WmkError
 from wmk.schemes.base import Candidates
 from wmk.schemes.keys import Key
-from wmk.schemes.plugged import Plugged, plugged
-from wmk.schemes.token_scheme import Bernoulli, TokenScheme
+from wmk.schemes.plugged import Plugged, distinct_ngrams, plugged
+from wmk.schemes.token_scheme import TokenScheme
 
 __all__ = ["check_scheme"]
 
@@ -36,21 +36,19 @@ def check_scheme(scheme: type[TokenScheme]) -> None:
         WmkError: It fails a test, which the message names.
     """
     kind, random = plugged(scheme), np.random.default_rng(0)
-    ngrams = _distinct_ngrams(scheme.context_width, random)
+    ngrams = distinct_ngrams(_NGRAMS, scheme.context_width, _VOCABULARY, random)
     keys = random.integers(2**64, size=_RANDOM_KEYS, dtype=np.uint64).tolist()
     keyed = [kind(key=Key((key,))) for key in (*_AWKWARD_KEYS, *keys)]
     _check_repeatable(keyed[-1], ngrams)
     for own in keyed[: len(_AWKWARD_KEYS) + 2]:
-        _check_null(own, own.own_values(ngrams))
+        if bias := own.bias(own.own_values(ngrams)):
+            raise _Rejected(
+                f"the values of {own.name} are biased: under the key {own.key[0]}, {bias}; mix "
+                "the hash further, or correct the null"
+            )
     _check_awkward_texts(keyed[len(_AWKWARD_KEYS) :], random)
     if keyed[-1].can_embed:
         _check_embed(keyed[-1], ngrams)
-
-
-def _distinct_ngrams(width: int, random: np.random.Generator) -> NGrams:
-    drawn = np.unique(random.integers(_VOCABULARY, size=(_NGRAMS, width + 1)), axis=0)
-    random.shuffle(drawn)
-    return NGrams.of(drawn[:, :-1], drawn[:, -1])
 
 
 def _rows(ngrams: NGrams, rows: Array) -> NGrams:
@@ -66,23 +64,6 @@ def _check_repeatable(scheme: Plugged, ngrams: NGrams) -> None:
             f"{scheme.name} gives one n-gram different values; they must depend only on the key, "
             "the context and the token"
         )
-
-
-def _check_null(scheme: Plugged, values: Floats) -> None:
-    """For a uniform law, in its upper tail above all, since that decides a p-value."""
-    if isinstance(null := scheme.plugin.null, Bernoulli):
-        shares_above = {0.5: null.rate}
-    else:
-        cuts = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99, 0.999, 0.9999)
-        shares_above = {cut: 1 - cut for cut in cuts}
-    for cut, share in shares_above.items():
-        above = int((values > cut).sum())
-        if stats.binomtest(above, len(values), share).pvalue < _CHANCE:
-            raise _Rejected(
-                f"the values of {scheme.name} are biased: under the key {scheme.key[0]}, "
-                f"{above / len(values):.2%} are above {cut}, where {null} gives {share:.2%}; mix "
-                "the hash further, or correct the null"
-            )
 
 
 def _awkward_texts(width: int, random: np.random.Generator) -> dict[str, Array]:

@@ -96,6 +96,22 @@ def test_a_faulty_scheme_is_rejected(scheme, cause):
         wmk.testing.check_scheme(scheme)
 
 
+@pytest.mark.parametrize(
+    "scheme",
+    [
+        variant(SplitMix, null=wmk.Uniform()),
+        variant(SplitMix, null=wmk.Bernoulli(0.25)),
+        altered(Race, lambda f, *given: np.sqrt(f(*given))),
+        altered(Race, lambda f, *given: np.round(f(*given), 2)),
+        altered(Race, lambda f, *given: 2 * f(*given)),
+    ],
+)
+def test_values_outside_the_declared_null_are_refused_in_a_scan(scheme):
+    with pytest.raises(wmk.WmkError, match="is broken: its values") as raised:
+        wmk.Detector(wmk.Watermark(KEY, scheme=scheme)).detect(UNMARKED[0]["text"])
+    assert KEY not in str(raised.value)
+
+
 def test_a_failure_in_a_plugin_is_an_error_that_hides_the_key():
     failing = altered(SplitMix, lambda f, key, *_: {}[key])
     with pytest.raises(wmk.WmkError, match="splitmix is broken: it raised KeyError") as raised:

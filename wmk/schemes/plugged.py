@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import Any, ClassVar
 
@@ -22,6 +22,9 @@ from wmk.scoring.scores.statistic import Statistic
 
 _LARGEST_UNIFORM = 1 - 2.0**-24  # as in the built-in schemes, so that a 1 is no infinite score
 _REMEMBERED_CONTEXTS = 8192
+_SAMPLE = 4096  # n-grams, on which a plug-in's null is checked before it is relied on
+_CUTS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99, 0.999, 0.9999)
+_CHANCE = 5e-8  # that one tail of one cut rejects a sound scheme
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,6 +82,25 @@ class Plugged(Scheme):
             return values.astype(np.uint8)
         return -np.log1p(-np.minimum(values, _LARGEST_UNIFORM))
 
+    def batch_values(self, batch: TokenBatch) -> Array:
+        if len(batch.ids):
+            # Larger ids than the text's may be past the end of a plug-in's table.
+            _refuse_high_values(self, 1 << max(int(batch.ids.max()).bit_length() - 1, 0))
+        return super().batch_values(batch)
+
+    def bias(self, values: Floats, *, only_high: bool = False) -> str | None:
+        """How distinct n-grams' values depart from the null, above all in its upper tail."""
+        from scipy.special import bdtr, bdtrc
+
+        null, count = self.plugin.null, len(values)
+        shares = {0.5: null.rate} if isinstance(null, Bernoulli) else {c: 1 - c for c in _CUTS}
+        for cut, share in shares.items():
+            above = int((values > cut).sum())
+            too_few = not only_high and bdtr(above, count, share) < _CHANCE
+            if too_few or bdtrc(above - 1, count, share) < _CHANCE:
+                return f"{above / count:.2%} are above {cut}, where {null} gives {share:.2%}"
+        return None
+
     def statistic(self, score: str, bayesian: BayesianParams | None) -> Statistic:
         if isinstance(null := self.plugin.null, Bernoulli):
             return green_fraction(null.rate)
@@ -107,6 +129,21 @@ class Plugged(Scheme):
 
     def _broken(self, cause: str) -> WmkError:
         return _broken(self.name, cause)
+
+
+def distinct_ngrams(count: int, width: int, vocabulary: int, random: np.random.Generator) -> NGrams:
+    """At most `count`."""
+    drawn = np.unique(random.integers(vocabulary, size=(count, width + 1)), axis=0)
+    random.shuffle(drawn)
+    return NGrams.of(drawn[:, :-1], drawn[:, -1])
+
+
+@lru_cache(maxsize=256)
+def _refuse_high_values(scheme: Plugged, vocabulary: int) -> None:
+    """A text's own values may be high because it is marked, but not those of random n-grams."""
+    ngrams = distinct_ngrams(_SAMPLE, scheme.context_width, vocabulary, np.random.default_rng(0))
+    if bias := scheme.bias(scheme.own_values(ngrams), only_high=True):
+        raise _broken(scheme.name, f"its values are biased, since for random tokens {bias}")
 
 
 def _broken(name: str, cause: str) -> WmkError:
