@@ -1,14 +1,17 @@
 """`kgw`: a green list for each context (Kirchenbauer et al., 2023), as three libraries seed it."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 
 from wmk.core.arrays import Array, Bools
 from wmk.core.batch import NGrams, TokenBatch
+from wmk.core.errors import WmkError
 from wmk.prf.philox.formula import MASK
 from wmk.prf.torch_rng.dispatch import are_green
-from wmk.prf.torch_rng.seedings import HASH_TABLE_SIZE, SEEDINGS, Seeder
+from wmk.prf.torch_rng.lm_watermarking import HASH_TABLE_SIZE
+from wmk.prf.torch_rng.seedings import GENERAL_SEEDING, SEEDINGS, Seeder, Seeding, general_seeding
 from wmk.schemes.base import MAX_CONTEXT_WIDTH
 from wmk.schemes.families.green_list import GreenList
 from wmk.schemes.families.torch_seeded import TorchSeeded
@@ -20,29 +23,50 @@ from wmk.scoring.contexts import first_pairs
 class Kgw(TorchSeeded, GreenList):
     name = "kgw"
 
-    seeding: str = choice(*SEEDINGS)
+    seeding: str = choice(*SEEDINGS, or_like=("ff-additive_prf-3-False", GENERAL_SEEDING))
     # Each seeding has its own library's defaults for these two.
     context_width: int = number(None, 1, MAX_CONTEXT_WIDTH)
     gamma: float = number(None, 0.001, 0.999)
 
     def __post_init__(self) -> None:
-        usual = SEEDINGS[self.seeding]
+        if parts := GENERAL_SEEDING.fullmatch(self.seeding):
+            self._check_general_seeding(parts)
+            # Without its key, since settings are shown.
+            name = f"ff-{parts['hash'].lower()}_prf-{parts['width']}-{parts['with_token'].title()}"
+            self._fill_in(seeding=name)
+        usual = self._seeding
         self._fill_in(
             context_width=self.context_width or usual.context_width, gamma=self.gamma or usual.gamma
         )
         super().__post_init__()
 
+    def _check_general_seeding(self, parts: re.Match[str]) -> None:
+        width, least = int(parts["width"]), 2 if parts["hash"].lower() == "minskipgram" else 1
+        if not least <= width <= MAX_CONTEXT_WIDTH:
+            raise WmkError(f"this seeding's width must be from {least} to {MAX_CONTEXT_WIDTH}")
+        if self.context_width not in (None, width):
+            raise WmkError("the seeding names another width than context_width; drop context_width")
+        if parts["key"] and int(parts["key"]) != self.key[0]:
+            raise WmkError("the seeding ends in another key than the one given; give that key")
+
+    @property
+    def _seeding(self) -> Seeding:
+        if not (parts := GENERAL_SEEDING.fullmatch(self.seeding)):
+            return SEEDINGS[self.seeding]
+        with_token = parts["with_token"] == "True"
+        return general_seeding(parts["hash"], int(parts["width"]), with_token=with_token)
+
     @property
     def context_tokens(self) -> int:
-        return self.context_width - SEEDINGS[self.seeding].includes_token
+        return self.context_width - self._seeding.includes_token
 
     @property
     def may_use_tokenizer_size(self) -> bool:
-        return SEEDINGS[self.seeding].library != "transformers"
+        return self._seeding.library != "transformers"
 
     @property
     def most_candidates(self) -> int | None:
-        return SEEDINGS[self.seeding].most_candidates
+        return self._seeding.most_candidates
 
     @property
     def longest_draw(self) -> int:
@@ -51,7 +75,7 @@ class Kgw(TorchSeeded, GreenList):
     def _seeds(self, ngrams: NGrams) -> tuple[Array, Bools]:
         """As the generator sees them (the CPU's takes the low 32 bits), and which the key moves."""
         seeder = Seeder(self.key[0], self.vocabulary, self.generator, self.cuda_threads)
-        seeds, keyed = SEEDINGS[self.seeding].seeds(seeder, ngrams)
+        seeds, keyed = self._seeding.seeds(seeder, ngrams)
         return (seeds if self.generator == "cuda" else seeds & np.uint64(MASK)), keyed
 
     def _green(self, seeds: Array, tokens: Array) -> Bools:

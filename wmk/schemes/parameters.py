@@ -1,6 +1,7 @@
 """How a scheme declares its settings, and how values from flags and files are checked."""
 
 import dataclasses
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,8 +15,10 @@ def number(default: float | None, low: float, high: float) -> Any:
     return dataclasses.field(default=default, metadata={"range": (low, high)})
 
 
-def choice(default: str, *others: str) -> Any:
-    return dataclasses.field(default=default, metadata={"choices": (default, *others)})
+def choice(default: str, *others: str, or_like: tuple[str, re.Pattern[str]] | None = None) -> Any:
+    """`or_like` is an example and the pattern of further values, which are too many to list."""
+    rule = {"choices": (default, *others), "or_like": or_like}
+    return dataclasses.field(default=default, metadata=rule)
 
 
 def optional_choice(*choices: str) -> Any:
@@ -43,7 +46,13 @@ def _checked(name: str, value: object, rule: Mapping[str, Any]) -> object:
         for option in rule["choices"]:
             if option.replace("-", "") == typed:
                 return option
-        raise WmkError(f"the setting {name} must be one of {', '.join(rule['choices'])}")
+        listed = ", ".join(rule["choices"])
+        if or_like := rule.get("or_like"):
+            example, pattern = or_like
+            if pattern.fullmatch(str(value)):
+                return value
+            listed += f", or one like {example}"
+        raise WmkError(f"the setting {name} must be one of {listed}")
     low, high = rule["range"]
     try:
         converted = msgspec.convert(value, type(low), strict=False)

@@ -1,20 +1,18 @@
 """The ways in which KGW's libraries turn a key and an n-gram into a green list's seed."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 
-from wmk.core.arrays import Array, Bools, Ints
+from wmk.core.arrays import Array, Bools
 from wmk.core.batch import NGrams
 from wmk.prf.philox.formula import MASK
 from wmk.prf.torch_rng.dispatch import random_permutation
-
-HASH_TABLE_SIZE = 1_000_003
-_LMW_TABLE_SEED = 2_971_215_073
-_SEED_MODULUS = 2**64 - 1
+from wmk.prf.torch_rng.lm_watermarking import HASHES, Window, hash_table, least_product, times_key
 
 # Each n-gram's seed as uint64, and whether that seed depends on the key.
 Seeds: TypeAlias = tuple[Array, Bools]
@@ -30,29 +28,27 @@ class Seeder:
     card_threads: int
 
     def lefthash(self, ngrams: NGrams) -> Seeds:
-        """The product does not wrap, so it is taken in Python, once for each distinct token."""
         previous = ngrams.slot(ngrams.width - 1)
-        distinct, inverse = np.unique(previous, return_inverse=True)
-        seeds = [self.key * token % _SEED_MODULUS for token in distinct.tolist()]
-        return np.array(seeds, np.uint64)[inverse], previous != 0
+        return times_key(self.key, previous), previous != 0
 
     def selfhash(self, ngrams: NGrams) -> Seeds:
-        table = _hash_table(self.key, self.rng, self.card_threads)
-        seeds, _ = self._least_product(table, ngrams)
+        table = hash_table(self.key, self.rng, self.card_threads)
+        seeds, _ = least_product(self.key, _window(ngrams, with_token=True), table)
         return seeds, np.ones(ngrams.count, np.bool_)
 
     def lmw_selfhash(self, ngrams: NGrams) -> Seeds:
         """Its table is public, and a factor of 2^32 leaves a CPU's seed none of the key's bits."""
-        seeds, factors = self._least_product(_lmw_table(), ngrams)
+        seeds, factors = least_product(self.key, _window(ngrams, with_token=True), hash_table())
         return seeds, (factors & MASK != 0) | (self.rng == "cuda")
 
-    def lmw_minhash(self, ngrams: NGrams) -> Seeds:
-        """Token 0 hashes to the same number under every key."""
-        table, key = _lmw_table(), self._signed_key
-        seeds = np.full(ngrams.count, HASH_TABLE_SIZE, np.int64)
-        for slot in ngrams.slots()[:-1]:
-            np.minimum(seeds, _hashed(table, slot * key), out=seeds)
-        return seeds.view(np.uint64), seeds != table[0] + 1
+    def lmw_general(self, ngrams: NGrams, *, name: str, with_token: bool) -> Seeds:
+        """Where the key cancels, as beside token 0, the seed is the one that the key 0 gives."""
+        window = _window(ngrams, with_token=with_token)
+        seeds = HASHES[name](self.key, window)
+        keyed = seeds != HASHES[name](0, [tokens[:1] for tokens in window])
+        if self.rng == "cpu":  # which takes the low bits, from which a power of two drives the key
+            keyed &= ~np.isin(seeds.astype(np.uint32), (0, MASK))
+        return seeds, keyed
 
     def markllm(self, ngrams: NGrams) -> Seeds:
         size = self.vocabulary
@@ -63,36 +59,9 @@ class Seeder:
         seeds = table[product].astype(np.int64) * (self.key % size) % size
         return seeds.view(np.uint64), np.ones(ngrams.count, np.bool_)
 
-    @property
-    def _signed_key(self) -> np.int64:
-        return np.uint64(self.key).astype(np.int64)
 
-    def _least_product(self, table: Array, ngrams: NGrams) -> tuple[Array, Ints]:
-        """The least key * H(a) * H(token) over the window's tokens a, and that H(a) * H(token)."""
-        own = _hashed(table, ngrams.tokens)
-        factors = own * own
-        for slot in ngrams.slots()[:-1]:
-            other = _hashed(table, slot) * own
-            factors = np.where(
-                other * self._signed_key < factors * self._signed_key, other, factors
-            )
-        signed = factors * self._signed_key
-        return (signed - (signed < 0)).view(np.uint64), factors  # modulo 2^64 - 1
-
-
-@lru_cache(maxsize=40)  # `diagnose` needs one for each GPU and each reading of the key
-def _hash_table(seed: int, rng: str, card_threads: int) -> Array:
-    return random_permutation(seed, HASH_TABLE_SIZE, rng, card_threads)
-
-
-def _lmw_table() -> Array:
-    """lm-watermarking draws this on the CPU, whatever device runs the model."""
-    return _hash_table(_LMW_TABLE_SEED, "cpu", 0)
-
-
-def _hashed(table: Array, numbers: Array) -> Ints:
-    hashes: Ints = table[numbers % HASH_TABLE_SIZE].astype(np.int64) + 1
-    return hashes
+def _window(ngrams: NGrams, *, with_token: bool) -> Window:
+    return [slot.astype(np.int64) for slot in ngrams.slots()[: ngrams.width + with_token]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,10 +80,21 @@ class Seeding:
         return self.most_candidates is not None
 
 
+def general_seeding(name: str, width: int, *, with_token: bool) -> Seeding:
+    seeds = partial(Seeder.lmw_general, name=name, with_token=with_token)
+    return Seeding("lm-watermarking", seeds, width, 0.25, 41 if with_token else None)
+
+
 SEEDINGS = {
     "lefthash": Seeding("transformers", Seeder.lefthash, 1, 0.25),
     "selfhash": Seeding("transformers", Seeder.selfhash, 1, 0.25, most_candidates=40),
     "lmw-selfhash": Seeding("lm-watermarking", Seeder.lmw_selfhash, 4, 0.25, most_candidates=41),
-    "lmw-minhash": Seeding("lm-watermarking", Seeder.lmw_minhash, 4, 0.25),
+    "lmw-minhash": general_seeding("minhash", 4, with_token=False),
     "markllm": Seeding("MarkLLM", Seeder.markllm, 1, 0.5),
 }
+# How lm-watermarking names any other. The third part says whether the scored token is hashed too.
+GENERAL_SEEDING = re.compile(
+    rf"ff-(?P<hash>{'|'.join(HASHES)})_prf-(?P<width>[1-9][0-9]{{0,3}})-(?P<with_token>True|False)"
+    r"(?:-(?P<key>[0-9]{1,20}))?",
+    re.IGNORECASE | re.ASCII,
+)
