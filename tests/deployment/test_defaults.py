@@ -4,7 +4,8 @@ import pytest
 import torch
 
 import wmk
-from tests.support import MODEL
+from tests.generation.drawing import marked_ids
+from tests.support import MODEL, write_lines
 
 REPLIES = 16
 
@@ -48,3 +49,14 @@ def test_a_new_key_has_as_many_layers_as_the_last(run):
     run("init", "--engine", "sglang", "--tokenizer", MODEL)
     run("init", "--add", "next")
     assert [len(Path(name).read_text().split(",")) for name in ("wmk.key", "next.key")] == [15, 15]
+
+
+def test_vllms_default_can_serve_a_tenant(run):
+    run("init", "--engine", "vllm", "--tokenizer", MODEL)
+    Path("wmk.toml").write_text(Path("wmk.toml").read_text() + 'tenants = "ids.txt"\n')
+    Path("ids.txt").write_text("acme\nglobex\n")
+    assert run("export", "--tenant", "globex", "-o", "served.yaml").status == 0
+    row = {"token_ids": marked_ids(*wmk.load_watermarks("served.yaml"), 80), "org": "globex"}
+    log = write_lines(Path("log.jsonl"), [row])
+    for flags in ((), ("--tenant-field", "org")):
+        assert run("detect", log, "--format", "jsonl", *flags).records[0]["tenant"] == "globex"

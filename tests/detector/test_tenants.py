@@ -43,7 +43,7 @@ def test_a_tenants_key_is_an_hmac_of_its_id():
 
 
 @pytest.mark.parametrize("width", [1, 4, 7])
-@pytest.mark.parametrize("scheme", TENANT_SCHEMES)
+@pytest.mark.parametrize("scheme", ["synthid", "gumbel", "sglang-gumbel"])
 def test_the_kernel_ranks_keys_as_their_own_sums_do(scheme, width):
     ids, keys = random_ids(0, 60), tenant_keys(1, IDS[:600])
     batch = batch_of(ids, [], np.append(ids[:40], ids[:9:-1]))
@@ -110,6 +110,13 @@ def test_a_tenants_passage_in_a_long_text_is_found_and_placed(scheme):
         (9001, 9001 + len(own)), abs=20
     )
     assert wmk.Detector(entry, locate=False).detect(text).verdict == "not_detected"
+
+
+@pytest.mark.parametrize("mix", [0, 0.25, 1])
+def test_dual_gumbel_is_ranked_by_the_key_that_marks_more(mix):
+    entry = wmk.Watermark(42, scheme="dual-gumbel", mix=mix, tenants=IDS)
+    result = wmk.Detector(entry).detect(written(entry.for_tenant("acct-5")))
+    assert (result.verdict, result.tenant) == ("detected", "acct-5")
 
 
 def test_sglangs_shared_key_b_does_not_make_text_another_tenants():

@@ -75,6 +75,8 @@ def _sample(texts: Texts, *, options: ReadOptions, only_answers: bool) -> Sample
     if isinstance(given, list | tuple) and given and all(map(_is_path, given)):
         return read_sample(as_paths(given), options, MAX_DOCUMENTS, only_answers=only_answers)
     documents = list(as_documents(given, None))
+    if documents and options.group_by:
+        raise WmkError("group_by reads the records of files; give paths, and not lists of texts")
     for document in documents:
         if document.error:
             raise WmkError(document.error)

@@ -6,6 +6,8 @@ from wmk.schemes.gumbel import Gumbel
 from wmk.schemes.keys import tagged_key
 from wmk.schemes.parameters import number
 
+KEY_TAGS = (b"key_a", b"key_b")
+
 
 @dataclass(frozen=True, kw_only=True)
 class DualGumbel(Gumbel):
@@ -15,7 +17,7 @@ class DualGumbel(Gumbel):
 
     @property
     def philox_keys(self) -> tuple[int, ...]:
-        return tuple(tagged_key(self.key, tag)[0] for tag in (b"key_a", b"key_b"))
+        return tuple(tagged_key(self.key, tag)[0] for tag in KEY_TAGS)
 
     @property
     def shares(self) -> tuple[float, ...]:

@@ -7,6 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+import numpy as np
+
+from wmk.core.arrays import Array, Ints
 from wmk.core.errors import WmkError
 
 _NUMBER = re.compile(r"0x[0-9a-f]{1,64}|[0-9]{1,64}", re.IGNORECASE)
@@ -46,8 +49,17 @@ def tagged_key(key: Key, tag: bytes) -> Key:
     """As vLLM derives a key for one purpose: the first 8 bytes of SHA-256(tag, key)."""
     if min(key.numbers) < 0:
         raise WmkError("the key is out of range: vLLM takes no negative key")
-    digests = (hashlib.sha256(tag + number.to_bytes(8)).digest() for number in key.numbers)
-    return Key(tuple(int.from_bytes(digest[:8]) for digest in digests))
+    return Key(tuple(tagged_keys(np.array(key.numbers, np.uint64), tag).view(np.uint64).tolist()))
+
+
+def tagged_keys(keys: Array, tag: bytes) -> Ints:
+    """The same for many keys, as the bits of int64s. With no tag, they stay as they are."""
+    if not tag:
+        return keys
+    packed, derived = keys.view(np.uint64).astype(">u8").tobytes(), bytearray()
+    for at in range(0, len(packed), 8):
+        derived += hashlib.sha256(tag + packed[at : at + 8]).digest()[:8]
+    return np.frombuffer(derived, ">i8").astype(np.int64)
 
 
 def _number(part: object) -> int:

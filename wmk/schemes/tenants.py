@@ -10,8 +10,9 @@ import numpy as np
 
 from wmk.core.arrays import Ints
 from wmk.core.errors import WmkError
+from wmk.schemes.keys import tagged_keys
 
-TENANT_SCHEMES = ("synthid", "gumbel", "sglang-gumbel")
+TENANT_SCHEMES = ("synthid", "gumbel", "dual-gumbel", "sglang-gumbel")
 MAX_TENANTS = 10_000_000
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs"}
 _QUOTED = re.compile('"[^"]*"')
@@ -56,7 +57,7 @@ class Tenants:
 
     def __init__(self, source: Path | Iterable[str]) -> None:
         self.path = source if isinstance(source, Path) else None
-        self._keys: dict[int, Ints] = {}
+        self._keys: dict[tuple[int, bytes], tuple[Ints, Ints]] = {}
         if not isinstance(source, Path):
             self.ids = _distinct(map(checked_id, source), "the list of tenants")
 
@@ -86,11 +87,12 @@ class Tenants:
     def __contains__(self, tenant: str) -> bool:
         return tenant in self._listed
 
-    def keys(self, key: int) -> Ints:
-        """One for each id."""
-        if key not in self._keys:
-            self._keys = {key: tenant_keys(key, self.ids)}
-        return self._keys[key]
+    def keys(self, key: int, tag: bytes) -> tuple[Ints, Ints]:
+        """One for each id; and what vLLM derives from each under `tag`."""
+        if (key, tag) not in self._keys:
+            own = tenant_keys(key, self.ids)
+            self._keys = {(key, tag): (own, tagged_keys(own, tag))}
+        return self._keys[key, tag]
 
 
 def _separator_of_table(lines: list[str]) -> str | None:

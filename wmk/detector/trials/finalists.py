@@ -17,7 +17,8 @@ from wmk.detector.readings.readings import Readings
 from wmk.detector.result import Tried
 from wmk.detector.scorer.dispatch import Scorer
 from wmk.detector.settings import Settings
-from wmk.schemes.keys import Key
+from wmk.schemes.dual_gumbel import KEY_TAGS, DualGumbel
+from wmk.schemes.keys import Key, tagged_keys
 from wmk.schemes.sglang_gumbel import SglangGumbel
 from wmk.schemes.synthid import SynthId
 from wmk.schemes.tenants import tenant_keys
@@ -43,11 +44,13 @@ class KeyByReading(Hypothesis):
             return scheme.values_under(np.repeat(self.keys, np.diff(edges)), batch)
         from wmk.prf.philox.kernels import fill_words_by_range
 
-        width, words = scheme.context_width, np.empty(len(batch.ids), np.uint32)
-        fill_words_by_range(batch.ngrams(width).flat, width, edges, self.keys, words)
+        width, tags = scheme.context_width, KEY_TAGS if isinstance(scheme, DualGumbel) else [b""]
+        ngrams, words = batch.ngrams(width).flat, np.empty((len(tags), len(batch.ids)), np.uint32)
+        for tag, row in zip(tags, words, strict=True):
+            fill_words_by_range(ngrams, width, edges, tagged_keys(self.keys, tag), row)
         if isinstance(scheme, SynthId):
             return words.astype("<u4", copy=False).view(np.uint8).reshape(-1, 4)
-        return words[:, None]
+        return words.T
 
     def holder(self, reading: int) -> Holder:
         return self.holders[reading]
@@ -83,16 +86,22 @@ def _of_entries(
     entries: Sequence[Hypothesis], readings: Readings, settings: Settings
 ) -> list[Hypothesis]:
     keys = np.array([entry.scheme.key[0] for entry in entries], np.uint64).view(np.int64)
+    both = keys, tagged_keys(keys, _ranking_tag(entries[0]))
     return _finalists(
-        entries[0], readings, settings, keys, lambda index: (entries[index].tried, None)
+        entries[0], readings, settings, *both, lambda index: (entries[index].tried, None)
     )
 
 
 def _of_tenants(entry: Hypothesis, readings: Readings, settings: Settings) -> list[Hypothesis]:
     assert entry.tenants is not None
-    ids, keys = entry.tenants.ids, entry.tenants.keys(entry.scheme.key[0])
+    ids, both = entry.tenants.ids, entry.tenants.keys(entry.scheme.key[0], _ranking_tag(entry))
     each = replace(for_one_tenant(entry), weight=(1 - _OWN_KEY) / len(ids))
-    return _finalists(each, readings, settings, keys, lambda index: (entry.tried, ids[index]))
+    return _finalists(each, readings, settings, *both, lambda index: (entry.tried, ids[index]))
+
+
+def _ranking_tag(entry: Hypothesis) -> bytes:
+    """Of `dual-gumbel`'s two keys, the one that marks more tokens is enough to rank by."""
+    return KEY_TAGS[entry.scheme.mix > 0.5] if isinstance(entry.scheme, DualGumbel) else b""
 
 
 def _finalists(
@@ -100,10 +109,11 @@ def _finalists(
     readings: Readings,
     settings: Settings,
     keys: Ints,
+    ranked_by: Ints,
     holder: Callable[[int], Holder],
 ) -> list[Hypothesis]:
     """The best stands for all the keys that are not tested, too."""
-    ranked = Scorer(settings).best_keys(each, readings, keys, _FINALISTS).T
+    ranked = Scorer(settings).best_keys(each, readings, ranked_by, _FINALISTS).T
     counts = [len(keys) - len(ranked) + 1, *[1] * (len(ranked) - 1)]
     return [
         _by_reading(
