@@ -7,7 +7,7 @@ import pytest
 import wmk
 from tests.inputs import log_shapes as shapes
 from tests.inputs.log_shapes import USER, assistant, chunk, completion, events, lines
-from tests.support import DATA, KEY, MARKED
+from tests.support import DATA, KEY, MARKED, UNMARKED
 from wmk.inputs.assembly import Assembler
 from wmk.inputs.formats.json import read_json_lines
 from wmk.inputs.formats.text_source import TextSource
@@ -164,6 +164,7 @@ def test_a_chat_log_has_answers_and_a_call_has_history():
         {"response": completion(assistant(None))},
         {"error": "busy"},
         {"status": "failure"},
+        {"status_code": 429},
         {"choices": []},
     ],
     ids=json.dumps,
@@ -174,7 +175,7 @@ def test_history_does_not_stand_in_for_a_missing_reply(outcome):
 
 
 @pytest.mark.parametrize(
-    "beside", [{"response_text": TEXT}, {"outputs": TEXT}, {"status_code": 429}, {}], ids=list
+    "beside", [{"response_text": TEXT}, {"outputs": TEXT}, {"status_code": 200}, {}], ids=list
 )
 def test_a_request_needs_its_reply_only_where_answers_are_judged(beside):
     content = lines({"messages": EARLIER} | beside)
@@ -283,6 +284,10 @@ def test_records_with_no_output_are_counted():
         ({"type": "error", "error": {"message": "Overloaded"}}, "Overloaded"),
         ({"type": "response.failed", "response": {"error": {"message": "quota"}}}, "quota"),
         ({"promptFeedback": {"blockReason": "SAFETY"}}, "SAFETY"),
+        ({"request": {"prompt": "Go on."}, "status": 429, "response": None}, "status 429"),
+        ({"request": {"messages": [USER]}, "response": None}, "request failed"),
+        ({"response": {"status_code": 502, "body": "Bad Gateway"}}, "status 502"),
+        ({"custom_id": "a", "response": {"status_code": 502, "body": "Bad Gateway"}}, "502"),
     ],
 )
 def test_a_call_with_no_output_is_an_error(record, cause):
@@ -292,3 +297,53 @@ def test_a_call_with_no_output_is_an_error(record, cause):
 def test_a_column_name_in_a_cell_is_not_the_header():
     (document,) = read("question,answer\nWhy?,Because.\nformat,text\nq,a\n", "a.csv")
     assert "question, answer" in str(document.error)
+
+
+@pytest.mark.parametrize("role", ["user", " Human", "system", "developer", "tool"])
+@pytest.mark.parametrize("flags", [(), ("--field", "text")], ids=["no flag", "a field"])
+def test_rows_that_were_given_to_the_model_never_help_a_gate(run, role, flags):
+    rows = [{"role": role, "text": row["text"]} for row in MARKED]
+    Path("a.jsonl").write_text(lines(*rows, {"role": "assistant", "text": UNMARKED[0]["text"]}))
+    gate = ("--key", KEY, "--expect", "watermarked", "--min-rate", "0.5", "--format", "json")
+    ran = run("detect", "a.jsonl", *gate, *flags)
+    assert (ran.status, json.loads(ran.out)["summary"]["judged"]) == (1, 1)
+
+
+def test_such_a_row_is_a_prompt_and_a_row_of_any_other_role_is_an_answer():
+    assert parts({"role": "tool", "output": TEXT}) == [("prompt", TEXT)]
+    assert parts({"role": "customer", "text": TEXT}) == [("answer", TEXT)]
+    assert parts({"role": "user", "response": completion(assistant(TEXT))}) == [("answer", TEXT)]
+
+
+def test_an_agents_transcript_has_lines_that_are_no_replies():
+    """Claude Code's session files, and the stream-json of its command line"""
+    transcript = lines(
+        {"type": "summary", "summary": "A chat", "leafUuid": "a"},
+        {"type": "file-history-snapshot", "messageId": "u", "snapshot": {}},
+        {"type": "user", "sessionId": "s", "message": USER},
+        {"type": "assistant", "sessionId": "s", "message": assistant(TEXT)},
+        {"type": "result", "session_id": "s", "result": TEXT},
+    )
+    reader = Reader(ReadOptions(needs_answers=True))
+    assert [d.text for d in reader.read_bytes("a.jsonl", transcript.encode())] == [TEXT]
+    assert reader.passed_over.counts == {"other_records": 4}
+    piece = {"type": "text-delta", "sessionId": "s", "piece": "As"}
+    assert read(lines(piece), needs_answers=True)[0].error.code == "no_text"
+
+
+@pytest.mark.parametrize(
+    "ended",
+    [
+        lambda reason: [{"text": "a", "finish_reason": reason}],
+        lambda reason: [completion(assistant(), finish_reason=reason)],
+        lambda reason: [assistant(stop_reason=reason)],
+        lambda reason: [{"model": "m", "response": "a", "done": True, "done_reason": reason}],
+        lambda reason: [{"text": "a", "meta_info": {"finish_reason": {"type": reason}}}],
+        lambda reason: [{"candidates": [{"content": assistant(), "finishReason": reason}]}],
+        lambda reason: [chunk({"content": "a"}), chunk({}, finish_reason=reason)],
+    ],
+    ids=["a row", "OpenAI", "Anthropic", "Ollama", "SGLang", "Gemini", "a stream"],
+)
+def test_a_finish_reason_tells_a_reply_that_was_cut_off(ended):
+    found = read(lines(*ended("length"), *ended("MAX_TOKENS"), *ended("stop")))
+    assert [document.hit_limit for document in found] == [True, True, False]

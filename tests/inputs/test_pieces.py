@@ -132,6 +132,16 @@ def test_a_list_among_a_logs_other_lines_is_scanned():
     assert read("a.log", log, scan_other_text=True)[-1].text == TEXT
 
 
+TWO_REPLIES = [re.findall(r"\s*\S+", row["text"])[:100] for row in MARKED[:2]]
+
+
+def texts_in_turns(event, **options):
+    turns = zip(*TWO_REPLIES, strict=True)
+    events = [event(*each) for pieces in turns for each in zip("ab", pieces, strict=True)]
+    log = "".join(json.dumps(each) + "\n" for each in events)
+    return {document.text for document in read("a.jsonl", log.encode(), **options)}
+
+
 def chunk(stream, piece):
     return {"id": stream, "choices": [{"delta": {"content": piece}}]}
 
@@ -142,13 +152,21 @@ def chunk(stream, piece):
         lambda stream, piece: {"log": json.dumps(chunk(stream, piece)) + "\n", "stream": "stdout"},
         lambda stream, piece: {"event": "chunk", "body": chunk(stream, piece)},
         lambda stream, piece: {"type": "text-delta", "id": stream, "delta": piece},
+        lambda stream, piece: {"request_id": ord(stream), "piece": piece},
+        lambda stream, piece: {"meta": {"session": stream}, "piece": piece},
+        lambda stream, piece: {"session": stream, "model": "m", "response": piece, "done": False},
     ],
-    ids=["Docker's json-file driver", "a logger's wrapper", "Vercel's AI SDK"],
+    ids=["Docker", "a logger's wrapper", "Vercel's AI SDK", "a number", "a session", "Ollama"],
 )
-def test_unknown_streams_that_take_turns_are_joined_by_their_ids(event):
-    first, second = (re.findall(r"\s*\S+", row["text"])[:100] for row in MARKED[:2])
-    turns = zip(first, second, strict=True)
-    events = [event(*each) for pieces in turns for each in zip("ab", pieces, strict=True)]
-    log = "".join(json.dumps(each) + "\n" for each in events)
-    texts = {document.text for document in read("a.jsonl", log.encode())}
-    assert {"".join(first), "".join(second)} <= texts
+def test_streams_that_take_turns_are_told_apart(event):
+    assert set(map("".join, TWO_REPLIES)) <= texts_in_turns(event)
+
+
+@pytest.mark.parametrize(
+    "fields", [{"model": "m", "done": False}, {}], ids=["Ollama's chunks", "rows"]
+)
+def test_a_gate_tells_known_shapes_apart_by_a_field_of_any_name(fields):
+    def event(stream, piece):
+        return fields | {"socket": ord(stream), "response": piece}
+
+    assert set(map("".join, TWO_REPLIES)) <= texts_in_turns(event, scan_other_text=True)

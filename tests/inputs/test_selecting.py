@@ -1,8 +1,10 @@
+import io
 import json
 import os
 import threading
 from datetime import datetime
 from pathlib import Path
+from types import SimpleNamespace
 
 import pyarrow
 import pyarrow.parquet
@@ -11,6 +13,7 @@ import pytest
 from tests.inputs import log_shapes as shapes
 from tests.inputs.log_shapes import chunk, events, lines
 from wmk import WmkError
+from wmk.inputs import assembly
 from wmk.inputs.formats.parquet import parquet_batches
 from wmk.inputs.formats.text_source import TextSource
 from wmk.inputs.options import ReadOptions
@@ -158,6 +161,23 @@ def test_a_pipe_gives_its_documents_before_it_closes(first):
     os.close(writing)  # fails if the reader had waited for the watchdog
 
 
+def test_an_unknown_stream_in_a_pipe_is_joined_when_it_pauses(monkeypatch):
+    monkeypatch.setattr(assembly, "_PAUSE", 0.05)
+    reading, writing = os.pipe()
+    watchdog = threading.Timer(20, os.close, [writing])
+    watchdog.start()
+    with open(reading, "rb") as pipe:
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(pipe))
+        documents = Reader().read(["-"])
+        for word in ("first", "second"):
+            pieces = [f" {word} {number}" for number in range(30)]
+            os.write(writing, lines(*({"piece": piece} for piece in pieces)).encode())
+            assert any(document.text.endswith("".join(pieces)) for document in documents)
+        watchdog.cancel()
+        os.close(writing)  # fails if the reader had waited for the watchdog
+        assert list(documents) == []
+
+
 def test_zero_bytes_are_seen_after_a_short_first_line():
     reading, writing = os.pipe()
     os.write(writing, b"#\nsome words\0")
@@ -172,12 +192,9 @@ class Trickle:
     def __init__(self, data):
         self.data = data
 
-    def read(self, size):
+    def read1(self, size):
         given, self.data = self.data[: min(size, 3)], self.data[min(size, 3) :]
         return given
-
-    def seekable(self):
-        return False
 
 
 @pytest.mark.parametrize(
@@ -189,6 +206,6 @@ class Trickle:
         ": ping\n\n" + events(chunk({"content": "a"})),
     ],
 )
-def test_a_slow_pipe_reads_as_a_file_does(content):
-    source = TextSource(Trickle(content.encode()), "utf-8")
-    assert list(text_documents(source, "a", ReadOptions(), PassedOver())) == read(content, "a")
+def test_a_slow_pipe_reads_as_a_file_does(content, monkeypatch):
+    monkeypatch.setattr("sys.stdin", SimpleNamespace(buffer=Trickle(content.encode())))
+    assert list(Reader().read(["-"])) == list(Reader().read_bytes("-", content.encode()))

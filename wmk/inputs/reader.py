@@ -108,7 +108,9 @@ class Reader:
                 found = True
                 yield document
             if not found and self.passed_over.counts.total() == passed:
-                raise WmkError("it is empty; check the step that should have written it")
+                raise WmkError(
+                    Note("empty", "it is empty", "check the step that should have written it")
+                )
         except NoWords as error:
             # In a file named as text or data, such bytes are damage or a wide encoding.
             is_text = name.lower().endswith((".txt", ".md")) or format_of(name, "", None)
@@ -216,7 +218,8 @@ class Reader:
         source = TextSource(file.stream(), file.encoding)
         if source.is_binary:
             raise refusal_of_zero_bytes(file.name, file.head)
-        return text_documents(source, file.name, options, self.passed_over)
+        is_pipe = file.original is None and not file.depth
+        return text_documents(source, file.name, options, self.passed_over, is_pipe=is_pipe)
 
     def _member(self, file: File, member: Member) -> Iterator[Document]:
         source = f"{file.source}/{member.name}"

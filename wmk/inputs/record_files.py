@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from wmk.core.errors import WmkError
-from wmk.core.notes import Note, caveat
+from wmk.core.notes import Note
 from wmk.inputs.assembly import Assembler
 from wmk.inputs.document import Document
-from wmk.inputs.formats.log import entry_records, read_log, unreadable_record
-from wmk.inputs.formats.log_survey import Survey
+from wmk.inputs.formats.log import Survey, entry_records, read_log, unreadable_record
 from wmk.inputs.formats.parquet import read_parquet
 from wmk.inputs.formats.registry import FORMATS, format_of, is_named_as_prose, is_settled, survey_of
 from wmk.inputs.formats.text_source import TextSource
@@ -27,7 +26,12 @@ def chosen_format(source: TextSource, name: str, options: ReadOptions) -> str:
 
 
 def text_documents(
-    source: TextSource, name: str, options: ReadOptions, passed_over: PassedOver
+    source: TextSource,
+    name: str,
+    options: ReadOptions,
+    passed_over: PassedOver,
+    *,
+    is_pipe: bool = False,
 ) -> Iterator[Document]:
     kind = chosen_format(source, name, options)
     if kind == "parquet":
@@ -42,14 +46,9 @@ def text_documents(
         yield from _plain_text_documents(source, name, options, passed_over)
         return
     guessed_json = not options.input_format and kind in ("json", "jsonl")
-    assembler = Assembler(
-        name,
-        options,
-        passed_over,
-        events=kind == "events",
-        named_as_prose=guessed_json and is_named_as_prose(name),
-    )
-    yield from assembler.documents(FORMATS[kind](source, options))
+    named_as_prose = guessed_json and is_named_as_prose(name)
+    assembler = Assembler(name, options, passed_over, named_as_prose=named_as_prose)
+    yield from assembler.documents(FORMATS[kind](source, options), is_pipe=is_pipe)
 
 
 def _plain_text_documents(
@@ -61,7 +60,7 @@ def _plain_text_documents(
     assembler = Assembler(name, options, passed_over)
     if survey.is_log and not is_named_as_prose(name):  # its first record came late
         reread = TextSource(io.BytesIO(text.encode()), "utf-8")
-        yield from assembler.documents(read_log(reread, options))
+        yield from assembler.documents(read_log(reread, options.field))
         return
     flags = {"--field": options.field, "--where": options.where}
     unused = "{} was not used: this file was read as plain text."
@@ -69,16 +68,11 @@ def _plain_text_documents(
         Note("unused_flag", unused.format(flag)) for flag, given in flags.items() if given
     )
     records = [record for entry in survey.records for record in entry_records(source, entry)]
-    unread = [entry for entry in survey.records if entry.is_unreadable and survey.is_log]
-    if options.unreadable_is_error:
-        records += [unreadable_record(source, entry, options) for entry in unread]
-    elif unread:
-        said = f"Line {unread[0].line} holds a record that could only be read as plain text."
-        notes += (caveat("unreadable_record", said),)
-    yield Document(text, source=name, whole_file=True, notes=notes)
+    unread = [unreadable_record(e) for e in survey.records if e.is_unreadable and survey.is_log]
     is_data = not is_named_as_prose(name) or text.lstrip().startswith(("{", "["))
-    if options.scan_other_text and is_data and not (options.input_format or records):
-        yield from assembler.placer.inside(text)
+    whole = Document(text, source=name, whole_file=True, notes=notes)
+    may_be_data = is_data and not (options.input_format or records)
+    yield from assembler.policy.of_whole_text(whole, unread, may_be_data=may_be_data)
     if survey.is_log:
         yield from assembler.documents(records)
     elif records:  # perhaps examples, which need not be whole

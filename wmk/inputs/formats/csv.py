@@ -12,10 +12,11 @@ from wmk.core.notes import Note
 from wmk.inputs import limits
 from wmk.inputs.formats.text_source import TextSource
 from wmk.inputs.options import ReadOptions
-from wmk.inputs.records.calls import TEXT_FIELDS
-from wmk.inputs.records.errors import no_text_error
+from wmk.inputs.records.errors import no_text
+from wmk.inputs.records.leaves import Leaves
 from wmk.inputs.records.prose import is_prose
-from wmk.inputs.records.record import Record
+from wmk.inputs.records.record import Contents, Record
+from wmk.inputs.records.table import TEXT_FIELDS
 from wmk.inputs.select import names_in
 
 _DELIMITERS = ",\t;|"
@@ -86,7 +87,9 @@ def read_csv(source: TextSource, options: ReadOptions, *, tabs: bool = False) ->
         header = _likeliest_header(source.head, "\t" if tabs else ",")
     if header is None:
         first = source.check(source.head.lstrip().partition("\n")[0].strip())
-        raise no_text_error(dict.fromkeys(first.split(max(_DELIMITERS, key=first.count))), field)
+        raise WmkError(
+            no_text(dict.fromkeys(first.split(max(_DELIMITERS, key=first.count))), field)
+        )
     header_line, delimiter = header
     at = width = 0
 
@@ -104,8 +107,8 @@ def read_csv(source: TextSource, options: ReadOptions, *, tabs: bool = False) ->
     if not has_header:
         text, heading, at = chain([heading], text), "\n", at - 1
     title = "\n".join([*_first_lines(source.head)[: header_line - 1], heading])
-    if options.scan_other_text and not field and is_prose(title):
-        yield Record(title, 1, is_aside=True)
+    if not field and is_prose(title):
+        yield Record(Contents([], Leaves.of(title), "aside"), 1)
     if tabs and delimiter not in heading:
         delimiter = "\t"
     rows = csv.reader(

@@ -8,12 +8,12 @@ from typing import Any
 import msgspec
 
 from wmk.core.errors import WmkError
-from wmk.core.notes import Note
+from wmk.core.notes import Note, caveat
 from wmk.inputs import limits
 from wmk.inputs.formats.text_source import TextSource
 from wmk.inputs.records.errors import TOO_DEEP, TOO_LONG
 from wmk.inputs.records.prose import is_prose
-from wmk.inputs.records.record import END_OF_STREAM, Record
+from wmk.inputs.records.record import END_OF_STREAM, Contents, Record
 from wmk.inputs.records.repeated_keys import check_repeated_keys
 
 _decode_strictly = msgspec.json.Decoder().decode
@@ -26,6 +26,7 @@ _CURL_TRACE = re.compile(r"[*<>](?: |$)")
 # A header's name has a dash or its value is short, which a sentence such as "Note: ..." is not.
 _HTTP_HEADER = re.compile(r"HTTP/|\w++-[\w-]++:|\w++:.{0,80}$")
 _PARSED_AT_ONCE = 1 << 16
+_STRAY = caveat("stray_text", "This text stands outside the file's records.", "see --input-format")
 
 
 def _why(error: Exception) -> Note:
@@ -44,7 +45,9 @@ def _decode(source: TextSource, text: str) -> Any:
         return _DECODER.decode(source.check(text))  # Python's own loggers write -Infinity and NaN
 
 
-def parse_line(source: TextSource, number: int, line: str | None, skip: int = 0) -> Record:
+def parse_line(
+    source: TextSource, number: int, line: str | None, skip: int = 0, *, is_event: bool = False
+) -> Record:
     if line is None:
         return Record(None, number, error=TOO_LONG)
     end = (number, len(line) + 1)
@@ -55,7 +58,7 @@ def parse_line(source: TextSource, number: int, line: str | None, skip: int = 0)
         check_repeated_keys(value, text)
     except (ValueError, RecursionError) as error:
         return Record(None, number, end, error=_why(error))
-    return Record(value, number, end)
+    return Record(value, number, end, is_event=is_event)
 
 
 def read_json_lines(source: TextSource) -> Iterator[Record]:
@@ -83,20 +86,20 @@ def read_events(source: TextSource) -> Iterator[Record]:
 
 def _event(source: TextSource, number: int, line: str | None) -> Iterator[Record]:
     if line is None or line.lstrip().startswith("{"):  # a refused request's body is bare
-        yield parse_line(source, number, line)
+        yield parse_line(source, number, line, is_event=True)
         return
     start = line.index("data:") + len("data:")
     if (data := line[start:].strip()) == "[DONE]":
         yield Record(END_OF_STREAM, number)
     elif data:
-        yield parse_line(source, number, line, start)
+        yield parse_line(source, number, line, start, is_event=True)
 
 
 def stray_text(source: TextSource, lines: list[str], start: int) -> Iterator[Record]:
     if lines and is_prose(text := "\n".join(lines).rstrip()):
         end = (start + text.count("\n"), len(text) - text.rfind("\n"))
         try:
-            yield Record(source.check(text), start, end, stray=True)
+            yield Record(Contents.of_text(source.check(text), "stray", _STRAY), start, end)
         except WmkError as error:
             yield Record(None, start, end, error=error.note)
 

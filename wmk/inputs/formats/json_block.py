@@ -26,10 +26,11 @@ def read_json_block(data: bytes, encoding: str, first_line: int) -> Iterator[Rec
         yield from read_json_lines(TextSource(io.BytesIO(data), encoding, first_line=first_line))
         return
     lines, as_text = io.BytesIO(data).readlines(), TextSource(io.BytesIO(), encoding)
-    characters, most_keys = _measured(data, np.array(list(map(len, lines))))
-    for number, line, end, keys in zip(count(first_line), lines, characters, most_keys):
+    for number, line, end, keys, lists in zip(count(first_line), lines, *_measured(data, lines)):
         try:
-            limits.check_nesting(value := _decode(line), line)
+            value = _decode(line)
+            if keys + lists >= limits.MAX_NESTING:
+                limits.check_nesting(value, line)
             if type(value) is not dict or len(value) < keys:
                 check_repeated_keys(value, line)
         except (ValueError, RecursionError):
@@ -39,8 +40,9 @@ def read_json_block(data: bytes, encoding: str, first_line: int) -> Iterator[Rec
             yield Record(value, number, (number, end))
 
 
-def _measured(data: bytes, sizes: NDArray[np.int64]) -> tuple[list[int], list[int]]:
-    """Of each line: its characters, and the most keys that it can have."""
+def _measured(data: bytes, lines: list[bytes]) -> list[list[int]]:
+    """Of each line: its characters, and the most keys and lists that it can have."""
+    sizes = np.array(list(map(len, lines)))
 
     def in_each_line(positions: NDArray[np.intp]) -> NDArray[np.intp]:
         return np.diff(np.searchsorted(positions, sizes.cumsum()), prepend=0)
@@ -51,4 +53,6 @@ def _measured(data: bytes, sizes: NDArray[np.int64]) -> tuple[list[int], list[in
     last, earlier = (values.take(colons - back, mode="clip") for back in (1, 2))
     # A key's quote stands before its colon, perhaps with white space between, which "a : b" lacks.
     after_keys = colons[(last == _QUOTE) | ((last <= _SPACE) & (earlier <= _QUOTE))]
-    return (sizes - in_each_line(continuations)).tolist(), in_each_line(after_keys).tolist()
+    lists = np.flatnonzero(values == ord("["))
+    counts = sizes - in_each_line(continuations), in_each_line(after_keys), in_each_line(lists)
+    return [each.tolist() for each in counts]

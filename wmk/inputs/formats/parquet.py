@@ -7,12 +7,10 @@ from typing import Any, BinaryIO, NamedTuple
 
 from wmk.core.errors import WmkError, first_line, require_extra
 from wmk.inputs.options import ReadOptions
-from wmk.inputs.records.calls import TEXT_FIELDS
-from wmk.inputs.records.errors import no_text_error
-from wmk.inputs.records.field_names import may_be_output
-from wmk.inputs.records.logs.registry import KNOWN_FIELDS
+from wmk.inputs.records.contents import KNOWN_FIELDS
+from wmk.inputs.records.errors import no_text
 from wmk.inputs.records.record import Record
-from wmk.inputs.records.turns.chats import CHAT_FIELDS
+from wmk.inputs.records.table import CHAT_FIELDS, TEXT_FIELDS, may_name_output
 from wmk.inputs.select import names_in
 
 _ROWS_AT_ONCE = 256
@@ -43,7 +41,7 @@ def parquet_batches(
         columns = _needed_columns(table.schema_arrow, options)
         unread = [name for name in table.schema_arrow.names if name not in columns]
         if not columns:
-            raise no_text_error(dict.fromkeys(unread), options.field)
+            raise WmkError(no_text(dict.fromkeys(unread), options.field))
         groups = range(table.num_row_groups) if row_groups is None else row_groups
         first_row = 1 + sum(table.metadata.row_group(n).num_rows for n in range(groups.start))
         for rows in table.iter_batches(_ROWS_AT_ONCE, list(groups), columns) if groups else []:
@@ -94,6 +92,6 @@ def _needed_columns(schema: Any, options: ReadOptions) -> list[str]:
         if options.scan_other_text or not is_known:
             return True
         # It would only be named in a note. Nested columns are slow to read, and may hold images.
-        return not pyarrow.types.is_nested(column.type) and may_be_output(column.name)
+        return not pyarrow.types.is_nested(column.type) and may_name_output(column.name)
 
     return [c.name for c in schema if c.name.lower() in wanted or may_hold_prose(c)]

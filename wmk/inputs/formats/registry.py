@@ -8,19 +8,18 @@ from typing import Any
 
 from wmk.inputs.formats.csv import read_csv
 from wmk.inputs.formats.json import read_events, read_json, read_json_lines
-from wmk.inputs.formats.log import read_log
-from wmk.inputs.formats.log_survey import RECORDS_THAT_TELL, Survey, survey
+from wmk.inputs.formats.log import RECORDS_THAT_TELL, Survey, read_log, survey
 from wmk.inputs.formats.text_source import TextSource
 from wmk.inputs.options import ReadOptions
-from wmk.inputs.records.calls import TEXT_FIELDS
-from wmk.inputs.records.logs.registry import is_record
+from wmk.inputs.records.contents import is_record
 from wmk.inputs.records.record import Record
+from wmk.inputs.records.table import TEXT_FIELDS
 
 FORMATS: dict[str, Callable[[TextSource, ReadOptions], Iterator[Record]]] = {
     "jsonl": lambda source, _: read_json_lines(source),
     "json": lambda source, _: read_json(source),
     "events": lambda source, _: read_events(source),
-    "log": read_log,
+    "log": lambda source, options: read_log(source, options.field),
     "csv": read_csv,
     "tsv": lambda source, options: read_csv(source, options, tabs=True),
 }

@@ -6,29 +6,27 @@ taken for a line only if its wrapper is a log service's, or if it shows itself t
 
 import io
 import re
-from dataclasses import replace
-from typing import Any, NamedTuple
-
-import msgspec
+from typing import Any
 
 from wmk.core.errors import WmkError
 from wmk.core.notes import Note
-from wmk.inputs.document import Document
-from wmk.inputs.formats.log import may_be_an_answer, read_log
-from wmk.inputs.formats.log_lines import may_hold_records, object_ending
-from wmk.inputs.formats.log_survey import has_stamp
+from wmk.inputs.formats.log import (
+    has_stamp,
+    may_be_an_answer,
+    may_hold_records,
+    object_ending,
+    read_log,
+)
 from wmk.inputs.formats.text_source import TextSource
-from wmk.inputs.options import ReadOptions
-from wmk.inputs.records.apis import registry as apis
-from wmk.inputs.records.calls import is_logged_call
-from wmk.inputs.records.deltas import deltas_found
-from wmk.inputs.records.extracted import Fields, Found, first_object
+from wmk.inputs.records.chunks import chunk_of
+from wmk.inputs.records.contents import holds_request, is_record
+from wmk.inputs.records.errors import RECORD_ERRORS
 from wmk.inputs.records.leaves import Leaves
-from wmk.inputs.records.logs.registry import is_record
+from wmk.inputs.records.pieces import joined_reply
 from wmk.inputs.records.prose import SHORTEST_PROSE
-from wmk.inputs.records.record import END_OF_STREAM, Record
-from wmk.inputs.records.turns.chats import nested_requests
-from wmk.inputs.records.turns.reply import Reply
+from wmk.inputs.records.record import END_OF_STREAM, Contents, Fields, Record, first_object
+from wmk.inputs.records.turn import Turn
+from wmk.inputs.records.walk import is_logged_call
 from wmk.inputs.select import at_field
 
 # Fields that only Google Cloud and CloudWatch have.
@@ -47,48 +45,40 @@ _UNKNOWN = (
 )
 
 
-class Unwrapped(NamedTuple):
-    records: list[Record]  # to be read as if they stood in the file
-    other: Found
-
-
-def unwrapped(wrapper: Any, options: ReadOptions) -> Unwrapped | None:
-    """None unless `--field` selects a line of a log, or a list of them."""
-    if not (options.field and isinstance(wrapper, dict)):
-        return None
+def unwrapped(wrapper: Any, field: str) -> list[Record]:
+    """Nothing, unless `field` selects a line of a log, or a list of them."""
     try:
-        selected = at_field(wrapper, options.field)[0]
+        selected = at_field(wrapper, field)[0] if isinstance(wrapper, dict) else None
     except WmkError:  # it is reported if --where selects the record
-        return None
-    texts = selected if isinstance(selected, list) else [selected]
+        return []
+    texts: list[Any] = selected if isinstance(selected, list) else [selected]
     if set(map(type, texts)) != {str}:
-        return None
-    is_log = _is_a_log_services(wrapper, options.field)
+        return []
+    is_log = _is_a_log_services(wrapper, field)
     if not (is_log or any(map(_is_a_call, texts))):
-        return None
-    lines = Unwrapped([], [])
+        return []
+    lines: list[Record] = []
     for position, text in enumerate(texts):
-        records = _records_in(text, options) if is_log or _is_a_call(text) else []
+        records = _records_in(text) if is_log or _is_a_call(text) else []
         if records and all(map(_can_be_read, records)):
-            lines.records.extend(records)
+            lines += records
         elif records or _is_a_call(text):
-            lines.other.append(_unreadable(text, _UNKNOWN, options))
+            lines.append(_unreadable(text, _UNKNOWN))
         elif is_log and _is_part_of_a_record(text):
-            lines.other.append(_unreadable(text, _SPLIT, options))
-        elif is_log and (text.isspace() or (options.needs_answers and _is_a_status_line(text))):
-            lines.other.append("other_records")
+            lines.append(_unreadable(text, _SPLIT))
+        elif is_log and text.isspace():
+            lines.append(Record(Contents(kind="no_output")))
         else:
-            as_text = Reply([text]).found(position if texts is selected else None)
-            lines.other.extend(deltas_found(text) or [*as_text, Leaves.of_log_lines(text)])
+            documents = Turn([text], index=position if texts is selected else None).documents()
+            plain = Contents(documents, Leaves.of_log_lines(text))
+            plain.kind = "chatter" if is_log and _is_a_status_line(text) else "known"
+            lines.append(Record(joined_reply(text, "") or plain))
     return lines
 
 
-def _unreadable(text: str, cause: str, options: ReadOptions) -> Document:
-    if options.unreadable_is_error:
-        return Document(error=Note("unreadable_record", cause))
-    return Document(
-        text, notes=(Note("unreadable_record", f"It was scanned as plain text: {cause}."),)
-    )
+def _unreadable(text: str, cause: str) -> Record:
+    note = Note("unreadable_record", f"It was scanned as plain text: {cause}.")
+    return Record(Contents.of_text(text, "unreadable", note, Note("unreadable_record", cause)))
 
 
 def _is_a_log_services(wrapper: Fields, field: str) -> bool:
@@ -121,32 +111,26 @@ def _is_a_call(text: str) -> bool:
     record, prefix = object_ending(line)
     if not isinstance(record, dict) or len(prefix) >= SHORTEST_PROSE:
         return False
-    has_request = len(record) > 1 and bool(nested_requests(record))
-    return has_request or is_logged_call(line[len(prefix) :]) or _is_a_chunk(record)
-
-
-def _is_a_chunk(record: Fields) -> bool:
-    """One that names its model or type, since an agent too may write `"done": false`."""
-    if "model" not in record and "type" not in record:
-        return False
     try:
-        return apis.chunk_of(record) is not None
-    except msgspec.ValidationError:
+        # A chunk must name its model or type, since an agent too may write `"done": false`.
+        is_chunk = ("model" in record or "type" in record) and bool(chunk_of(record))
+        has_request = len(record) > 1 and holds_request(record)
+    except RECORD_ERRORS:
         return False
+    return is_chunk or has_request or is_logged_call(line[len(prefix) :])
 
 
-def _records_in(text: str, options: ReadOptions) -> list[Record]:
+def _records_in(text: str) -> list[Record]:
     """With the text between them; or none, if it is all text."""
     if not (may_hold_records(text, None) or "[DONE]" in text):
         return []
     source = TextSource(io.BytesIO(text.encode(errors="surrogatepass")), "utf-8")
-    records = list(read_log(source, replace(options, field=None)))
-    rest = [record for record in records if record.value is not END_OF_STREAM]
-    is_text = all(record.passed_over or (record.stray and not record.note) for record in rest)
+    records = list(read_log(source, None))
+    rest = [record.value for record in records if record.value is not END_OF_STREAM]
+    is_text = all(type(value) is Contents and not value.refusal for value in rest)
     return [] if rest and is_text else records
 
 
 def _can_be_read(record: Record) -> bool:
     value = record.value
-    is_parsed = isinstance(value, dict | list)
-    return not is_parsed or is_record(first_object(value) or value)
+    return not isinstance(value, dict | list) or is_record(first_object(value) or value)

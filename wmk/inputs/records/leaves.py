@@ -9,7 +9,7 @@
 import json
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import accumulate, pairwise
@@ -17,9 +17,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from wmk.inputs.records.field_names import is_of_a_turn
 from wmk.inputs.records.literals import LIST_STARTS, decoded, holds_literal, quoted_strings
-from wmk.inputs.records.prose import SHORTEST_PROSE, is_prose
+from wmk.inputs.records.prose import SHORTEST_PROSE, is_prose, joined_pieces
 
 # In characters. Among much more than this, one marked reply would be drowned.
 JOINED_LENGTH = 2048
@@ -28,8 +27,7 @@ _LONGEST_PIECE = 256  # prose shorter than this is weak alone, so it is joined a
 _MOST_COMPARED = 1 << 28  # characters searched in one record, for text that a shape has read
 _IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
-_NESTED = frozenset({dict, list, tuple})
-_HOLDS_TEXT = _NESTED | {str}
+_HOLDS_TEXT = frozenset({str, dict, list, tuple})
 LITERAL_STARTS = ("{", *LIST_STARTS)
 
 
@@ -49,10 +47,32 @@ def child_path(path: str, name: str) -> str:
     return f"{path}.{step}" if path else step
 
 
+def strings(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
+    """Each string in a JSON value, in order, after the expression that selects it."""
+    if isinstance(value, str):
+        yield path, value
+    elif isinstance(value, dict):
+        for name, child in value.items():
+            step = f'{path}."{name}"'.lstrip(".") if name.isdecimal() else child_path(path, name)
+            yield from strings(child, step)
+    elif isinstance(value, list) and not _HOLDS_TEXT.isdisjoint(map(type, value)):
+        if text := joined_pieces(value):
+            yield path, text
+            return
+        for position, child in enumerate(value):
+            yield from strings(child, f"{path}[{position}]")
+
+
+def joined_strings(value: Any) -> str:
+    return "\n".join(text for _, text in strings(value) if text)
+
+
 class Leaves(msgspec.Struct, eq=False):
-    """The strings of a record, or of a stream's records, by path."""
+    """Strings of a record, or of a stream's records, by path."""
 
     columns: dict[str, list[str]] = {}
+    numbers: dict[str, int] = {}  # which may tell one stream's records from another's
+    prompts: set[str] = set()  # the paths of the turns that were given to the model
     are_log_lines: bool = False
 
     @classmethod
@@ -66,39 +86,24 @@ class Leaves(msgspec.Struct, eq=False):
         """They are scored as they stand, but may hold a literal anywhere."""
         return cls({"": [text]}, are_log_lines=True)
 
-    def add(self, value: Any, path: str = "", skip: Container[Any] = (), least: int = 1) -> None:
-        """`skip` has the `id`s of values that a shape has read, or names of lists and objects.
-
-        A string of under `least` characters is left out, unless a list may have more at its path.
-        """
-        if type(value) is dict:
-            names = "".join(value)
-            if len(names) >= SHORTEST_PROSE or names.isdecimal():
-                least = self._add_names(value, path, least)
-            for name, child in value.items():
-                kind = type(child)
-                if kind is str:
-                    if len(child) >= least and id(child) not in skip:
-                        self.columns.setdefault(child_path(path, name), []).append(child)
-                elif kind in _NESTED and child and name not in skip:
-                    self.add(child, child_path(path, name), skip, least)
-        elif id(value) in skip:
-            return
-        elif type(value) is str:
+    def add(self, value: Any, path: str = "") -> None:
+        kind = type(value)
+        if kind is str:
             if value:
                 self.columns.setdefault(path, []).append(value)
-        elif type(value) in _NESTED:
-            if len(value) == 1:
-                self.add(value[0], f"{path}[]", skip, least)
-            elif not _HOLDS_TEXT.isdisjoint(map(type, value)):
-                for child in value:
-                    self.add(child, f"{path}[]", skip)
+        elif kind is int:
+            self.numbers[path] = value
+        elif kind is dict:
+            for name, child in value.items():
+                if len(name) >= SHORTEST_PROSE:
+                    self.add(name, path)
+                self.add(child, child_path(path, name))
+        elif kind in _HOLDS_TEXT and not _HOLDS_TEXT.isdisjoint(map(type, value)):
+            for child in value:
+                self.add(child, f"{path}[]")
 
-    def _add_names(self, fields: dict[str, Any], path: str, least: int) -> int:
-        """Names may be prose, or the indices of a list. Returns `least` for their values."""
-        if max(map(len, fields)) >= SHORTEST_PROSE:
-            self.add(list(filter(is_prose, fields)), path)
-        return 1 if next(iter(fields)).isdecimal() else least
+    def is_in_a_turn(self, path: str) -> bool:
+        return path.startswith(tuple(self.prompts))
 
     def add_contents(self, text: str, path: str = "") -> str:
         """Adds the strings of the literals in `text`, and returns the text around them."""
@@ -117,13 +122,16 @@ class Leaves(msgspec.Struct, eq=False):
                 self.columns.setdefault(f"{inner}[]", []).append(string)
         return "".join(dict.fromkeys(around))  # a prefix on each line is no prose
 
-    def extend(self, later: "Leaves") -> "Leaves":
-        for path, strings in later.columns.items():
-            self.columns.setdefault(path, []).extend(strings)
-        return self
+    def extend(self, later: "Leaves") -> None:
+        for path, column in later.columns.items():
+            self.columns.setdefault(path, []).extend(column)
+        self.numbers |= later.numbers
+
+    def open_literals(self) -> None:
+        _Rule(()).open_literals(self)
 
     def texts(self, read: Sequence[str] = ()) -> list[Text]:
-        """The rule's documents, less the texts that a shape has `read`. It leaves literals open."""
+        """The rule's texts, less those that have been `read`. It leaves literals open."""
         rule = _Rule(read)
         rule.open_literals(self)
         return rule.texts(self)
@@ -131,14 +139,17 @@ class Leaves(msgspec.Struct, eq=False):
     def paths_with_text(self, read: Sequence[str]) -> list[str]:
         """Those of `texts`. A path's longest string nearly always tells, and that is quicker."""
         paths, doubtful = [], {}
-        for path, strings in self.columns.items():
-            text = max(strings, key=len)
+        for path, column in self.columns.items():
+            if len(column) == 1 and len(column[0]) < SHORTEST_PROSE:
+                continue
+            text = max(column, key=len)
             if is_prose(text) and not (text.startswith(LITERAL_STARTS) or _overlaps(text, read)):
                 paths.append(path)
-            elif len(text) * len(set(strings)) >= SHORTEST_PROSE:
-                doubtful[path] = strings
+            elif len(text) * len(set(column)) >= SHORTEST_PROSE:
+                doubtful[path] = column
         if doubtful:
-            paths += dict.fromkeys(text.path for text in Leaves(doubtful).texts(read))
+            texts = Leaves(doubtful, prompts=self.prompts).texts(read)
+            paths += dict.fromkeys(text.path for text in texts)
         return paths
 
 
@@ -150,8 +161,8 @@ class _Rule:
         self._compared = 0
 
     def open_literals(self, leaves: Leaves) -> None:
-        for path, strings in list(leaves.columns.items()):
-            for text in list(filter(holds_literal, strings)):
+        for path, column in list(leaves.columns.items()):
+            for text in list(filter(holds_literal, column)):
                 # An answer that only quotes a literal, as code does, is scored as it stands.
                 is_unread = leaves.are_log_lines or text not in self._taken
                 if is_unread or text.startswith(LITERAL_STARTS):
@@ -161,40 +172,40 @@ class _Rule:
         inner = Leaves()
         around = inner.add_contents(text, path)
         self.open_literals(inner)
-        strings = [string for column in inner.columns.values() for string in column]
+        opened = [string for column in inner.columns.values() for string in column]
         if text in self._read:
             # Its strings may be drowned in it, unless one is most of it.
             self._read.remove(text)
-            self._taken.update(string for string in strings if 2 * len(string) > len(text))
+            self._taken.update(string for string in opened if 2 * len(string) > len(text))
         elif not is_prose(around):
             self._syntax.add(text)
-            is_mostly_prose = 2 * sum(map(len, filter(is_prose, strings))) > len(text)
-            if is_mostly_prose or not self._taken.isdisjoint(strings):
+            is_mostly_prose = 2 * sum(map(len, filter(is_prose, opened))) > len(text)
+            if is_mostly_prose or not self._taken.isdisjoint(opened):
                 self._taken.add(text)
         return inner
 
     def texts(self, leaves: Leaves) -> list[Text]:
         found: dict[str, Text] = {}
-        for path, strings in leaves.columns.items():
-            if sum(map(len, strings)) < SHORTEST_PROSE:
+        for path, column in leaves.columns.items():
+            if sum(map(len, column)) < SHORTEST_PROSE:
                 continue
-            for text in self._column_texts(path, strings):
+            # Joined to its neighbours, a system prompt would be a new text in each record.
+            longest = SHORTEST_PROSE if leaves.is_in_a_turn(path) else _LONGEST_PIECE
+            for text in self._column_texts(path, column, longest):
                 if text.text not in found and is_prose(rest := self._unread_part(text.text)):
                     found.setdefault(rest, Text(text.path, rest, text.is_syntax))
         return list(found.values())
 
-    def _column_texts(self, path: str, strings: list[str]) -> Iterator[Text]:
-        prose = [text for text in strings if text not in self._taken and is_prose(text)]
+    def _column_texts(self, path: str, column: list[str], longest: int) -> Iterator[Text]:
+        prose = [text for text in column if text not in self._taken and is_prose(text)]
         for text, following in pairwise([*prose, ""]):
             if not following.startswith(text):  # else it is a stream's text so far
                 if text in self._syntax:  # its long strings are documents already
                     yield Text(path, _STRING.sub(_unless_prose, text), is_syntax=True)
                 else:
                     yield Text(path, text)
-        if len(set(strings)) > 1:
-            # Joined to its neighbours, a system prompt would be a new text in each record.
-            longest = SHORTEST_PROSE if is_of_a_turn(path) else _LONGEST_PIECE
-            pieces = [text for text in strings if len(text) < longest and self._is_piece(text)]
+        if len(set(column)) > 1:
+            pieces = [text for text in column if len(text) < longest and self._is_piece(text)]
             for _, _, joined in windows(pieces):
                 yield from Leaves({path: [joined]}).texts()
 

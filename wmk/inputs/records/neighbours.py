@@ -1,6 +1,6 @@
 """The rule across records: short strings are joined over a run of records that gave no prose."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 
 import msgspec
 
@@ -17,12 +17,25 @@ class Neighbour(msgspec.Struct, gc=False):
     origin: Origin
     leaves: Leaves
     has_shape: bool
+    labels: list[Hashable]  # its fields, each with its value
 
 
 class Joined(msgspec.Struct):
     text: Text
+    first: Neighbour
     origin: Origin
-    has_shape: bool  # as its first record has
+
+
+def interleaved(labels: Iterable[Iterable[Hashable]]) -> list[list[int]]:
+    """Given each record's fields and values, the records of each that takes turns with others.
+
+    Nothing says which field names a busy server's streams, so every one is tried.
+    """
+    groups: dict[Hashable, list[int]] = {}
+    for number, own in enumerate(labels):
+        for label in own:
+            groups.setdefault(label, []).append(number)
+    return [numbers for numbers in groups.values() if numbers[-1] - numbers[0] >= len(numbers)]
 
 
 class Neighbours(msgspec.Struct):
@@ -33,9 +46,10 @@ class Neighbours(msgspec.Struct):
     def add(self, neighbour: Neighbour) -> list[Joined]:
         self.run.append(neighbour)
         self.gap = 0
-        if len(self.run) < _LONGEST_RUN:
-            return []
-        joined = self._joined()
+        return self.join_so_far() if len(self.run) >= _LONGEST_RUN else []
+
+    def join_so_far(self) -> list[Joined]:
+        joined = self._joined() if len(self.run) > max(self.joined_before, 1) else []
         self.keep_overlap()
         return joined
 
@@ -48,27 +62,16 @@ class Neighbours(msgspec.Struct):
         self.joined_before = len(self.run)
 
     def close(self) -> list[Joined]:
-        joined = self._joined() if len(self.run) > max(self.joined_before, 1) else []
+        joined = self.join_so_far()
         self.run, self.joined_before = [], 0
         return joined
 
     def _joined(self) -> list[Joined]:
-        joined = self._joined_among(range(len(self.run)))
-        known = {each.text for each in joined}
-        for numbers in self._interleaved():
-            new = [each for each in self._joined_among(numbers) if each.text not in known]
-            known.update(each.text for each in new)
-            joined += new
-        return joined
-
-    def _interleaved(self) -> list[list[int]]:
-        """The records of each id that takes turns with others, as a busy server's streams do."""
-        by_id: dict[tuple[str, str], list[int]] = {}
-        for number, neighbour in enumerate(self.run):
-            for path, strings in neighbour.leaves.columns.items():
-                if path.endswith(("id", "Id", "ID")):
-                    by_id.setdefault((path, strings[0]), []).append(number)
-        return [numbers for numbers in by_id.values() if numbers[-1] - numbers[0] >= len(numbers)]
+        joined: dict[Text, Joined] = {}
+        for numbers in [range(len(self.run)), *interleaved(each.labels for each in self.run)]:
+            for each in self._joined_among(numbers):
+                joined.setdefault(each.text, each)
+        return list(joined.values())
 
     def _joined_among(self, numbers: Iterable[int]) -> list[Joined]:
         columns: dict[str, tuple[list[str], list[int]]] = {}
@@ -89,5 +92,5 @@ class Neighbours(msgspec.Struct):
                     start.origin, end=self.run[owners[last]].origin.end, error=None
                 )
                 texts = Leaves({path: [text]}).texts()
-                joined += [Joined(each, origin, start.has_shape) for each in texts]
+                joined += [Joined(each, start, origin) for each in texts]
         return joined

@@ -4,6 +4,7 @@ from types import NoneType
 from typing import Any
 
 SHORTEST_PROSE = 100  # in characters; about the least in which a mark can be found
+SHORTEST_PROMPT = 40  # that a reply may echo; fewer characters cannot carry a mark
 _FEWEST_SPACES = 5
 _LONGEST_MEAN_PIECE = 24  # in characters; a text so short is not worth scoring alone
 _LONGEST_MEAN_UNSPACED_PIECE = 4

@@ -1,32 +1,53 @@
-"""What a format (JSON Lines, CSV and so on) hands on: a value, and where it stood."""
+"""A record: as a format (JSON Lines, CSV and so on) hands it on, and as it was read."""
 
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import msgspec
 
 from wmk.core.notes import Note
-from wmk.inputs.passed_over import Reason
+from wmk.inputs.document import Document
+from wmk.inputs.records.leaves import Leaves
+
+Fields: TypeAlias = dict[str, Any]
+Kind: TypeAlias = Literal[
+    "known",  # a record of a known shape
+    "unknown",  # of no known shape, so that nothing tells an answer from a prompt
+    "no_output",  # of a known log, and no model's call
+    "no_reply",  # a chat that ends on the user's turn or a tool's
+    "asking",  # a row whose role is the user's, the system's or a tool's
+    "bookkeeping",  # a line of an agent's transcript that is no message
+    "stray",  # text between the records
+    "chatter",  # such text that holds no sentence, as a program's own messages do
+    "unreadable",  # the text of a record that is cut short, or printed as objects
+    "aside",  # no record, though it holds strings
+]
+END_OF_STREAM = object()  # the value of an event stream's `data: [DONE]`
 
 
 class Record(msgspec.Struct, gc=False):
-    value: Any = None
+    value: Any = None  # or its `Contents`, for what the format can tell is no record
     line: int | None = None
     end: tuple[int, int] | None = None
     row: int | None = None
     error: Note | None = None
-    stray: bool = False  # `value` is text that stood between the records
-    note: Note | None = None  # on stray text, in place of the usual one
     is_event: bool = False  # it came as a server-sent event
-    passed_over: Reason | None = None
-    is_aside: bool = False  # it is no record, but holds strings that a gate must see
 
 
-class Bundle(msgspec.Struct):
-    """A record that holds many, each a record of its own."""
+class Contents(msgspec.Struct, gc=False):
+    """Every string of a record or a stream, with its part."""
 
-    records: list[dict[str, Any]]
-    rest: Any  # all else that it holds
-    shared: dict[str, Any] = {}  # what expressions see beside each record's own fields
+    documents: list[Document] = []  # what a model wrote, or why its call failed
+    leaves: Leaves = msgspec.field(default_factory=Leaves)  # the other strings
+    kind: Kind = "known"
+    record: Any = None  # unless it is a stream
+    untangled: list[str] = []  # the texts of a stream, should it be several that took turns
+    repeats: list[str] = []  # texts that are documents of another record
+    refusal: Note | None = None  # of an unreadable record, where a scan of its text will not do
+
+    @classmethod
+    def of_text(cls, text: str, kind: Kind, note: Note, refusal: Note | None = None) -> "Contents":
+        leaves = Leaves.of_log_lines(text)
+        return cls([Document(text, notes=(note,))], leaves, kind, refusal=refusal)
 
 
 class Origin(msgspec.Struct, gc=False):
@@ -52,4 +73,19 @@ class Origin(msgspec.Struct, gc=False):
         self.error = self.error if other.error else None
 
 
-END_OF_STREAM = object()  # the value of an event stream's `data: [DONE]`
+def first_object(value: Any) -> Fields:
+    """The first item of a list of objects, by which its shape is told; or else nothing."""
+    return value[0] if isinstance(value, list) and value and isinstance(value[0], dict) else {}
+
+
+def first_value(fields: Fields, names: tuple[str, ...]) -> Any:
+    for name in names:
+        if name in fields and fields[name] is not None:
+            return fields[name]
+    return None
+
+
+def value_at(value: Any, *names: str) -> Any:
+    for name in names:
+        value = value.get(name) if isinstance(value, dict) else None
+    return value

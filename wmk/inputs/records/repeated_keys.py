@@ -8,9 +8,10 @@ import msgspec
 
 from wmk.core.errors import WmkError
 from wmk.core.notes import Note
-from wmk.inputs.records.extracted import Fields, strings
-from wmk.inputs.records.field_names import is_bookkeeping
+from wmk.inputs.records.leaves import strings
 from wmk.inputs.records.prose import is_prose
+from wmk.inputs.records.record import Fields
+from wmk.inputs.records.table import names_bookkeeping
 
 _ID_FIELDS = ("token_ids", "output_ids", "tokens")
 _FEWEST_UNNAMED_IDS = 16  # a shorter list of numbers under another name is taken for a label
@@ -42,7 +43,7 @@ def checked_object(members: list[tuple[str, Any]]) -> Fields:
 
 def _remedy(name: str, hidden: Any, kept: Any) -> str | None:
     """None if nothing that could be marked is lost."""
-    if isinstance(hidden, str) and is_bookkeeping(name):
+    if isinstance(hidden, str) and names_bookkeeping(name):
         return None
     kept_texts = {text for _, text in strings(kept)}
     lost = [(path, text) for path, text in strings(hidden, name) if text and text not in kept_texts]

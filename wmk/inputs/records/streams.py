@@ -1,7 +1,6 @@
 """Joins chunks into responses, and lets go of each as soon as it has finished."""
 
 from itertools import takewhile
-from operator import attrgetter
 from typing import Any, TypeAlias
 
 import msgspec
@@ -9,90 +8,97 @@ import msgspec
 from wmk.core.notes import caveat
 from wmk.inputs import limits
 from wmk.inputs.document import Document
+from wmk.inputs.records.chunks import Chunk
 from wmk.inputs.records.errors import TOO_LONG, failed_request
-from wmk.inputs.records.extracted import Consumed, Found, documents_in, text_of
-from wmk.inputs.records.leaves import Leaves
-from wmk.inputs.records.prose import is_prose
-from wmk.inputs.records.record import Origin
-from wmk.inputs.records.turns.reply import Chunk, Reply, Response
+from wmk.inputs.records.leaves import Leaves, windows
+from wmk.inputs.records.neighbours import interleaved
+from wmk.inputs.records.record import Contents, Fields, Origin
+from wmk.inputs.records.turn import Turn, drop_doubtful_ids
 
 _MAX_OPEN = 4096
 _RECORDS_TO_WAIT_FOR_USAGE = 64
-_IS_FINISHED = attrgetter("finished")
 _FEWEST_FRAGMENTS = 8  # so many streams of one chunk each are one stream, whose id drifts
 _CUT_NOTE = caveat("cut_stream", "The stream ends without [DONE], so it may be cut short.")
 
-Closed: TypeAlias = list[tuple[Found, Origin]]
+Closed: TypeAlias = list[tuple[Contents, Origin]]
 
 
 class _Stream(msgspec.Struct):
     origin: Origin
-    response: Response
+    is_numbered: bool  # the API has several choices or items, so a document has an `index`
+    turns: dict[int, Turn] = {}
     leaves: Leaves = msgspec.field(default_factory=Leaves)  # the chunks' other strings
+    id: Any = None
+    model: Any = None
+    counts: Fields = {}  # the chunk that has the server's count of the tokens
     chunks: int = 0
     lingers: bool = False
     characters: int = 0
     # For each choice whose chunks have all begun with the one before: their lengths.
     growing: dict[int, list[int]] = {}
     without_role: set[int] = set()  # the choices that have had text in a chunk that named no role
+    # Where chunks name no stream: the text of each, and the fields that its logger gave it.
+    unnamed: list[tuple[str, list[tuple[str, Any]]]] = []
 
     def add(self, chunk: Chunk) -> None:
         self.chunks += 1
         self.lingers = chunk.lingers
-        if self.characters <= limits.MAX_CHARACTERS:
-            _add_other_strings(self.leaves, chunk)
-        own, later = self.response, chunk.response
-        own.id = later.id if own.id is None else own.id
-        own.model = own.model or later.model
-        own.completion_tokens = later.completion_tokens or own.completion_tokens
-        own.reasoning_tokens = later.reasoning_tokens or own.reasoning_tokens
-        for index, piece in later.replies.items():
-            reply = own.replies.get(index)
-            if reply is None:
-                reply = own.replies[index] = Reply(may_lack_answer=piece.may_lack_answer)
-                if chunk.may_be_cumulative:
-                    self.growing[index] = []
-            reply.finished |= piece.finished
-            if self.characters > limits.MAX_CHARACTERS or (chunk.repeats and not reply.is_empty):
-                continue
-            if index not in self.without_role and not (index in chunk.with_role or piece.is_empty):
-                self.without_role.add(index)
-            if chunk.may_be_cumulative:
-                _move_other_parts(piece, reply)
-            if not (index in self.growing and self._grow(index, piece, chunk.ends)):
-                reply.extend(piece)
-                self.characters += sum(map(len, piece.pieces))
-        for reply in own.replies.values() if chunk.ends else ():
-            reply.finished = True
+        self.id = chunk.id if self.id is None else self.id
+        self.model = self.model or chunk.model
+        self.counts = chunk.body if chunk.has_counts else self.counts
+        has_room = self.characters <= limits.MAX_CHARACTERS
+        if has_room:
+            self.leaves.extend(chunk.leaves)
+        for index, piece in chunk.turns.items():
+            if (turn := self.turns.get(index)) is None:
+                turn = self.turns[index] = Turn(may_lack_answer=piece.may_lack_answer)
+                self.growing |= {index: []} if chunk.may_be_cumulative else {}
+            turn.finished |= piece.finished
+            turn.hit_limit |= piece.hit_limit
+            if has_room and (turn.is_empty or not chunk.repeats):
+                self._extend(index, piece, chunk)
+        for turn in self.turns.values() if chunk.ends else ():
+            turn.finished = True
 
-    def _grow(self, index: int, piece: Reply, ends: bool) -> bool:
+    def _extend(self, index: int, piece: Turn, chunk: Chunk) -> None:
+        if index not in self.without_role and not (index in chunk.with_role or piece.is_empty):
+            self.without_role.add(index)
+        if chunk.may_be_cumulative:
+            _move_other_parts(piece, self.turns[index])
+        if not (index in self.growing and self._grow(index, piece, chunk.ends)):
+            self.turns[index].extend(piece)
+            self.characters += piece.size
+        if not chunk.name and (text := "".join(piece.answer)):
+            labels = [each for each in chunk.saved.items() if type(each[1]) in (str, int)]
+            self.unnamed.append((text, labels))
+
+    def _grow(self, index: int, piece: Turn, ends: bool) -> bool:
         """Take a chunk as the whole text so far, until one shows that they are pieces of it."""
-        reply, lengths = self.response.replies[index], self.growing[index]
-        before, text = "".join(reply.answer), "".join(piece.answer)
-        if not text and not piece.token_ids:
+        turn, lengths = self.turns[index], self.growing[index]
+        before, text = "".join(turn.answer), "".join(piece.answer)
+        known, ids = ([i for each in t.token_ids for i in each.tolist()] for t in (turn, piece))
+        if not text and not ids:
             return True
         # The last chunk may have lost a stop string, and any may complete a character.
         trimmed = (ends or piece.finished) and len(lengths) > 2 and before.startswith(text)
-        same_ids = piece.token_ids[: len(reply.token_ids)] == reply.token_ids
-        if (trimmed or text.startswith(before.rstrip("\ufffd"))) and (text or same_ids):
+        continues = trimmed or text.startswith(before.rstrip("\ufffd"))
+        if continues and (text or ids[: len(known)] == known):
             lengths.append(len(text))
-            reply.answer, reply.token_ids, reply.logprobs = [text], piece.token_ids, piece.logprobs
+            turn.answer, turn.token_ids, turn.logprobs = [text], piece.token_ids, piece.logprobs
             return True
-        reply.answer = [before[:length] for length in self.growing.pop(index)]
+        turn.answer = [before[:length] for length in self.growing.pop(index)]
         return False
 
     @property
     def finished(self) -> bool:
-        replies = self.response.replies
-        return bool(replies) and all(map(_IS_FINISHED, replies.values()))
+        return bool(self.turns) and all(turn.finished for turn in self.turns.values())
 
     def is_followed_by(self, chunk: Chunk) -> bool:
         """Whether the chunk is of a new stream under the same name."""
-        own = self.response.replies
         if chunk.repeats and self.lingers:
             return False
-        for index, piece in chunk.response.replies.items():
-            if index in own and own[index].finished and not piece.is_empty:
+        for index, piece in chunk.turns.items():
+            if index in self.turns and self.turns[index].finished and not piece.is_empty:
                 return not chunk.may_be_cumulative
         return chunk.begins or any(self._restarts(index, chunk) for index in chunk.with_role)
 
@@ -100,25 +106,31 @@ class _Stream(msgspec.Struct):
         """Some servers name the role in every chunk, in the last, or when a new part begins."""
         if index not in self.without_role:
             return False
-        own, piece = self.response.replies[index], chunk.response.replies[index]
-        is_next_part = piece.call_fragments or (any(piece.answer) and not any(own.answer))
-        return not (own.finished or piece.finished or piece.calls or is_next_part)
+        own, piece = self.turns[index], chunk.turns[index]
+        is_next_part = piece.calls or (any(piece.answer) and not any(own.answer))
+        return not (own.finished or piece.finished or is_next_part)
 
-    def found(self, *, cut: bool) -> Found:
+    def contents(self, *, cut: bool) -> Contents:
         if self.characters > limits.MAX_CHARACTERS:
-            return [Document(id=self.response.id, error=TOO_LONG)]
-        replies = self.response.replies = dict(sorted(self.response.replies.items()))
-        found = self.response.found()
-        for document in documents_in(found):
-            if cut and not replies[document.index or 0].finished:
-                document.notes += (_CUT_NOTE,)
-        if not any(is_prose(text_of(item)) for item in found):  # the next stream may continue it
-            self.leaves.add(["".join(reply.answer) for reply in replies.values()], "streams")
-        return [*found, self.leaves]
+            return Contents([Document(id=self.id, error=TOO_LONG)])
+        contents = Contents([], self.leaves)
+        for index, turn in sorted(self.turns.items()):
+            for document in turn.documents():
+                document.id, document.index = self.id, index if self.is_numbered else None
+                document.model = self.model if isinstance(self.model, str) else None
+                document.notes += (_CUT_NOTE,) if cut and not turn.finished else ()
+                contents.documents.append(document)
+        drop_doubtful_ids(contents.documents, self.counts)
+        for numbers in interleaved(labels for _, labels in self.unnamed):
+            own = windows([self.unnamed[number][0] for number in numbers])
+            contents.untangled += [text for _, _, text in own]
+        return contents
 
     def absorb(self, later: "_Stream") -> None:
-        for index, reply in later.response.replies.items():
-            self.response.replies.setdefault(index, Reply()).extend(reply)
+        for index, piece in later.turns.items():
+            turn = self.turns.setdefault(index, Turn())
+            turn.extend(piece)
+            turn.finished, turn.hit_limit = piece.finished, piece.hit_limit
         self.leaves.extend(later.leaves)
         self.origin.extend(later.origin)
         self.chunks += later.chunks
@@ -135,8 +147,9 @@ class Streams(msgspec.Struct):
         key = _key(chunk, chunk.name)
         if not chunk.partial and (key not in self.open or key in self.waiting):
             return None
+        chunk.read()
         if chunk.echo_of and (echoed := self._latest_of(chunk.echo_of)):
-            _add_other_strings(echoed.leaves, chunk)
+            echoed.leaves.extend(chunk.leaves)
             return []
         closed = self._count_down()
         if key in self.open and self.open[key].is_followed_by(chunk):
@@ -144,7 +157,7 @@ class Streams(msgspec.Struct):
         if key not in self.open and self._opens(chunk):
             if len(self.open) >= _MAX_OPEN:
                 closed.append(self._close(next(iter(self.open))))
-            self.open[key] = _Stream(origin, Response(numbered=chunk.response.numbered))
+            self.open[key] = _Stream(origin, chunk.is_numbered)
         if stream := self.open.get(key):
             stream.add(chunk)
             stream.origin.extend(origin)
@@ -161,10 +174,10 @@ class Streams(msgspec.Struct):
         if chunk.whole is not None:
             closed += self._replace(chunk, chunk.whole, origin)
         elif not stream:
-            closed.append(([_add_other_strings(Leaves(), chunk)], origin))
+            closed.append((Contents([], chunk.leaves, "aside"), origin))
         if chunk.error:
-            failure = Document(id=chunk.saved.get("id"), error=failed_request(chunk.error).note)
-            closed.append(([failure], origin))
+            failure = Document(id=chunk.saved.get("id"), error=failed_request(chunk.error))
+            closed.append((Contents([failure]), origin))
         return closed
 
     def _latest_of(self, maker: str) -> _Stream | None:
@@ -182,13 +195,12 @@ class Streams(msgspec.Struct):
 
     @staticmethod
     def _opens(chunk: Chunk) -> bool:
-        replies = chunk.response.replies.values()
-        return any(not (chunk.trails and reply.is_empty) for reply in replies)
+        return any(not (chunk.trails and turn.is_empty) for turn in chunk.turns.values())
 
     @staticmethod
     def _awaits_usage(stream: _Stream, chunk: Chunk) -> bool:
-        has_ids = any(reply.token_ids for reply in stream.response.replies.values())
-        return has_ids and chunk.usage_follows and chunk.response.completion_tokens is None
+        has_ids = any(turn.token_ids for turn in stream.turns.values())
+        return has_ids and chunk.maker == "openai" and not chunk.has_counts
 
     def _count_down(self) -> Closed:
         if not self.waiting:
@@ -196,28 +208,27 @@ class Streams(msgspec.Struct):
         self.waiting = {key: left - 1 for key, left in self.waiting.items()}
         return [self._close(key) for key, left in list(self.waiting.items()) if not left]
 
-    def _replace(self, chunk: Chunk, whole: Found, origin: Origin) -> Closed:
+    def _replace(self, chunk: Chunk, whole: Contents, origin: Origin) -> Closed:
         """The whole response stands for its streams, but not for text of theirs that it lacks."""
-        written = _without_spaces("".join(document.text or "" for document in documents_in(whole)))
+        written = _without_spaces("".join(document.text or "" for document in whole.documents))
         closed: Closed = []
-        others: Found = [Leaves.of(chunk.saved)]
+        whole.leaves.extend(chunk.leaves)
         for key in [_key(chunk, name) for name in chunk.closes]:
             if key in self.open:
-                found, start = self._close(key)
+                own, start = self._close(key)
                 origin.select_with(start)
-                documents = documents_in(found)
-                lacking = [d for d in documents if _without_spaces(d.text or "") not in written]
-                closed.append(([*lacking], start))
-                others += [item for item in found if isinstance(item, Leaves | Consumed)]
-                others += [Consumed(document.text) for document in documents]
-        return [*closed, ([*whole, *others], origin)]
+                lacking = [d for d in own.documents if _without_spaces(d.text or "") not in written]
+                closed.append((Contents(lacking), start))
+                whole.leaves.extend(own.leaves)
+                whole.repeats += [document.text or "" for document in own.documents]
+        return [*closed, (whole, origin)]
 
-    def _close(self, key: str, *, cut: bool = True) -> tuple[Found, Origin]:
+    def _close(self, key: str, *, cut: bool = True) -> tuple[Contents, Origin]:
         self.waiting.pop(key, None)
         stream = self.open.pop(key)
         if not self.open:
             self.owed_done = 0
-        return stream.found(cut=cut), stream.origin
+        return stream.contents(cut=cut), stream.origin
 
     def close_waiting(self) -> Closed:
         return [self._close(key) for key in list(self.waiting)]
@@ -235,28 +246,13 @@ class Streams(msgspec.Struct):
         return [self._close(key) for key in list(self.open)]
 
 
-def _add_other_strings(leaves: Leaves, chunk: Chunk) -> Leaves:
-    skip: set[Any] = set()
-    if chunk.repeated_fields:
-        skip.update(id(chunk.saved.get(name)) for name in chunk.repeated_fields)
-        skip.update(chunk.repeated_fields)
-    for reply in chunk.response.replies.values():
-        if reply.logprobs:
-            skip.add("logprobs")
-        if not chunk.repeats:  # such a chunk's text may be left out of the reply
-            skip.update(map(id, reply.pieces))
-    leaves.add(chunk.saved, "", skip)
-    return leaves
-
-
-def _move_other_parts(piece: Reply, reply: Reply) -> None:
+def _move_other_parts(piece: Turn, turn: Turn) -> None:
     """Reasoning grows while the answer is still empty, so it is followed by itself."""
     if text := "".join(piece.reasoning):
-        is_cumulative = len(reply.reasoning) == 1 and text.startswith(reply.reasoning[0])
-        reply.reasoning = [] if is_cumulative else reply.reasoning
-        reply.reasoning.append(text)
-    reply.calls = piece.calls or reply.calls
-    piece.reasoning, piece.calls = [], []
+        is_cumulative = len(turn.reasoning) == 1 and text.startswith(turn.reasoning[0])
+        turn.reasoning = [text] if is_cumulative else [*turn.reasoning, text]
+    turn.calls = piece.calls or turn.calls
+    piece.reasoning, piece.calls = [], {}
 
 
 def _key(chunk: Chunk, name: Any) -> str:

@@ -1,17 +1,15 @@
 """Documents in batches: by size, and from a pipe also by time."""
 
-import queue
-import threading
 import time
 from collections.abc import Iterable, Iterator
 
 from wmk.inputs.document import Document
+from wmk.inputs.pipes import Arrivals
 
 BATCH_TOKENS = 1 << 20
 BYTES_PER_TOKEN = 4
 _RECORD_OVERHEAD = 32  # in tokens, so that a batch of tiny documents is bounded too
 _PATIENCE = 0.25  # seconds that a pipe's document waits for others to share its batch
-_BACKLOG = 256
 
 
 def size_in_bytes(documents: Iterable[Document]) -> int:
@@ -31,40 +29,26 @@ def batches(documents: Iterable[Document], tokens: int = BATCH_TOKENS) -> Iterat
         yield batch
 
 
-def prompt_batches(
+def timed_batches(
     documents: Iterable[Document], tokens: int
 ) -> Iterator[tuple[list[Document], bool]]:
     """Each with whether it was cut short by a wait. An empty one says that the pipe is quiet."""
-    arrived: queue.Queue[Document | BaseException | None] = queue.Queue(_BACKLOG)
-
-    def read() -> None:
-        try:
-            for document in documents:
-                arrived.put(document)
-            arrived.put(None)
-        except BaseException as error:
-            arrived.put(error)
-
-    # A daemon, since nothing can interrupt its wait for the pipe.
-    threading.Thread(target=read, name="wmk-pipe", daemon=True).start()
+    arrivals = Arrivals(documents)
     batch: list[Document] = []
     size, deadline = 0, None
     while True:
-        try:
-            item = arrived.get(timeout=deadline and max(deadline - time.monotonic(), 0))
-        except queue.Empty:
+        document = arrivals.take(deadline and max(deadline - time.monotonic(), 0))
+        if arrivals.ended:
+            break
+        if document is None:
             yield batch, True
             deadline = time.monotonic() + _PATIENCE if batch else None
             batch, size = [], 0
             continue
-        if isinstance(item, BaseException):
-            raise item
-        if item is None:
-            break
         if not batch:
             deadline = time.monotonic() + _PATIENCE
-        batch.append(item)
-        size += item.size + _RECORD_OVERHEAD
+        batch.append(document)
+        size += document.size + _RECORD_OVERHEAD
         if size >= tokens:
             yield batch, False
             batch, size = [], 0

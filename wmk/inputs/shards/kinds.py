@@ -129,7 +129,6 @@ class Lines(Shard):
             self.file.name,
             options,
             reader.passed_over,
-            events=self.kind == "events",
             named_as_prose=self.named_as_prose,
             pending=pending,
         )
@@ -140,7 +139,7 @@ class Lines(Shard):
             yield from assembler.feed(self._records(self._read(), self.first_line, options))
         except (WmkError, OSError) as error:
             yield unreadable(self.file.name, error, self.first_line)
-        yield from assembler.placer.join_neighbours()
+        yield from assembler.join_neighbours()
         if self.is_last:
             yield from assembler.finish()
             pending.logged_samples.clear()
@@ -192,7 +191,7 @@ class Rows(Shard):
                 yield from assembler.feed(batch.records())
         except (WmkError, OSError) as error:
             yield unreadable(self.file.name, error)
-        yield from assembler.placer.join_neighbours()
+        yield from assembler.join_neighbours()
         if self.is_last:
             yield from assembler.finish()
             pending.logged_samples.clear()

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from wmk.inputs.document import Document
 from wmk.inputs.reader import STDIN, Reader, unreadable
-from wmk.inputs.shards.batching import BYTES_PER_TOKEN, batches, prompt_batches, size_in_bytes
+from wmk.inputs.shards.batching import BYTES_PER_TOKEN, batches, size_in_bytes, timed_batches
 from wmk.inputs.shards.kinds import DiskFile, Documents, Files, Shard
 from wmk.inputs.shards.lines import line_shards
 from wmk.inputs.shards.rows import row_shards
@@ -75,7 +75,7 @@ class Plan:
 
     def _of_pipe(self, name: str) -> Iterator[Shard]:
         documents = self._reader.read_file(name, named=True)
-        for batch, is_awaited in prompt_batches(documents, self._batch_tokens):
+        for batch, is_awaited in timed_batches(documents, self._batch_tokens):
             yield Documents(read=batch, size=size_in_bytes(batch), is_awaited=is_awaited)
 
     def _of_large_file(self, file: DiskFile) -> Iterator[Shard]:

@@ -1,1 +1,0 @@
-"""What tracers and other tools keep of calls: a file for each, and a line in `registry`."""
