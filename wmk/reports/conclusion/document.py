@@ -44,6 +44,10 @@ _WHY = {
 }
 _IN_OTHER_WORDS = ("repair", "ambiguous")  # the notes that a limit stands for
 _CHANCE_IS_LIKELIER = ("shared_text", "short_context")
+_MARKED = (
+    "Unless {} explains it, some wording came from a model or a person with this key, or was put "
+    "together from such a model's output."
+)
 _NO_EXTENT = Extent()
 
 
@@ -89,7 +93,7 @@ class Conclusion:
         ]
         shows = self.shows
         if not missed and any(limit.code in _CHANCE_IS_LIKELIER for limit in more):
-            shows = f"Unless the warning explains the match, {shows[0].lower()}{shows[1:]}"
+            shows = _MARKED.format("chance or the warning")
         return replace(self, shows=shows, limits=[*self.limits, *more])
 
     def has(self, code: Code) -> bool:
@@ -152,10 +156,7 @@ class Conclusion:
 
 def _shows(result: Result, run: RunDescription) -> str:
     if result.verdict == "detected":
-        return (
-            "Some wording very likely came from a model or a person with this key, or was put "
-            "together from such a model's output."
-        )
+        return _MARKED.format("chance")
     if result.verdict == "not_detected":
         tried = run.setup.tried
         which = "the one watermark"
