@@ -108,13 +108,13 @@ def test_a_redirect_is_not_followed(ask, other):
     assert (answer["verdict"], len(other.requests)) == ("error", 1)
 
 
-def test_retry_after_is_honoured(ask, monkeypatch):
+def test_a_busy_detector_is_waited_for_as_long_as_it_asks(ask, monkeypatch):
     waits = []
     monkeypatch.setattr(client.time, "sleep", waits.append)
     monkeypatch.setattr(client.time, "time", lambda: 1e9)
     busy = (429, {}, {"Retry-After": "7"}), (503, {}, {"Retry-After": formatdate(1e9 + 30)})
-    _, answer = ask("vllm", *busy, (200, MISS, {}))
-    assert (waits, answer["verdict"]) == ([7, 30], "not_detected")
+    _, answer = ask("vllm", (429, {}, {}), *busy, (200, MISS, {}))
+    assert (waits, answer["verdict"]) == ([1, 7, 30], "not_detected")
 
 
 @pytest.mark.parametrize(

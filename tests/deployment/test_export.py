@@ -1,6 +1,7 @@
 import json
 import os
 import stat
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -165,3 +166,61 @@ def test_a_link_into_the_hubs_cache_is_not_followed_and_git_ignores_the_file(run
     run("export", "--scheme=kgw", "--key", KEY, "-o", path)
     assert (saved("blob"), saved(path)["top_p"]) == ({"top_p": 0.9}, 0.9)
     assert Path("m/.gitignore").read_text() == "generation_config.json\n"
+
+
+@pytest.mark.parametrize("name", ["a.json", "deploy/[a] b.json"])
+def test_a_file_that_git_tracks_is_refused_and_left_as_it_is(run, name):
+    Path(name).parent.mkdir(exist_ok=True)
+    Path(name).write_text("{}")
+    subprocess.run("git init -q && git add .", shell=True, check=True)
+    ran = run("export", "--scheme=gumbel", "--key", KEY, "-o", name)
+    assert (ran.status, ran.out, "git rm --cached" in ran.err) == (2, "", True)
+    assert (Path(name).read_text(), list(Path().rglob(".gitignore"))) == ("{}", [])
+    subprocess.run(["git", "--literal-pathspecs", "rm", "-q", "--cached", name], check=True)
+    assert run("export", "--scheme=gumbel", "--key", KEY, "-o", name).status == 0
+    assert subprocess.run(["git", "check-ignore", "-q", name]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("scheme", "named"), [("gumbel", "use_beam_search"), ("sglang-gumbel", "its own key")]
+)
+def test_enforcing_names_the_ways_out_that_remain(run, scheme, named):
+    assert named in run("export", "--scheme", scheme, "--key", KEY, "-o", "a.json", "--enforce").out
+
+
+def test_transformers_is_not_to_batch_continuously(run):
+    ran = run("export", "--scheme=kgw", "--key", KEY, "-o", local_model())
+    assert "Do not give it --continuous-batching" in ran.out
+
+
+def test_vllms_yaml_is_read_after_an_operator_has_added_to_it(run):
+    run("export", "--scheme=dual-gumbel", "--key", KEY, "--param=mix=0.3", "-o", "a.yaml")
+    added = f"# Staging\nport: 8001\n{Path('a.yaml').read_text()}served-model-name: [a, b]\n"
+    Path("a.yaml").write_text(added, "utf-8-sig", newline="\r\n")
+    (mark,) = wmk.load_watermarks("a.yaml")
+    assert (mark.scheme, mark.params["mix"]) == ("dual-gumbel", 0.3)
+    assert keyed_scheme(mark).key.numbers == (int(KEY),)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"watermark-config": {"key": 42, "context_width": 3}}',
+        """watermark_config: '{"key": 42, "context_width": 3}'""",
+        "watermark-config.key: 42\nwatermark-config.context_width: 3",
+    ],
+)
+def test_vllms_yaml_is_read_in_each_of_its_forms(text):
+    Path("a.yml").write_text(text)
+    (mark,) = wmk.load_watermarks("a.yml")
+    assert (mark.params["context_width"], keyed_scheme(mark).key.numbers) == (3, (42,))
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [(f"watermark-config:\n  key: {KEY}: x", "at line 2"), ("port: 1", "no watermark-config")],
+)
+def test_yaml_that_cannot_be_used_is_named_without_its_key(run, text, named):
+    Path("a.yaml").write_text(text)
+    ran = run("detect", "a.yaml", "--config", "a.yaml")
+    assert (ran.status, named in ran.err, KEY in ran.err) == (2, True, False)

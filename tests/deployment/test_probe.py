@@ -6,7 +6,8 @@ from itertools import cycle
 
 import pytest
 
-from tests.support import KEY, MARKED, UNMARKED
+from tests.support import CONFIG, KEY, MARKED, UNMARKED, completions
+from wmk.remote import client
 
 TOKEN = "sk-a-secret-token"
 
@@ -18,7 +19,7 @@ class Server(HTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url, self.requests, self.models = f"http://127.0.0.1:{self.server_port}", [], ["m"]
         self.marks = lambda body, index: True
-        self.instead = lambda body: None
+        self.instead, self.retry_after = lambda body: None, None
         self.texts = {True: cycle(MARKED), False: cycle(UNMARKED)}
 
 
@@ -43,6 +44,8 @@ class Handler(BaseHTTPRequestHandler):
     def answer(self, status, content):
         self.send_response(status)
         self.send_header("Location", f"{self.server.url}/elsewhere")
+        if self.server.retry_after:
+            self.send_header("Retry-After", self.server.retry_after)
         self.end_headers()
         self.wfile.write((content if isinstance(content, str) else json.dumps(content)).encode())
 
@@ -58,6 +61,12 @@ def stream(text):
 
 def reply(text):
     return 200, {"choices": [{"message": {"content": text}}]}
+
+
+@pytest.fixture(autouse=True)
+def waits(monkeypatch):
+    monkeypatch.setattr(client.time, "sleep", (asked := []).append)
+    return asked
 
 
 @pytest.fixture
@@ -85,8 +94,12 @@ def test_a_server_that_marks_passes_on_the_stated_requests(run, server):
     ran = run("probe", server.url, "--strict")
     assert (ran.status, "Passed" in ran.out, "identical" in ran.out) == (0, True, False)
     prompts = {body["messages"][0]["content"] for _, _, body in server.requests}
-    assert len(prompts) == len(server.requests) == 15
-    assert "Sending 15 requests" in ran.err
+    assert len(prompts) == len(server.requests) == 23
+    assert "Sending 23 requests" in ran.err
+    assert ("Sending 15 requests" in run("probe", server.url).err, len(server.requests)) == (
+        True,
+        38,
+    )
     assert "temperature" not in server.requests[0][2]
 
 
@@ -104,7 +117,74 @@ def test_ways_round_the_mark_fail_only_a_strict_probe(probe, server):
 
 def test_a_refused_way_is_no_failure(probe, server):
     server.instead = lambda body: {"watermark", "n"} & set(body) and (400, {"message": "no"})
-    assert probe("--strict") == (0, {"several choices": "refused", "SGLang opt-out": "refused"})
+    refused = "several choices", "SGLang opt-out", "SGLang own key", "SGLang own window"
+    assert probe("--strict") == (0, dict.fromkeys(refused, "refused"))
+
+
+@pytest.mark.parametrize(
+    ("way", "field"),
+    [
+        ("top_k 1", '"top_k": 1'),
+        ("vLLM beam search", '"use_beam_search": true'),
+        ("SGLang own key", '"key": "0x'),
+        ("SGLang own window", '"context_window": 1'),
+    ],
+)
+def test_a_strict_probe_tries_what_enforcing_does_not_stop(probe, server, way, field):
+    server.marks = lambda body, index: field not in json.dumps(body)
+    assert probe("--strict") == (1, {way: "not_marked"})
+
+
+@pytest.mark.parametrize(("retry_after", "expected"), [(None, [1, 2, 4]), ("7", [7, 7, 7])])
+def test_a_busy_server_is_waited_for(probe, server, waits, retry_after, expected):
+    server.retry_after = retry_after
+    server.instead = lambda body: len(server.requests) <= 3 and (429, "")
+    assert (probe(), waits) == ((0, {}), expected)
+
+
+def test_a_server_that_asks_for_a_long_wait_is_left_alone(probe, server):
+    server.retry_after = "3600"
+    server.instead = lambda body: len(server.requests) > 3 and (429, "")
+    assert (probe()[0], len(server.requests)) == (2, 4)
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_this_machine_is_not_asked_through_a_proxy(run, server, monkeypatch, host):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", server.url)  # a proxy is sent the whole URL as its path
+    assert run("probe", server.url.replace("127.0.0.1", host)).status == 0
+    assert {path for path, _, _ in server.requests} == {"/v1/chat/completions"}
+
+
+def test_content_may_be_a_list_of_parts(probe, server):
+    def parts(body):
+        text = f"{next(server.texts[True])['text']} {len(server.requests)}"
+        return reply([{"type": "text", "text": text[:40]}, {"type": "text", "text": text[40:]}])
+
+    server.instead = parts
+    assert probe() == (0, {})
+
+
+def test_a_server_may_want_max_completion_tokens(probe, server):
+    server.instead = lambda body: "max_tokens" in body and (400, {"message": "Unsupported"})
+    assert probe() == (0, {})
+    assert [body.get("max_completion_tokens") for _, _, body in server.requests] == [None] + [
+        150
+    ] * 15
+
+
+@pytest.mark.parametrize(
+    ("scheme", "cause"), [("gumbel", "scheme is the"), ("synthid", "may not be")]
+)
+def test_identical_choices_are_blamed_on_a_scheme_that_forces_them(run, server, scheme, cause):
+    texts = cycle(completions(scheme))
+    server.instead = lambda body: (
+        200,
+        {"choices": [{"text": next(texts)["text"]}] * body.get("n", 1)},
+    )
+    ran = run("probe", server.url, "--config", CONFIG, "--watermark", scheme)
+    assert (ran.status, cause in " ".join(ran.out.split())) == (0, True)
 
 
 def test_one_replica_of_two_that_does_not_mark_fails(probe, server):

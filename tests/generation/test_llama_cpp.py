@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -84,6 +85,38 @@ def test_what_cannot_be_marked_is_refused_before_the_engine_can_ignore_it():
         wmk.LlamaCppProcessor(GUMBEL, sampling=wmk.Sampling(top_k=1))
     with pytest.raises(wmk.WmkError, match="give a Watermark"):
         wmk.LlamaCppProcessor(42)
+
+
+class Llama:
+    """Its loop, as llama-cpp-python has it. `make test-llama-cpp` tries the real one."""
+
+    def generate(self, ids, logits_processor=None, stopping_criteria=None):
+        random = np.random.default_rng(0)
+        while True:
+            scores = random.normal(0, 2, VOCABULARY)
+            with suppress(Exception):
+                for processor in logits_processor or ():
+                    scores = processor(np.array(ids), scores)
+            if stopping_criteria and stopping_criteria(ids, scores):
+                return ids
+            ids = [*ids, int(scores.argmax())]
+
+
+def test_attached_it_runs_once_and_last_whatever_the_request_names():
+    llm, processor = Llama(), wmk.LlamaCppProcessor(GUMBEL, seed=0)
+    processor.attach(llm)
+    for named in (
+        None,
+        [processor],
+        [lambda ids, scores: scores - 1e4 * (np.arange(VOCABULARY) % 2)],
+    ):
+        ids = llm.generate(
+            [0], logits_processor=named, stopping_criteria=lambda ids, _: len(ids) > 60
+        )
+        assert wmk.Detector(GUMBEL).detect(ids).log10_p < -20
+    assert not any(token % 2 for token in ids)
+    with pytest.raises(wmk.WmkError, match="would not be marked"):
+        llm.generate([0], logits_processor=[lambda ids, scores: 1 / 0])
 
 
 def test_it_loads_no_torch():

@@ -1,5 +1,6 @@
 """Each exported file, as its engine's own config class reads it."""
 
+import ast
 import json
 import sys
 import types
@@ -12,6 +13,7 @@ import yaml
 
 import wmk
 from tests.support import MODEL
+from wmk.deployment.probe.ways import STRICT_WAYS
 from wmk.schemes.watermark import keyed_scheme
 
 # Importing these for real would start the whole engine.
@@ -57,6 +59,7 @@ def exported(run, engine, scheme, file, *flags):
 @pytest.mark.parametrize("file", ["a.json", "a.yaml"])
 def test_vllm(run, scheme, name, file):
     keys, text = exported(run, "vllm", scheme, file, "--enforce"), Path(file).read_text()
+    text += "port: 8001\n" * (file == "a.yaml")  # as an operator adds to it
     settings = yaml.safe_load(text)["watermark-config"] if file == "a.yaml" else json.loads(text)
     config = import_module("vllm.config.watermarking").WatermarkConfig(**settings)
     assert ([config.key], config.algorithm, config.context_width) == (keys, name, 3)
@@ -69,6 +72,25 @@ def test_sglang_gumbel(run):
     config = module.load_watermark_config("a.json", algorithm="gumbel")
     assert [module.parse_watermark_key(config.key) % 2**64] == keys
     assert (config.context_window, config.default_enabled, config.enforce_all) == (3, True, False)
+
+
+def test_sglang_lets_the_strict_probes_requests_past_enforce_all():
+    config = import_module("sglang.srt.sampling.watermarking.config")
+    source = Path(config.__file__).with_name("gumbel").joinpath("adapter.py").read_text()
+    (rule,) = (n for n in ast.parse(source).body if getattr(n, "name", "").startswith("resolve_w"))
+    names = {}  # the rest of its module needs the whole engine
+    exec(f"from __future__ import annotations\n{ast.unparse(rule)}", names)
+
+    def resolved(name):
+        (way,) = (way for way in STRICT_WAYS if way.name == name)
+        request = config.normalize_watermark_request(way.fields["watermark"])
+        server = {"default_key": "0x1", "default_context_window": 4, "enforce_all": True}
+        return names[rule.name](request, server_enabled=True, default_enabled=True, **server)[:2]
+
+    assert resolved("SGLang own key")[0] != "0x1"
+    assert resolved("SGLang own window") == ("0x1", 1)
+    with pytest.raises(ValueError, match="not allowed"):
+        resolved("SGLang opt-out")
 
 
 def test_sglang_synthid(run):

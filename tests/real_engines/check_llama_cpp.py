@@ -51,11 +51,18 @@ def test_its_text_is_marked_about_as_strongly_as_wmk_generates(run, written):
     assert 0.75 < theirs / ours < 1.33
 
 
-@pytest.mark.parametrize("mode", ["draft", "grammar"])
-def test_the_mark_survives_a_draft_model_and_a_grammar(written, mode):
+@pytest.mark.parametrize("mode", ["listed", "draft", "grammar", "bias"])
+def test_the_mark_survives_a_draft_model_a_grammar_and_a_logit_bias(written, mode):
     texts = written("gumbel", mode, PROMPTS[:1])
     assert wmk.Detector().detect_pooled(texts).log10_p < -6
-    assert mode == "draft" or re.fullmatch("[a-zA-Z .]+", "".join(texts))
+    assert mode != "grammar" or re.fullmatch("[a-zA-Z .]+", "".join(texts))
+    assert mode != "bias" or " the " not in "".join(texts)
+
+
+def test_a_processor_that_fails_stops_the_completion(written, capfd):
+    with pytest.raises(subprocess.CalledProcessError):
+        written("gumbel", "broken", PROMPTS[:1])
+    assert "would not be marked" in capfd.readouterr().err
 
 
 def test_the_gguf_is_refused_as_a_tokenizer(run, gguf):

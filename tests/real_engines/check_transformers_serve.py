@@ -13,10 +13,10 @@ from tests.support import MODEL
 
 
 @contextmanager
-def serving(model, engines):
+def serving(model, engines, *flags):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    command = [Path(sys.executable).with_name("transformers"), "serve", model]
+    command = [Path(sys.executable).with_name("transformers"), "serve", model, *flags]
     command += ["--host", "127.0.0.1", "--port", str(port), "--log-level", "warning"]
     environment = os.environ | {"PYTHONPATH": str(engines / "serve")}
     with open("serve.log", "wb") as log:
@@ -51,3 +51,14 @@ def test_the_probe_fails_without_the_mark_and_passes_with_it(run, local_model, e
     sys.__stderr__.write(f"\n{ways}\n")
     assert (ran.status, ways["stream"], ways["vLLM opt-out"]) == (0, "marked", "refused")
     assert ways["transformers opt-out"] != "marked"
+
+
+def test_continuous_batching_fails_with_a_mark_as_export_says(run, local_model, engines):
+    run("init", "--engine", "transformers", "--tokenizer", MODEL)
+    assert (
+        "--continuous-batching" in run("export", "-o", local_model / "generation_config.json").out
+    )
+    with serving(local_model, engines, "--continuous-batching") as url:
+        ran = run("probe", url, "--max-tokens=20", "--timeout=120")
+    sys.__stderr__.write(f"\n{ran.err}{Path('serve.log').read_text()[-1500:]}")
+    assert (ran.status, "cannot probe" in ran.err) == (2, True)

@@ -24,11 +24,18 @@ llm = Llama(
     verbose=False,
 )
 processor = wmk.LlamaCppProcessor(wmk.load_watermarks()[0], seed=0)
+if mode != "listed":
+    processor.attach(llm)
+settings = {
+    "listed": {"logits_processor": [processor]},
+    "bias": {"logit_bias": dict.fromkeys(llm.tokenize(b" the", add_bos=False), -100)},
+    "broken": {"logits_processor": [lambda ids, scores: 1 / 0]},
+}
 for prompt in prompts:
     reply = llm.create_chat_completion(
         [{"role": "user", "content": prompt}],
         max_tokens=int(tokens),
-        logits_processor=[processor],
         grammar=grammar,
+        **settings.get(mode, {}),
     )
     print(json.dumps({"text": reply["choices"][0]["message"]["content"]}))

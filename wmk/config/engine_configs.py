@@ -1,5 +1,6 @@
 """Translates other engines' watermark settings into wmk.toml entries."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,6 +36,28 @@ class Translation:
     entry: Table
     second: SecondReading | None = None
     warning: str | None = None
+
+
+def from_vllm_yaml(text: str) -> Table:
+    """A file for `vllm serve --config`, whose names are flags. Only the watermark's are kept."""
+    import yaml
+
+    try:
+        flags = yaml.safe_load(text)
+    except yaml.YAMLError as error:  # its message quotes the line, which may hold the key
+        mark = getattr(error, "problem_mark", None)
+        raise WmkError(
+            f"it is not valid YAML{f', at line {mark.line + 1}' if mark else ''}"
+        ) from None
+    settings: Table = {}
+    for name, value in flags.items() if isinstance(flags, dict) else ():
+        flag, _, setting = str(name).partition(".")
+        if flag.replace("_", "-") == fields.VLLM_FLAG:
+            whole = json.loads(value) if isinstance(value, str) and not setting else value
+            settings |= {setting: value} if setting else _without_nulls(whole)
+    if not settings:
+        raise WmkError(f"it has no {fields.VLLM_FLAG}; name the file that vllm serve is given")
+    return {fields.VLLM_FLAG: settings}
 
 
 def translate(config: Table, path: Path) -> Translation:

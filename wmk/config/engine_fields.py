@@ -15,6 +15,7 @@ def under_their_names(ours: dict[str, Any], names: Names) -> dict[str, Any]:
 
 
 VLLM_FLAG = "watermark-config"  # what holds the settings in a file for `vllm serve --config`
+YAML_SUFFIXES = (".yaml", ".yml")  # of such a file
 VLLM: Names = {
     "key": "key",
     "key_file": "key_file",

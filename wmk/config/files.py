@@ -1,4 +1,4 @@
-"""Config files: wmk.toml, and the JSON that other engines keep their marks in."""
+"""Config files: wmk.toml, and the JSON or YAML that other engines keep their marks in."""
 
 import json
 import os
@@ -11,7 +11,8 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 
-from wmk.config.engine_configs import translate
+from wmk.config.engine_configs import from_vllm_yaml, translate
+from wmk.config.engine_fields import YAML_SUFFIXES
 from wmk.config.key_files import read_key_file
 from wmk.config.key_formats import KEY_FORMATS, key_in_format
 from wmk.core.errors import WmkError, first_line
@@ -154,6 +155,8 @@ def read_config(path: Path) -> Config:
         raise WmkError("--config takes a file, not settings or a key; save them in one and name it")
     try:
         text = path.read_text("utf-8-sig")
+        if path.suffix in YAML_SUFFIXES:
+            return _from_engine(from_vllm_yaml(text), path)
         if text.lstrip().startswith("{"):
             return _from_engine(json.loads(text), path)
         return _from_toml(tomllib.loads(text), path)

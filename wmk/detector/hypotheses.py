@@ -29,7 +29,7 @@ from wmk.detector.notes import (
 from wmk.detector.readings.phrases import CommonPhrases
 from wmk.detector.result import Tried
 from wmk.detector.settings import Settings
-from wmk.remote.client import RemoteDetector
+from wmk.remote.detector import RemoteDetector
 from wmk.schemes.base import Scheme, Sums
 from wmk.schemes.families.green_list import GreenList
 from wmk.schemes.keys import Key

@@ -14,7 +14,7 @@ from wmk.inputs.document import Document
 from wmk.inputs.places import Places
 from wmk.labels.in_text import labels_in, may_be_labelled
 from wmk.labels.label import Label
-from wmk.remote.client import RemoteDetector
+from wmk.remote.detector import RemoteDetector
 from wmk.text.tokenizer import load_tokenizer
 
 

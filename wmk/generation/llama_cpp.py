@@ -1,5 +1,7 @@
 """Marks the text of llama-cpp-python, with no torch."""
 
+from typing import Any
+
 import numpy as np
 
 from wmk.core.arrays import Array, Ints, offsets_of
@@ -16,7 +18,7 @@ _OUT_OF_REACH = 1000.0
 
 
 class LlamaCppProcessor:
-    """For `llm.create_chat_completion(..., logits_processor=[LlamaCppProcessor(watermark)])`.
+    """A logits processor. `LlamaCppProcessor(watermark).attach(llm)` marks all that `llm` writes.
 
     The engine's samplers run after it, and would weaken a mark. So it warps, marks and draws by
     itself, and leaves them one token. It serves any number of completions, one at a time.
@@ -27,8 +29,7 @@ class LlamaCppProcessor:
         seed: For the draws. The engine's own seed has no effect.
 
     Raises:
-        WmkError: The text could not be marked. All is checked here, since llama-cpp-python
-            ignores an error in a processor, and goes on without it.
+        WmkError: The text could not be marked with these.
     """
 
     def __init__(
@@ -41,7 +42,29 @@ class LlamaCppProcessor:
         self._random = np.random.default_rng(seed)
         self._state = MarkingState(watermark)
         self._seen: list[int] = []  # the prompt and the completion, before the last draw
-        self._drawn = -1
+        self._drawn, self._has_drawn = -1, False
+
+    def attach(self, llm: Any) -> None:
+        """Run last among the processors of this `Llama`, in every completion.
+
+        The engine drops the processors of a request that has a `logit_bias`, and ignores an error
+        in one. Attached, this one stays, and a token that it did not draw raises `WmkError`.
+        """
+
+        def generate(*args: Any, **settings: Any) -> Any:
+            others = [own for own in settings.get("logits_processor") or () if own is not self]
+            stops = settings.get("stopping_criteria")
+
+            def checked(ids: Array, logits: Array) -> bool:
+                if not self._has_drawn:
+                    raise WmkError("a logits processor failed, so the text would not be marked")
+                self._has_drawn = False
+                return bool(stops and stops(ids, logits))
+
+            settings |= {"logits_processor": [*others, self], "stopping_criteria": checked}
+            return type(llm).generate(llm, *args, **settings)
+
+        llm.generate = generate
 
     def __call__(self, input_ids: Array, scores: Array) -> Array:
         """`input_ids` [tokens] are the prompt's and the completion's; `scores` is [vocabulary]."""
@@ -56,7 +79,7 @@ class LlamaCppProcessor:
             )
         self._drawn = int(self._random.choice(tokens, p=probs / probs.sum()))
         forced: Array = scores - (scores.max() + _OUT_OF_REACH)
-        forced[self._drawn] = 0
+        forced[self._drawn], self._has_drawn = 0, True
         return forced
 
     def _follow(self, ids: list[int]) -> None:

@@ -1,1 +1,1 @@
-"""Other people's detectors, which `wmk inspect --ask` sends texts to."""
+"""Other people's servers: one HTTP client, and the detectors that `wmk inspect --ask` asks."""

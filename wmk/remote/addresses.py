@@ -1,14 +1,13 @@
 """Which detectors `--ask` names, and the token that each is to get."""
 
-import ipaddress
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from urllib.parse import SplitResult, urlsplit
 
 from wmk.core.errors import WmkError
 from wmk.remote.apis import APIS
+from wmk.remote.client import is_one_word, parts_of
 
 _OWN_TOKEN = "WMK_ASK_TOKEN_{}"  # numbered as the flags are given, from 1
 
@@ -19,14 +18,6 @@ class Address:
     url: str  # with the route
     token_variable: str
     token: str = field(repr=False)
-
-    @property
-    def is_on_this_machine(self) -> bool:
-        host = urlsplit(self.url).hostname or ""
-        try:
-            return ipaddress.ip_address(host).is_loopback
-        except ValueError:
-            return host == "localhost"
 
 
 def parse_addresses(given: Sequence[str]) -> list[Address]:
@@ -53,19 +44,14 @@ def _address(asked: str, number: int) -> Address:
     own = _OWN_TOKEN.format(number)
     variable = own if own in os.environ else api.token_variable
     token = os.environ.get(variable, "").strip()
-    if not re.fullmatch("[!-~]*", token):
+    if not is_one_word(token):
         raise WmkError(f"{variable} holds spaces or characters that no token has; set it again")
     return Address(name, f"{parts.scheme}://{parts.netloc}{path}{api.route}", variable, token)
 
 
 def _checked(url: str, token_variable: str) -> SplitResult:
     """No message repeats the URL, which may hold a secret."""
-    try:
-        parts = urlsplit(url)
-        is_usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        is_usable = False
-    if not is_usable or not url.isprintable() or " " in url:
+    if not (parts := parts_of(url)):
         raise WmkError("--ask needs a whole URL, as in --ask wmk=https://detector.example.org")
     if "@" in parts.netloc or parts.query or parts.fragment:
         raise WmkError(

@@ -1,101 +1,104 @@
-"""Sends a text to another detector. Whatever goes wrong is an error, and never a miss."""
+"""The HTTP client of `probe` and `--ask`. It talks to the address that was named, and no other."""
 
-import json
-import math
+import ipaddress
 import time
 from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+from urllib.parse import SplitResult, urlsplit
 
 import msgspec
 
 from wmk.core.errors import WmkError, first_line
+from wmk.core.secrets import concealed
 from wmk.core.version import __version__
-from wmk.remote.addresses import Address
-from wmk.remote.apis import APIS, Answer
 
 if TYPE_CHECKING:
     import httpx2
 
-DEFAULT_TIMEOUT = 60.0
-
-_BUSY = (429, 503)
-_BAD_TEXT = (400, 413, 422)  # the next text may fare better
 _TRIES = 5
 _LONGEST_WAIT = 120  # seconds
-_FAILURES_TO_GIVE_UP = 3
-_LARGEST_ANSWER = 2**20
-_QUOTED = 200  # characters of a refusal
+_LARGEST_ANSWER = 16 << 20
+_QUOTED = 200  # characters of a server's own words
 
 
-class _Reply(NamedTuple):
-    status: int
-    retry_after: str
-    body: bytes
+class Unanswered(WmkError):
+    """No whole answer came."""
 
 
-class _Unavailable(WmkError):
-    """A failure that the next text would probably meet too."""
+class StatusError(WmkError):
+    def __init__(self, status: int, said: str) -> None:
+        super().__init__(f"HTTP {status}: {said}" if said else f"HTTP {status}")
+        self.status = status
+
+    @property
+    def is_refusal(self) -> bool:
+        """The server will not serve such a request. A busy or broken one might, another time."""
+        return self.status in (400, 403, 404, 405, 406, 415, 422, 501)
 
 
-class RemoteDetector:
-    def __init__(self, address: Address, timeout: float = DEFAULT_TIMEOUT) -> None:
-        if not 0 < timeout < math.inf:
-            raise WmkError("--ask-timeout is a number of seconds, above 0")
-        self.address, self._timeout = address, timeout
-        self._failures_in_a_row, self._last_failure = 0, ""
+def is_one_word(text: str) -> bool:
+    """As a token must be, for HTTP to send it."""
+    return text.isascii() and text.isprintable() and " " not in text
 
-    def ask(self, text: str | None) -> Answer:
-        api, url = self.address.api, self.address.url
-        try:
-            verdict, details = APIS[api].read(self._body_for(text))
-        except WmkError as error:
-            return Answer(api, url, "error", error=str(error))
-        except (ValueError, RecursionError) as error:
-            why = f"its answer is not that of the {api} API ({self._quoted(first_line(error))})"
-            return Answer(api, url, "error", error=f"{why}; check the API's name and the URL")
-        return Answer(api, url, verdict, details)
 
-    def _body_for(self, text: str | None) -> bytes:
-        if text is None:
-            raise WmkError("it takes text, and this record has only token ids")
-        if self._failures_in_a_row >= _FAILURES_TO_GIVE_UP:
-            raise WmkError(f"it was not asked, since it keeps failing: {self._last_failure}")
-        try:
-            body = self._patiently(text)
-        except _Unavailable as error:
-            self._failures_in_a_row, self._last_failure = self._failures_in_a_row + 1, str(error)
-            raise
-        self._failures_in_a_row = 0
-        return body
+def parts_of(url: str) -> SplitResult | None:
+    """None unless it is a whole HTTP address."""
+    with suppress(ValueError):
+        parts, is_printable = urlsplit(url), url.isprintable() and " " not in url
+        if (
+            parts.scheme in ("http", "https")
+            and parts.hostname
+            and parts.port != 0
+            and is_printable
+        ):
+            return parts
+    return None
 
-    def _patiently(self, text: str) -> bytes:
+
+def is_on_this_machine(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    with suppress(ValueError):
+        address = ipaddress.ip_address(host)
+        return address.is_loopback or address.is_unspecified  # servers print http://0.0.0.0:8000
+    return host.rstrip(".").rpartition(".")[2] == "localhost"
+
+
+class Client:
+    def __init__(
+        self, url: str, token: str, timeout: float, keys: frozenset[int] = frozenset()
+    ) -> None:
+        """`keys` are only to be concealed, should the server quote one."""
+        self._base, self._token, self._timeout, self._keys = urlsplit(url), token, timeout, keys
+        self._told_to_wait: StatusError | None = None
+
+    def send(self, route: str, body: bytes | None = None) -> bytes:
+        """A POST, or with no body a GET. It waits for a busy server, and tries again."""
+        if self._told_to_wait:
+            raise self._told_to_wait
         for tries in range(1, _TRIES + 1):
-            reply = self._post(text)
-            if reply.status == 200:
-                return reply.body
-            wait = _seconds(reply.retry_after) if reply.status in _BUSY else None
-            if wait is None or tries == _TRIES:
+            status, retry_after, answer = self._once(route, body)
+            if status == 200:
+                return answer
+            wait = _seconds(retry_after)
+            if status == 429 and wait is None:
+                wait = 2 ** (tries - 1)
+            if status not in (429, 503) or wait is None or tries == _TRIES:
                 break
-            if wait > _LONGEST_WAIT:
-                # Asking about the next text would not honour that either.
-                self._failures_in_a_row = _FAILURES_TO_GIVE_UP
-                raise _Unavailable(f"it asks for a wait of {wait:,.0f} seconds; try again then")
+            if wait > _LONGEST_WAIT:  # the next request would not honour that either
+                said = f"it asks for a wait of {wait:,.0f} seconds, so try again then"
+                self._told_to_wait = StatusError(status, said)
+                raise self._told_to_wait
             time.sleep(wait)
-        raise (WmkError if reply.status in _BAD_TEXT else _Unavailable)(self._refusal(reply))
+        raise StatusError(status, self.quoted(_error_message(answer)))
 
-    def _refusal(self, reply: _Reply) -> str:
-        said = ""
-        with suppress(ValueError, RecursionError):
-            problem = msgspec.json.decode(reply.body, type=dict)
-            said = self._quoted(problem.get("detail") or problem.get("message") or "")
-        remedy = ""
-        if reply.status in (401, 403):
-            remedy = f"; check the token in {self.address.token_variable}"
-        elif reply.status in (404, 405) or reply.status // 100 == 3:
-            remedy = "; check the API's name and the URL, since wmk follows no redirect"
-        return f"it answered with status {reply.status}{f' ({said})' if said else ''}{remedy}"
+    def quoted(self, said: str) -> str:
+        """A server's own words, which may repeat what it was sent."""
+        for secret in filter(None, (self._token, self._base.query)):
+            said = said.replace(secret, "***")
+        words = " ".join(concealed(said, self._keys).split())
+        return words if len(words) <= _QUOTED else f"{words[:_QUOTED]}..."
 
     @cached_property
     def _http(self) -> "httpx2.Client":
@@ -107,41 +110,37 @@ class RemoteDetector:
             "Content-Type": "application/json",
             "User-Agent": f"wmk/{__version__}",
         }
-        if self.address.token:
-            headers["Authorization"] = f"Bearer {self.address.token}"
-        # A proxy cannot reach this machine's own ports. A redirect would send the text elsewhere.
+        if self._token:
+            headers["Authorization"] = f"Bearer {self._token}"
+        # A proxy cannot reach this machine's own ports. A redirect would take the token elsewhere.
         return httpx2.Client(
             headers=headers,
             timeout=self._timeout,
             follow_redirects=False,
-            transport=httpx2.HTTPTransport() if self.address.is_on_this_machine else None,
+            transport=httpx2.HTTPTransport() if is_on_this_machine(self._base.geturl()) else None,
         )
 
-    def _post(self, text: str) -> _Reply:
+    def _once(self, route: str, body: bytes | None) -> tuple[int, str, bytes]:
         import httpx2
 
-        request = json.dumps({"text": text}, separators=(",", ":")).encode()
-        too_slow = f"it did not answer within {self._timeout:g} seconds; see --ask-timeout"
-        deadline, body = time.monotonic() + self._timeout, bytearray()
+        url = self._base._replace(path=self._base.path + route).geturl()
+        deadline, answer = time.monotonic() + self._timeout, bytearray()
         try:
-            with self._http.stream("POST", self.address.url, content=request) as response:
+            with self._http.stream("POST" if body else "GET", url, content=body) as response:
                 for chunk in response.iter_bytes():
-                    body += chunk
-                    if time.monotonic() > deadline:
-                        raise _Unavailable(too_slow)
-                    if len(body) > _LARGEST_ANSWER:
-                        raise _Unavailable("its answer is far too long; check the URL")
-        except httpx2.TimeoutException:
-            raise _Unavailable(too_slow) from None
+                    answer += chunk
+                    if time.monotonic() > deadline:  # a socket's timeout starts anew with each byte
+                        raise TimeoutError
+                    if len(answer) > _LARGEST_ANSWER:
+                        raise Unanswered(f"its answer is longer than {_LARGEST_ANSWER >> 20} MB")
+        except (httpx2.TimeoutException, TimeoutError):
+            raise Unanswered(f"it did not answer within {self._timeout:g} seconds") from None
         except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
-            cause = self._quoted(first_line(error))
-            raise _Unavailable(f"it could not be reached ({cause}); check the URL") from None
-        return _Reply(response.status_code, response.headers.get("Retry-After", ""), bytes(body))
-
-    def _quoted(self, said: object) -> str:
-        """A server may repeat the token that it refuses."""
-        words, token = str(said), self.address.token
-        return (words.replace(token, "(the token)") if token else words)[:_QUOTED]
+            cause = self.quoted(first_line(error))
+            raise Unanswered(
+                f"it could not be reached, as the connection failed: {cause}"
+            ) from None
+        return response.status_code, response.headers.get("Retry-After", ""), bytes(answer)
 
 
 def _seconds(retry_after: str) -> float | None:
@@ -152,3 +151,15 @@ def _seconds(retry_after: str) -> float | None:
         if date := parsedate_tz(retry_after):
             return max(0.0, mktime_tz(date) - time.time())
     return None
+
+
+def _error_message(body: bytes) -> str:
+    """OpenAI's is in error.message, SGLang's in message, and FastAPI's in detail."""
+    try:
+        said = msgspec.json.decode(body)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return ""
+    for name in ("error", "message", "detail"):
+        if isinstance(said, dict) and said.get(name):
+            said = said[name]
+    return str(said or "")

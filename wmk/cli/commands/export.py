@@ -1,6 +1,5 @@
 """`wmk export`."""
 
-import json
 import shlex
 from dataclasses import replace
 from pathlib import Path
@@ -38,7 +37,8 @@ def export(
         ),
     ] = None,
     enforce: Annotated[
-        bool, flag(OUTPUT, "Let no request opt out of the mark, on vLLM or SGLang.", "--enforce")
+        bool,
+        flag(OUTPUT, "Disable vLLM's or SGLang's opt-out. Other ways out remain.", "--enforce"),
     ] = False,
     marks: WatermarkFlags,
     tenant: Tenant = None,
@@ -56,7 +56,7 @@ def export(
     engine = engine_of(mark.scheme)
     exported = engine.export(mark, Target(output_path, model, enforce))
     refuse_overwriting(output_path, selection.own_files)
-    write_secret(output_path, json.dumps(exported.config, indent=2) + "\n")
+    write_secret(output_path, exported.text)
 
     for warning in filter(None, [*doubts, *selection.assumptions(), *exported.warnings]):
         warn(warning)

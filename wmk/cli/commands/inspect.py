@@ -16,7 +16,8 @@ from wmk.detector import DEFAULT_ALPHA, Examiner, Gate, Settings, keyless_setup
 from wmk.labels.c2pa_verifier import read_trust
 from wmk.remote.addresses import parse_addresses
 from wmk.remote.apis import APIS
-from wmk.remote.client import DEFAULT_TIMEOUT, RemoteDetector
+from wmk.remote.client import is_on_this_machine
+from wmk.remote.detector import DEFAULT_TIMEOUT, RemoteDetector
 from wmk.reports.base import RunDescription
 from wmk.reports.data.columns import parse_columns
 
@@ -43,7 +44,7 @@ class AskFlags:
     def remotes(self) -> list[RemoteDetector]:
         addresses = parse_addresses(self.ask or ())
         for address in addresses:
-            if address.url.startswith("http:") and not address.is_on_this_machine:
+            if address.url.startswith("http:") and not is_on_this_machine(address.url):
                 warn(f"{address.url} is not https, so texts and tokens travel unencrypted")
         return [RemoteDetector(address, self.ask_timeout) for address in addresses]
 

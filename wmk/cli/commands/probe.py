@@ -12,10 +12,10 @@ from wmk.cli.flags.scoring import ScoringFlags
 from wmk.cli.flags.watermark import Tenant, WatermarksFlags
 from wmk.cli.output.streams import tell, warn
 from wmk.core.errors import WmkError
-from wmk.deployment.probe.client import Client
 from wmk.deployment.probe.judging import WayResult, failing
 from wmk.deployment.probe.run import Probe, choose_model
-from wmk.deployment.probe.ways import REQUESTS
+from wmk.deployment.probe.server import Server
+from wmk.deployment.probe.ways import STRICT_WAYS, WAYS, requests_in
 from wmk.inputs.document import Document
 from wmk.reports.escaping import inert_line
 from wmk.reports.terminal.probe import HEADER, conclusion_lines, row_lines
@@ -29,7 +29,7 @@ def probe(
     url: Annotated[
         str,
         typer.Argument(
-            help=f"Send {REQUESTS} requests for completions to this OpenAI-compatible server.",
+            help=f"Ask this OpenAI-compatible server for {requests_in(WAYS)} completions.",
             metavar="URL",
         ),
     ],
@@ -52,7 +52,12 @@ def probe(
     ] = 300,
     strict: Annotated[
         bool,
-        flag(GATE, "Also require the mark at temperature 0, and on opting out.", "--strict"),
+        flag(
+            GATE,
+            "Also require the mark on greedy requests and on opting out, in "
+            f"{requests_in(STRICT_WAYS)} requests.",
+            "--strict",
+        ),
     ] = False,
     output_format: Annotated[
         Literal["text", "json"], flag(OUTPUT, "Choose the form of the output.", "--format")
@@ -73,18 +78,18 @@ def probe(
     if token_env and not token:
         raise WmkError("the variable that --token-env names is not set; put the token in it")
     examiner = ScoringFlags().examiner(marks.selection(tenant))
-    client = Client.of(url, timeout, token, examiner.setup.keys)
+    server, ways = Server(url, timeout, token, examiner.setup.keys), STRICT_WAYS if strict else WAYS
     examiner.pooled([Document("A tokenizer that cannot be loaded should cost no requests.")])
     for warning in examiner.setup.warnings():
         warn(warning)
-    model = model or choose_model(client, examiner)
+    model = model or choose_model(server, examiner)
     tell(
-        f"Sending {REQUESTS} requests to {client.address}, for {model}, with up to "
+        f"Sending {requests_in(ways)} requests to {server.address}, for {model}, with up to "
         f"{max_tokens} tokens a reply."
     )
 
     results: list[WayResult] = []
-    for result in Probe(client, examiner, model, max_tokens).results():
+    for result in Probe(server, examiner, model, max_tokens).results(ways):
         if output_format == "text":
             _show(row_lines(result) if results else [HEADER, *row_lines(result)])
         results.append(result)
@@ -93,7 +98,7 @@ def probe(
     if output_format == "text":
         _show(["", *conclusion_lines(results, tried, examiner.assumptions, strict=strict)])
     else:
-        record = {"url": client.address, "model": model, "strict": strict, "status": status}
+        record = {"url": server.address, "model": model, "strict": strict, "status": status}
         print(msgspec.json.encode(record | {"tried": tried, "ways": results}).decode())
     raise typer.Exit(status)
 

@@ -1,5 +1,6 @@
 """What wmk needs to know of an engine."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -18,12 +19,12 @@ class Target:
 
     path: Path
     model: str | None  # as the user named it; otherwise the watermark's tokenizer stands for it
-    enforce: bool  # no request may opt out
+    enforce: bool  # the engine's switch for opting out is disabled
 
 
 @dataclass(frozen=True)
 class Export:
-    config: dict[str, Any] = field(repr=False)  # it holds the key
+    text: str = field(repr=False)  # of the file, which holds the key
     commands: Sequence[str]  # for a shell, to start the server
     notes: Sequence[Note] = ()
     warnings: Sequence[Note] = ()
@@ -45,6 +46,16 @@ class Engine(ABC):
     def require(self, holds: bool, what: str) -> None:
         if not holds:
             raise WmkError(f"{self.name} takes only {what}; change the watermark's settings")
+
+
+def as_json(config: dict[str, Any]) -> str:
+    return json.dumps(config, indent=2) + "\n"
+
+
+def ways_out(target: Target, fields: str) -> list[Note]:
+    sentence = f"Even with --enforce, a request can escape the mark with {fields}."
+    remedy = "Have a gateway refuse those, and probe with --strict."
+    return [Note("ways_out", sentence, remedy)] if target.enforce else []
 
 
 def served_model(mark: Watermark, target: Target) -> str | None:

@@ -4,7 +4,15 @@ import shlex
 from typing import Any
 
 from wmk.config import engine_fields as fields
-from wmk.deployment.engines.base import Engine, Export, Target, model_arguments, served_model
+from wmk.deployment.engines.base import (
+    Engine,
+    Export,
+    Target,
+    as_json,
+    model_arguments,
+    served_model,
+    ways_out,
+)
 from wmk.schemes.watermark import Watermark, keyed_scheme
 
 _ALGORITHMS = {"synthid-deepmind": "synthid", "sglang-gumbel": "gumbel"}
@@ -48,4 +56,7 @@ class Sglang(Engine):
         config = self.settings(mark) | {"default_enabled": True, "enforce_all": target.enforce}
         command = ["sglang", "serve", "--model-path", *model_arguments(served_model(mark, target))]
         command += ["--enable-watermark", "--watermark-algorithm", _ALGORITHMS[mark.scheme]]
-        return Export(config, [shlex.join([*command, "--watermark-config", str(target.path)])])
+        command += ["--watermark-config", str(target.path)]
+        own = ", or its own key or context_window" if mark.scheme == "sglang-gumbel" else ""
+        notes = ways_out(target, f"temperature 0 or top_k 1{own}")
+        return Export(as_json(config), [shlex.join(command)], notes)

@@ -9,7 +9,14 @@ from wmk.config import engine_fields as fields
 from wmk.core.errors import WmkError
 from wmk.core.hub import model_file
 from wmk.core.notes import Note
-from wmk.deployment.engines.base import Engine, Export, Target, model_arguments, served_model
+from wmk.deployment.engines.base import (
+    Engine,
+    Export,
+    Target,
+    as_json,
+    model_arguments,
+    served_model,
+)
 from wmk.schemes.watermark import Watermark, keyed_scheme
 
 _FILE = "generation_config.json"
@@ -17,7 +24,8 @@ _REMEDY = "give -o a path in a local copy of the model, or name the model with -
 _TOKEN_IDS = ("bos_token_id", "eos_token_id", "pad_token_id")
 _HOW_TO_SERVE = Note(
     "transformers_serve",
-    'The server needs pip install "transformers[serving]" accelerate. Never publish the '
+    'The server needs pip install "transformers[serving]" accelerate. Do not give it '
+    "--continuous-batching, which fails with a watermark. Never publish the "
     "model's folder with the key in it.",
 )
 
@@ -56,7 +64,7 @@ class Transformers(Engine):
             for name in greedy
         ]
         commands = _commands(target.path, model, served_model(mark, target))
-        return Export(config, commands, [kept, _HOW_TO_SERVE], dropped)
+        return Export(as_json(config), commands, [kept, _HOW_TO_SERVE], dropped)
 
 
 def _holds_a_model(folder: Path) -> bool:

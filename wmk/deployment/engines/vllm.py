@@ -5,7 +5,15 @@ from typing import Any
 
 from wmk.config import engine_fields as fields
 from wmk.core.notes import Note
-from wmk.deployment.engines.base import Engine, Export, Target, model_arguments, served_model
+from wmk.deployment.engines.base import (
+    Engine,
+    Export,
+    Target,
+    as_json,
+    model_arguments,
+    served_model,
+    ways_out,
+)
 from wmk.schemes.watermark import Watermark, keyed_scheme
 
 _ALGORITHMS = {"dual-gumbel": "dual_key_gumbel", "gumbel": "gumbel"}
@@ -30,6 +38,11 @@ class Vllm(Engine):
         settings = self.settings(mark) | {"enforce": target.enforce}
         serve = shlex.join(["vllm", "serve", *model_arguments(served_model(mark, target))])
         path = shlex.quote(str(target.path))
-        if target.path.suffix in (".yaml", ".yml"):  # JSON is YAML too
-            return Export({fields.VLLM_FLAG: settings}, [f"{serve} --config {path}"])
-        return Export(settings, [f'{serve} --watermark-config "$(cat {path})"'], [_IN_PROCESS_LIST])
+        notes = ways_out(target, "temperature 0, top_k 1 or use_beam_search")
+        if target.path.suffix in fields.YAML_SUFFIXES:
+            import yaml
+
+            text = yaml.safe_dump({fields.VLLM_FLAG: settings}, sort_keys=False)
+            return Export(text, [f"{serve} --config {path}"], notes)
+        command = f'{serve} --watermark-config "$(cat {path})"'
+        return Export(as_json(settings), [command], [_IN_PROCESS_LIST, *notes])

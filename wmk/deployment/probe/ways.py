@@ -1,7 +1,7 @@
 """The requests that a probe sends."""
 
 import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -26,7 +26,19 @@ WAYS = (
     # It has no switch, but lets a request replace the mark with one that has no effect.
     Way("transformers opt-out", {"generation_config": '{"watermarking_config": {"bias": 0}}'}),
 )
-REQUESTS = sum(way.requests for way in WAYS)
+# These escape the mark even where the engine is told to enforce it.
+STRICT_WAYS = (
+    *WAYS,
+    Way("top_k 1", {"top_k": 1}),
+    Way("vLLM beam search", {"use_beam_search": True}),
+    Way("SGLang own key", {"watermark": {"key": "0x9e3779b97f4a7c15"}}),
+    Way("SGLang own window", {"watermark": {"enabled": True, "context_window": 1}}),
+)
+
+
+def requests_in(ways: Sequence[Way]) -> int:
+    return sum(way.requests for way in ways)
+
 
 # Fiction leaves a model many choices, and only choices carry a mark.
 _CHARACTERS = (
