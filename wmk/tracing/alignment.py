@@ -87,10 +87,8 @@ def common_start(a: Sequence[object], b: Sequence[object]) -> int:
 def anchors(a: Side, b: Side, within: Stretch | None = None) -> list[Stretch]:
     """The shared runs, in order. Single words recur too often to align by."""
     a0, a1, b0, b1 = within or (0, len(a.words), 0, len(b.words))
-    logged, suspect = (
-        a.runs[a0 : max(a1 - RUN_WORDS + 1, 0)],
-        b.runs[b0 : max(b1 - RUN_WORDS + 1, 0)],
-    )
+    logged = a.runs[a0 : max(a1 - RUN_WORDS + 1, 0)]
+    suspect = b.runs[b0 : max(b1 - RUN_WORDS + 1, 0)]
     found, a1, b1 = [], a0, b0
     for i, j, size in _blocks(logged, suspect):
         i, j, size = a0 + i, b0 + j, size + RUN_WORDS - 1
@@ -187,7 +185,5 @@ def _slide(a: Side, b: Side, before: Stretch, after: Stretch) -> int:
     side, first, last = (a, before.a1, after.a0) if is_deleted else (b, before.b1, after.b0)
     start = side.breaks[bisect_right(side.breaks, first) - 1]
     back = first - start
-    fits = (
-        back <= before.a1 - before.a0 and side.words[start:first] == side.words[last - back : last]
-    )
-    return back if fits else 0
+    opens_alike = side.words[start:first] == side.words[last - back : last]
+    return back if opens_alike and back <= before.a1 - before.a0 else 0

@@ -68,22 +68,16 @@ class TraceReport:
         if not self.signer:
             return plain
         made = provenance(self.operator, self.searched.digests) | {"searched": self._searched()}
-        return (
-            json.dumps(self.signer.signed(json.loads(plain) | {"provenance": made}), indent=1)
-            + "\n"
-        )
+        signed = self.signer.signed(json.loads(plain) | {"provenance": made})
+        return json.dumps(signed, indent=1) + "\n"
 
     def _statement(self) -> str:
         accounts = [account(one, to_hand_over=True) for one in self.traces]
-        results: list[dict[str, Any]] = [
-            {"source": one.record.source, "finding": one.record.finding, "sha256": own.sha256}
-            | {
-                "records": [
-                    entry.record for entry in (*own.records, *own.stretches) if entry.record
-                ]
-            }
-            for one, own in zip(self.traces, accounts, strict=True)
-        ]
+        results: list[dict[str, Any]] = []
+        for one, own in zip(self.traces, accounts, strict=True):
+            records = [entry.record for entry in (*own.records, *own.stretches) if entry.record]
+            found = {"finding": one.record.finding, "sha256": own.sha256, "records": records}
+            results.append({"source": one.record.source} | found)
         # The other files in a folder of logs may be named for other people.
         cited = {own["source"] for result in results for own in (result, *result["records"])}
         holders = {str(path) for source in cited for path in PurePath(source).parents}
