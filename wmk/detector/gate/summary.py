@@ -157,7 +157,7 @@ class Summary(Totals):
             reasons += self._shortfalls(1, gate.min_judged or 0)
         elif gate.expect and not self.total.judged and self.counts["excused"]:
             reasons.append("every document was too predictable or too short to be judged")
-        elif gate.expect and not self.total.judged:
+        elif gate.expect and not self.total.judged and not self.watch:
             noun = "answer" if not all(map(gate.covers, self.parts)) else "document"
             reasons.append(f"no {noun} had the {gate.min_tokens} scored tokens needed to be judged")
         elif gate.expect:

@@ -95,6 +95,7 @@ class Watch:
 
         replies = list(map(figures_of, reference))
         by_group = defaultdict(list)
+        grouped = grouped and any(result.group for result in reference)
         for result, reply in zip(reference, replies, strict=True) if grouped else ():
             by_group[result.group].append(reply)
         sizes = {group: len(set(own)) for group, own in by_group.items()}
