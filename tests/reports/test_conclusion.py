@@ -132,6 +132,9 @@ def test_every_view_gives_each_limit_that_applies(run, one_run_of_tesseract, pai
             assert {own for own in SAID if re.search(SAID[own], said)} == applies, name
             assert all(own in said for own in (OF_EVERY_DETECTION if marked else OF_EVERY_MISS))
             assert "secret" not in said
+        banded = visible(served("a.docx", "/v1/statement", scores=False, **options))
+        told_to_anyone = set(pair) - {"baseline", "tenants", "passages"}
+        assert {own for own in SAID if re.search(SAID[own], banded)} == told_to_anyone
         assert codes(statement) == codes(report)
         of_the_gate = {"baseline", "not_searched"}
         assert {own["code"] for own in told["limits"]} == codes(statement) - of_the_gate

@@ -1,6 +1,6 @@
 """What wmk has to say besides its numbers. Code goes by a note's fields, never by its English."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import msgspec
 
@@ -35,3 +35,7 @@ class Note(msgspec.Struct, frozen=True, gc=False):
 def caveat(code: str, sentence: str, remedy: str = "") -> Note:
     """A note that limits a result, and is plain enough for a statement as it is."""
     return Note(code, sentence, remedy, for_layperson=sentence)
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")

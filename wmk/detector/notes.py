@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from wmk.core.notes import Note, caveat
+from wmk.core.notes import Note, caveat, first_few
 
 Scored: TypeAlias = Literal["text", "ids", "both"]
 
@@ -319,5 +319,4 @@ def other_models(models: Sequence[str], tokenizers: Sequence[str]) -> Note:
 
 
 def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
-    return ", ".join(map(repr, names[:_NAMED])) + more
+    return first_few(list(map(repr, names)), _NAMED)

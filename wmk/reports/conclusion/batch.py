@@ -16,7 +16,7 @@ class BatchConclusion:
     heading: str
     limits: Sequence[Limit]
     of_run: Sequence[Limit]  # those of `limits` that no document's own conclusion has
-    unread_parts: Mapping[str, Sequence[tuple[str, str]]]  # by source
+    unread_parts: Mapping[str, Sequence[str]]  # by source
 
     @classmethod
     def of(

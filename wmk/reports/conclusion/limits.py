@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Literal, NamedTuple, get_args
 
-from wmk.core.notes import Note
+from wmk.core.notes import Note, first_few
 from wmk.detector import Finding, Result, Summary, has_low_power
 from wmk.inputs.document import Document
 from wmk.inputs.places import Places
@@ -62,11 +62,7 @@ _OF_DETECTIONS = (
         "writing can mark it. Words may have been changed since, and one changed word cannot be "
         "seen, even if it reverses the meaning.",
     ),
-    Limit(
-        "chance",
-        "Among many texts, a few match by chance.",
-        "So weigh this with other evidence.",
-    ),
+    Limit("chance", "Among many texts, a few match by chance.", "So weigh other evidence too."),
 )
 _OF_MISSES = (
     Limit(
@@ -141,10 +137,7 @@ def of_document(finding: Finding, extent: Extent, run: RunDescription) -> Iterat
             yield Limit(code, note.for_layperson, technical=str(note), tag=str(note))
     if result.tampering or result.reformatting:
         yield from _of_repairs(finding)
-    gate = run.gate
-    if (gate.baseline or gate.new_baseline) and gate.broken_rules(finding) != gate.breaches(
-        finding
-    ):
+    if run.gate.is_set and run.gate.broken_rules(finding) != run.gate.breaches(finding):
         yield _BASELINE
 
 
@@ -182,7 +175,7 @@ def _of_detection(finding: Finding, extent: Extent, run: RunDescription) -> Iter
     if result.ambiguous_with:
         sentence = "Those watermarks match the same words, so this check cannot tell them apart."
         yield Limit("ambiguous", sentence)
-    elif result.tenant:
+    elif result.tenant or any(other.tenant for other in result.also_detected):
         yield _TENANT
 
 
@@ -246,12 +239,8 @@ def _from(document: Document, start: int, end: int) -> str:
     return f", from line {line_and_column(document.text or '', start)[0]:,}"
 
 
-def of_unread_parts(parts: Sequence[tuple[str, str]]) -> Iterator[Limit]:
-    """Each of a document's `parts` has its name, and why it was not read."""
-    if parts:
-        listed = "; ".join(f"{name} ({why})" for name, why in parts[:3])
-        more = f"; and {len(parts) - 3:,} more" if len(parts) > 3 else ""
-        yield Limit("unread", f"Not checked, in this file: {listed}{more}.")
+def of_unread_parts(parts: Sequence[str]) -> list[Limit]:
+    return [Limit("unread", f"Not checked, in this file: {first_few(parts, 3)}.")] if parts else []
 
 
 def of_run(summary: Summary, run: RunDescription) -> Iterator[Limit]:

@@ -21,10 +21,10 @@ def _left_out(reason: Reason) -> str:
     return f"it is among those that are passed over ({PASSED_OVER[reason]})"
 
 
-def by_holder(unread: Iterable[tuple[str, str]]) -> dict[str, list[tuple[str, str]]]:
+def by_holder(unread: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
     """Each under every file that holds it, by its name there: a scanned page under its PDF."""
     parts = defaultdict(list)
     for name, why in unread:
         for slash in re.finditer("/", name):
-            parts[name[: slash.start()]].append((name[slash.end() :], why))
+            parts[name[: slash.start()]].append(f"{name[slash.end() :]} ({why})")
     return dict(parts)

@@ -12,6 +12,7 @@ from wmk.labels.label import Label
 from wmk.reports.conclusion.limits import LOW_POWER
 from wmk.reports.wording.result_wording import strength
 
+_PLACE = ("source", "line", "id", "index", "row", "part")
 _NOT_SCORED = "it could not be scored; if it holds token ids, send its text instead"
 
 
@@ -60,18 +61,15 @@ def verdict_only(submitted: Document, finding: Finding) -> Finding:
     caveats = tuple(note for note in finding.notes if note.for_layperson)
     of_reader = [note.sentence for note in submitted.notes]
     allowed = Result(
-        source=submitted.source,
-        line=submitted.line,
-        id=submitted.id,
-        index=submitted.index,
-        row=submitted.row,
-        part=submitted.part,
+        **{name: getattr(submitted, name) for name in _PLACE},
         notes=(*of_reader, *dict.fromkeys(note.for_layperson for note in caveats)),
         error=error,
         verdict=result.verdict,
         reason=result.reason,
         power=result.power,  # no key decides it
-        labels=result.labels,  # nor these
+        labels=result.labels,  # nor these three
+        tampering=result.tampering,
+        reformatting=result.reformatting,
         log10_p=result.log10_p if result.verdict == "detected" else None,  # to name the band
     )
     # The excerpt is never shown. From it, a batch is warned of the wording that its texts share.
@@ -80,16 +78,10 @@ def verdict_only(submitted: Document, finding: Finding) -> Finding:
 
 def banded(result: Result) -> BandedResult:
     return BandedResult(
-        source=result.source,
-        line=result.line,
-        id=result.id,
-        index=result.index,
-        row=result.row,
-        part=result.part,
-        verdict=result.verdict,
+        **{
+            name: getattr(result, name)
+            for name in (*_PLACE, "verdict", "reason", "error", "labels")
+        },
         strength=strength(result.log10_p or 0) if result.verdict == "detected" else None,
-        reason=result.reason,
         notes=(*result.notes, LOW_POWER) if has_low_power(result) else result.notes,
-        error=result.error,
-        labels=result.labels,
     )

@@ -6,7 +6,7 @@ from functools import partial
 
 import msgspec
 
-from wmk.core.notes import Note, caveat
+from wmk.core.notes import Note, caveat, first_few
 from wmk.inputs.containers import markdown
 from wmk.inputs.containers.file import File, Member, Picture, Read
 from wmk.inputs.containers.pages.layout import every_line, paragraphs
@@ -111,6 +111,5 @@ def _has_text(page: Page) -> bool:
 
 
 def _pages(numbers: Sequence[int]) -> str:
-    listed = ", ".join(str(number + 1) for number in numbers[:_PAGES_NAMED])
-    more = f" and {len(numbers) - _PAGES_NAMED} more" if len(numbers) > _PAGES_NAMED else ""
-    return f"Pages {listed}{more} are" if len(numbers) > 1 else f"Page {listed} is"
+    listed = first_few([str(number + 1) for number in numbers], _PAGES_NAMED)
+    return f"Pages {listed} are" if len(numbers) > 1 else f"Page {listed} is"
