@@ -44,9 +44,10 @@ def test_what_makes_a_mark_harder_to_find_lowers_it():
     assert max(harder) < power(mark)
 
 
-def test_saved_logprobs_and_links_show_that_a_long_text_had_little_room():
+@pytest.mark.parametrize("scheme", ["https://", ""])
+def test_saved_logprobs_and_links_show_that_a_long_text_had_little_room(scheme):
     row, random = UNMARKED[0], np.random.default_rng(0)
-    link = "https://example.org/d/" + random.bytes(300).hex()
+    link = f"{scheme}docs.example.org/d/" + random.bytes(300).hex()
     forced = {
         "token_ids": row["token_ids"],
         "logprobs": {"content": [{"token": "a", "logprob": -0.02}] * 200},

@@ -14,6 +14,7 @@ from wmk.detector.settings import Settings
 from wmk.detector.trials.outcomes import Trial, token_counts
 from wmk.detector.trials.saved_logprobs import leave_little_choice, share_of_usual_choice
 from wmk.inputs.document import Document, having
+from wmk.labels.in_text import without_labels
 from wmk.text.prose import prose_shares
 
 _ENOUGH_POWER = 0.9
@@ -22,7 +23,8 @@ _SPREAD = 0.2  # of a mark's strength from one text to another, as a share of it
 _MODEL_MARGIN = 0.75
 # As a multiple of ordinary prose's. With no prompt, a model sees far too much in a text's opening.
 _MOST_CHOICE = 1.15
-_LINK = re.compile(r"\b(?:\w{1,20}://|www\.)\S+")
+_LINK = re.compile(r"\b(?:\w{1,20}://|www\.|[\w.-]{1,60}\.[a-z]{2,6}/)\S+")
+_END_OF_HOST = re.compile(r"\.[a-z]{2,6}/")  # far quicker to seek
 _CHARACTERS_PER_TOKEN = 4
 
 
@@ -81,7 +83,7 @@ def _choice(documents: Sequence[Document], settings: Settings) -> Floats:
     """How much the sampler had, where 1 is that of ordinary prose."""
     choice = np.ones(len(documents))
     if not settings.model and (texts := having("text", documents)):
-        choice[list(texts)] = prose_shares(list(texts.values()))
+        choice[list(texts)] = prose_shares(list(map(without_labels, texts.values())))
     if settings.use_logprobs:
         for number, logprobs in having("logprobs", documents).items():
             choice[number] = share_of_usual_choice(logprobs)
@@ -96,7 +98,7 @@ def _tokens_outside_links(documents: Sequence[Document]) -> Floats:
     """A link may be long, but a model copies it, and so cannot mark it."""
     tokens = np.full(len(documents), np.inf)
     for number, text in having("text", documents).items():
-        if "/" in text and ("://" in text or "www." in text):
+        if "/" in text and ("://" in text or _END_OF_HOST.search(text)):
             tokens[number] = len(_LINK.sub("", text)) // _CHARACTERS_PER_TOKEN
     return tokens
 

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "TIFF", "BMP", "AVIF")
-_NO_WORDS = Note("no_words", "OCR found no words in it; if it has some, get a sharper picture")
+_NO_WORDS = Note("no_words", "no words could be read in it; if it has some, get a sharper picture")
 _HOLDS_A_PARAGRAPH, _HALF_A_PAGE = 3, 20  # square inches
 _PIXELS_IN_AN_INCH = 144  # at which small type is still legible
 _LARGE_BYTES = 20_000  # a logo has fewer

@@ -34,7 +34,8 @@ def needs_ocr(cause: str) -> Note:
 
 
 def damaged(error: BaseException) -> WmkError:
-    return WmkError(f"it is damaged ({first_line(error)}); save it again")
+    why = f"it is damaged ({first_line(error)}); save it again"
+    return WmkError(Note("damaged", why, for_layperson="it is damaged; get another copy of it"))
 
 
 OLE = b"\xd0\xcf\x11\xe0"  # the wrapping of .doc, .ppt, .xls and .msg files
@@ -51,6 +52,7 @@ _ZERO_BYTES = Note(
     "remove them, or name its --encoding",
 )
 _ARCHIVE = "it is an archive that wmk cannot open; unpack it, or make it a .zip"
+_SHORTCUT = "it is a shortcut to Google Drive, so the document was not opened; download it first"
 _DATABASE = "it is a database or a binary table; export its text as JSON Lines or CSV"
 
 _MAY_HOLD_TEXT = [
@@ -89,6 +91,8 @@ def refuse_known_formats(name: str, head: bytes) -> None:
     """Raise for a file whose first bytes show a format that wmk does not read."""
     if holds_no_text(name, head):
         raise NotText
+    if name.lower().endswith((".gdoc", ".gsheet", ".gslides")):
+        raise Unreadable(_SHORTCUT)
     for signature, message in _MAY_HOLD_TEXT:
         if signature.match(head):
             raise Unreadable(message)

@@ -10,14 +10,13 @@ import numpy as np
 
 from wmk.core.arrays import Ints
 from wmk.detector import Finding, Summary, has_only_other_evidence
-from wmk.inputs.document import Document
 from wmk.inputs.places import Places
 from wmk.reports.base import Report, RunDescription, for_display
 from wmk.reports.conclusion.batch import BatchConclusion
 from wmk.reports.conclusion.document import Conclusion
 from wmk.reports.escaping import inert_text
 from wmk.reports.html import charts
-from wmk.reports.shading import LINE_END, Run, shaded_stretches
+from wmk.reports.shading import LINE_END, Run, shaded_runs
 from wmk.reports.templates import render
 from wmk.reports.wording.positions import lines_phrase
 
@@ -40,13 +39,13 @@ class _Piece(NamedTuple):
     along: bytes  # for each document: 0 if unjudged, 2 if it counts towards the rate, or else 1
 
 
-def _numbered(document: Document, stretches: list[list[Run]]) -> Iterator[tuple[str, Run, str]]:
+def _numbered(finding: Finding) -> Iterator[tuple[str, Run, str]]:
     """Each run with its margin's label and its text. A Word file or a PDF has no lines to count."""
-    text, places, last = document.text or "", Places(document), ""
+    text, places, last = finding.document.text or "", Places(finding.document), ""
     line_starts = [0, *(found.end() for found in LINE_END.finditer(text))]
-    for run in (run for runs in stretches for run in runs):
+    for run in shaded_runs(finding):
         shown, label = inert_text(text[run.start : run.end]), last
-        if shown.strip() and document.container:
+        if shown.strip() and finding.document.container:
             page, paragraph = places.page_and_paragraph(run.start, run.end)
             label = f"page {page:,}" if page else f"\u00b6 {paragraph:,}"
         elif shown.strip():
@@ -95,16 +94,14 @@ class HtmlReport(Report[_Piece]):
     def _section(self, finding: Finding) -> dict[str, Any]:
         finding = for_display(finding, self.run)
         trace, text, loop = finding.trace, finding.document.text or "", finding.result.repetition
-        stretches = list(shaded_stretches(finding))
         section: dict[str, Any] = {
             "loop_lines": loop.end and lines_phrase(text, loop.start or 0, loop.end),
-            "runs": list(_numbered(finding.document, stretches)),
+            "runs": list(_numbered(finding)),
             "characters": len(text),
         }
         if trace and trace.scored.any():
             placed = [own.span for own in finding.locations if not own.is_diffuse]
             section["evidence"] = charts.evidence_chart(trace, placed, len(text))
-            section["window"] = charts.smoothing(trace)
             if trace.layer_means is not None:
                 section["layers"] = charts.layer_chart(trace.layer_means)
         return section
@@ -115,7 +112,8 @@ class HtmlReport(Report[_Piece]):
         if not gate.expect and 2 * summary.verdicts["detected"] <= summary.documents:
             urgent.add("detected")
         # The rarer kind goes first, so that one row cannot be lost under hundreds of another.
-        rows = sorted(self._rows, key=lambda r: (r.kind not in urgent, self._seen[r.kind], r.kind))
+        sizes = Counter(row.kind for row in self._rows)
+        rows = sorted(self._rows, key=lambda r: (r.kind not in urgent, sizes[r.kind], r.kind))
         required = (gate.required_rate or None) if gate.expect else None
         along, chart = np.frombuffer(self._along, np.uint8), None
         if np.count_nonzero(along) > 1 and run.setup.settings.trace:  # pools have no order
@@ -130,7 +128,7 @@ class HtmlReport(Report[_Piece]):
             batch=batch,
             rows=[row._replace(conclusion=row.conclusion.within(batch)) for row in rows],
             urgent=sum(row.kind in urgent for row in rows),
-            histogram=charts.histogram_chart(self._histogram),
+            histogram=self._histogram.any() and charts.histogram_chart(self._histogram),
             along=chart,
             required=required,
         )

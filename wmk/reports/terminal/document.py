@@ -10,7 +10,7 @@ from wmk.reports.conclusion.document import Conclusion
 from wmk.reports.conclusion.extent import Extent
 from wmk.reports.conclusion.limits import Limit
 from wmk.reports.escaping import inert_line, inert_text
-from wmk.reports.shading import shaded_stretches
+from wmk.reports.shading import shaded_runs
 from wmk.reports.terminal.console import PlainConsole, repetition_text
 from wmk.reports.wording import result_wording
 
@@ -95,14 +95,15 @@ def _show_shaded(console: PlainConsole, finding: Finding) -> None:
     console.print(
         "This view helps anyone who wants to forge or strip the mark. Share it with care.\n"
     )
-    text = finding.document.text or ""
-    for runs in shaded_stretches(finding):
-        start, end, shaded = runs[0].start, runs[-1].end, Text()
-        if end - start < len(text):
-            console.print(f"Characters {start:,} to {end:,} are shown.")
-        for run in runs:
-            piece = inert_text(text[run.start : run.end])
-            if not console.color_system and run.level >= 4 and piece.strip():
-                piece = piece.replace(piece.strip(), f"[{piece.strip()}]", 1)
-            shaded.append(piece, _SHADES[run.level] + " underline" * (run.support == "supported"))
-        console.print(shaded, soft_wrap=True, end="\n\n")
+    text, shaded, reached = finding.document.text or "", Text(), 0
+    for run in shaded_runs(finding):
+        shaded.append(_left_out(run.start - reached), "dim")
+        piece, reached = inert_text(text[run.start : run.end]), run.end
+        if not console.color_system and run.level >= 4 and piece.strip():
+            piece = piece.replace(piece.strip(), f"[{piece.strip()}]", 1)
+        shaded.append(piece, _SHADES[run.level] + " underline" * (run.support == "supported"))
+    console.print(shaded.append(_left_out(len(text) - reached), "dim"), soft_wrap=True, end="\n\n")
+
+
+def _left_out(count: int) -> str:
+    return f"\n\n({count:,} characters are not shown.)\n\n" if count else ""

@@ -5,7 +5,7 @@ from typing import NamedTuple, TextIO
 
 from rich.style import Style
 
-from wmk.detector import Finding, Summary
+from wmk.detector import Finding, Summary, group_name
 from wmk.reports.base import Report
 from wmk.reports.conclusion import other_evidence
 from wmk.reports.conclusion.batch import BatchConclusion
@@ -15,7 +15,7 @@ from wmk.reports.terminal.console import PlainConsole
 from wmk.reports.terminal.document import STYLES, limit_lines, show_in_full
 from wmk.reports.wording import result_wording, summary_wording
 
-_ROW = "{:<12}  {:>9}  {:>7}  {:<16}  {}"
+_ROW = "{:<12}  {:>9}  {:>7}  {:<16}  {}{}"
 
 
 class _Rows(NamedTuple):
@@ -53,9 +53,13 @@ class TerminalReport(Report[_Rows]):
             result_wording.p_value(result.log10_p),
             f"{result.scored_tokens:,}",
             inert_line(result_wording.label(result) or "-"),
+            self._group_cell(inert_line(group_name(result.group))),
             result_wording.place(result) + (listed and f"  [{listed}]"),
         )
         return row + "\n"
+
+    def _group_cell(self, name: str) -> str:
+        return f"{name:<16}  " if self.run.read_options.group_by else ""
 
     def write(self, piece: _Rows, out: TextIO) -> None:
         if self.run.setup.settings.trace:
@@ -74,7 +78,8 @@ class TerminalReport(Report[_Rows]):
 
     def _write_rows(self, rows: str, out: TextIO) -> None:
         if not self._in_table:
-            heading = _ROW.format("verdict", "p-value", "scored", "watermark", "document")
+            group = self._group_cell("group")
+            heading = _ROW.format("verdict", "p-value", "scored", "watermark", group, "document")
             PlainConsole(out).print(heading, style="bold", soft_wrap=True)
             self._in_table = True
         out.write(rows)

@@ -3,7 +3,7 @@
 import math
 from typing import TYPE_CHECKING
 
-from wmk.detector import RepetitionResult, Result, Tried, watermark_label
+from wmk.detector import RepetitionResult, Result, Tried, group_name, watermark_label
 from wmk.reports.escaping import inert_line
 from wmk.scoring.repetition.tracker import Repetition
 
@@ -34,6 +34,8 @@ def place(result: "Result | RepetitionResult | Place") -> str:
     named = [f"{label} {str(value)[:80]}" for label, value in details if value is not None]
     if result.part != "answer":
         named.append(result.part.replace("_", " "))
+    if isinstance(result, Result) and result.group is not None and not (named or result.line):
+        named.append(f"group {group_name(result.group)}")  # which alone tells pools apart
     line = f":{result.line}" if result.line else ""
     listed = f" ({', '.join(named)})" if named else ""
     return inert_line(f"{name}{line}{listed}")
