@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wmk.inputs.formats.json import read_json_lines
-from wmk.inputs.formats.json_block import read_json_block
+from wmk.inputs.formats.json import read_json_block, read_json_lines
 from wmk.inputs.formats.text_source import TextSource
 
 LINES = [

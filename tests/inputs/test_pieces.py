@@ -162,6 +162,12 @@ def test_streams_that_take_turns_are_told_apart(event):
     assert set(map("".join, TWO_REPLIES)) <= texts_in_turns(event)
 
 
+def test_pieces_that_only_an_unlikely_field_joins_are_no_answers():
+    events = [{"level": number % 2, "note": f"step {number} is done. "} for number in range(40)]
+    found = read("a.jsonl", "".join(json.dumps(each) + "\n" for each in events))
+    assert [document.part for document in found] == ["answer", "other", "other"]
+
+
 @pytest.mark.parametrize(
     "fields", [{"model": "m", "done": False}, {}], ids=["Ollama's chunks", "rows"]
 )

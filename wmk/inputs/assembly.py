@@ -21,7 +21,7 @@ from wmk.inputs.records.leaves import Leaves
 from wmk.inputs.records.logs import Bundle, bundle_of, harness_sample_digest
 from wmk.inputs.records.record import END_OF_STREAM, Contents, Origin, Record
 from wmk.inputs.records.streams import Closed, Streams
-from wmk.inputs.records.walk import labelled
+from wmk.inputs.records.turn import labelled
 from wmk.inputs.select import Selector
 
 _PAUSE = 1.0  # seconds of quiet in a pipe, after which its pieces are joined as far as they go

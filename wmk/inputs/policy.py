@@ -7,7 +7,6 @@ no gate                   a note names the field    documents, with a note
 """
 
 import re
-from collections.abc import Hashable
 from functools import lru_cache
 from typing import Any
 
@@ -18,7 +17,7 @@ from wmk.inputs.options import ReadOptions
 from wmk.inputs.passed_over import PassedOver
 from wmk.inputs.records.errors import TOO_LONG, no_reply, no_text, record_id
 from wmk.inputs.records.leaves import LITERAL_STARTS, Leaves, Text
-from wmk.inputs.records.neighbours import Joined, Neighbour, Neighbours
+from wmk.inputs.records.neighbours import Joined, Label, Neighbour, Neighbours
 from wmk.inputs.records.prose import SHORTEST_PROMPT, SHORTEST_PROSE, is_prose
 from wmk.inputs.records.record import Contents, Origin, Record
 from wmk.inputs.records.repeated_keys import holds_ids
@@ -160,7 +159,7 @@ class Policy:
             documents = [_document(text, "answer") for text in found if may_name_output(text.path)]
             found = [text for text in found if not may_name_output(text.path)]
         if self._scans_all:
-            documents += self._sharing_alpha(found, leaves, has_shape=True)
+            documents += self._sharing_alpha(found, leaves, are_further=True)
         else:
             _name_unread(parts, list(dict.fromkeys(text.path for text in found)))
         for document in documents if parts else ():
@@ -169,7 +168,7 @@ class Policy:
 
     def _by_the_rule(self, contents: Contents, origin: Origin) -> list[Document]:
         record, leaves, run = contents.record, contents.leaves, self.neighbours.run
-        documents = self._sharing_alpha(leaves.texts(), leaves, has_shape=False)
+        documents = self._sharing_alpha(leaves.texts(), leaves, are_further=False)
         for document in documents:
             document.id = record_id(record)
         if any(document.part == "answer" for document in documents):
@@ -185,11 +184,12 @@ class Policy:
         return documents
 
     def _sharing_alpha(
-        self, texts: list[Text], leaves: Leaves, *, has_shape: bool
+        self, texts: list[Text], leaves: Leaves, *, are_further: bool
     ) -> list[Document]:
+        """Further texts are results only where they are detected. The others may be answers."""
         documents = []
         for text in texts:
-            if not has_shape:
+            if not are_further:
                 documents.append(_document(text, "other" if text.is_syntax else "answer"))
             elif not (leaves.is_in_a_turn(text.path) or names_a_prompt(text.path)):
                 documents.append(_document(text, "other"))
@@ -214,14 +214,14 @@ class Policy:
             whole.prompts = leaves.prompts
             whole.open_literals()
         firsts = [(path, column[0]) for path, column in whole.columns.items() if column]
-        labels: list[Hashable] = [*firsts, *whole.numbers.items()]
+        labels: list[Label] = [*firsts, *whole.numbers.items()]
         return Neighbour(origin, leaves if self._options.field else whole, has_shape, labels)
 
     def of_joins(self, joined: list[Joined]) -> list[Document]:
         documents = []
         for each in joined:
-            first = each.first
-            own = self._sharing_alpha([each.text], first.leaves, has_shape=first.has_shape)
+            is_further = each.first.has_shape or each.is_guess
+            own = self._sharing_alpha([each.text], each.first.leaves, are_further=is_further)
             self._place(own, each.origin)
             documents += own
         for document in documents:

@@ -1,11 +1,16 @@
 """Records from JSON Lines, JSON files and captured event streams."""
 
+import codecs
+import io
 import json
 import re
 from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from wmk.core.errors import WmkError
 from wmk.core.notes import Note, caveat
@@ -26,6 +31,7 @@ _CURL_TRACE = re.compile(r"[*<>](?: |$)")
 # A header's name has a dash or its value is short, which a sentence such as "Note: ..." is not.
 _HTTP_HEADER = re.compile(r"HTTP/|\w++-[\w-]++:|\w++:.{0,80}$")
 _PARSED_AT_ONCE = 1 << 16
+_SPACE, _QUOTE = ord(" "), ord('"')  # JSON's other white space comes before both
 _STRAY = caveat("stray_text", "This text stands outside the file's records.", "see --input-format")
 
 
@@ -64,6 +70,45 @@ def parse_line(
 def read_json_lines(source: TextSource) -> Iterator[Record]:
     for number, line in source.lines():
         yield parse_line(source, number, line)
+
+
+def read_json_block(data: bytes, encoding: str, first_line: int) -> Iterator[Record]:
+    """What `read_json_lines` gives, parsed straight from UTF-8, which `encoding` must name."""
+    is_plain = data.endswith(b"\n") and b"\r" not in data and not data.startswith(codecs.BOM_UTF8)
+    if not is_plain or len(data) > limits.MAX_CHARACTERS:
+        yield from read_json_lines(TextSource(io.BytesIO(data), encoding, first_line=first_line))
+        return
+    lines, as_text = io.BytesIO(data).readlines(), TextSource(io.BytesIO(), encoding)
+    for number, line, end, keys, lists in zip(count(first_line), lines, *_measured(data, lines)):
+        try:
+            value = _decode_strictly(line)
+            if keys + lists >= limits.MAX_NESTING:
+                limits.check_nesting(value, line)
+            if type(value) is not dict or len(value) < keys:
+                check_repeated_keys(value, line)
+        except (ValueError, RecursionError):
+            if (text := line[:-1].decode(errors="surrogateescape")).strip():
+                yield parse_line(as_text, number, text)
+        else:
+            yield Record(value, number, (number, end))
+
+
+def _measured(data: bytes, lines: list[bytes]) -> list[list[int]]:
+    """Of each line: its characters, and the most keys and lists that it can have."""
+    sizes = np.array(list(map(len, lines)))
+
+    def in_each_line(positions: NDArray[np.intp]) -> NDArray[np.intp]:
+        return np.diff(np.searchsorted(positions, sizes.cumsum()), prepend=0)
+
+    values = np.frombuffer(data, np.int8)
+    continuations = np.flatnonzero(values < -0x40)
+    colons = np.flatnonzero(values == ord(":"))
+    last, earlier = (values.take(colons - back, mode="clip") for back in (1, 2))
+    # A key's quote stands before its colon, perhaps with white space between, which "a : b" lacks.
+    after_keys = colons[(last == _QUOTE) | ((last <= _SPACE) & (earlier <= _QUOTE))]
+    lists = np.flatnonzero(values == ord("["))
+    counts = sizes - in_each_line(continuations), in_each_line(after_keys), in_each_line(lists)
+    return [each.tolist() for each in counts]
 
 
 def read_events(source: TextSource) -> Iterator[Record]:
@@ -124,11 +169,11 @@ class _Window:
         self._text, self._at = "".join(parts), 0
         return added > 0
 
-    def skip(self, count: int) -> str:
-        passed = self._text[self._at : self._at + count]
-        self._at += count
+    def skip(self, size: int) -> str:
+        passed = self._text[self._at : self._at + size]
+        self._at += size
         self.line += passed.count("\n")
-        self.column = count - passed.rfind("\n") if "\n" in passed else self.column + count
+        self.column = size - passed.rfind("\n") if "\n" in passed else self.column + size
         return passed
 
     def next_mark(self) -> str:

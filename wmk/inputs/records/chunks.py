@@ -14,6 +14,7 @@ from wmk.inputs.records.table import (
     FINISH,
     ID_FIELDS,
     MODEL_FIELDS,
+    STREAM_WORDS,
     State,
     Table,
     leading_to,
@@ -23,11 +24,7 @@ from wmk.inputs.records.walk import Walk
 
 _ENVELOPES = ("chunk", "data", "event", "response")  # in which a logger may put each chunk
 # What a logger may call the request, which tells apart streams that have no name of their own.
-_CALL_NAMES = tuple(
-    f"{word}{ending}"
-    for word in ("request", "req", "session", "stream", "conversation", "thread", "trace")
-    for ending in ("_id", "Id", "")
-)
+_CALL_NAMES = tuple(word + ending for word in STREAM_WORDS for ending in ("_id", "Id", ""))
 # The `.stream()` helpers of OpenAI's and Anthropic's SDKs say each chunk again, as these events.
 _OPENAI_ECHO = r"(logprobs\.)?(content|refusal)\.(delta|done)|tool_calls\.function\.arguments\.\w+"
 _ANTHROPIC_ECHO = "text|thinking|input_json|citation|signature"
@@ -120,7 +117,7 @@ class Chunk(msgspec.Struct):
 
     def read(self) -> None:
         walk, body = Walk(_no_pieces, self.streamed_call), self.body
-        walk.least = 0  # the next chunk may continue any string
+        walk.shortest = 0  # the next chunk may continue any string
         turn = Turn(may_lack_answer=self.may_lack_answer)
         # An SDK's helper adds the text so far.
         gathered: Table = {"snapshot": "repeat"} if "type" in self.saved else {}

@@ -18,8 +18,8 @@ from wmk.inputs.records.reasoning_tags import may_hold_reasoning
 from wmk.inputs.records.record import Contents, Fields, Kind
 from wmk.inputs.records.shapes import NAMES_IN_SHAPES, SHAPE_FIELDS, failure_in
 from wmk.inputs.records.table import REPLY_FIELDS, TEXT_FIELDS, Table, is_response, leading_to
-from wmk.inputs.records.turn import Turn, as_history, is_limit
-from wmk.inputs.records.walk import Chat, Walk, labelled
+from wmk.inputs.records.turn import Turn, as_history, is_limit, labelled
+from wmk.inputs.records.walk import Chat, Walk
 from wmk.inputs.select import at_field
 
 _NOT_AN_OBJECT = 'the record is not a JSON object; write it as {"text": "..."}'
@@ -82,84 +82,97 @@ def contents_of(record: Any) -> Contents:
 
 
 def _of_call(record: Fields) -> Contents | None:
+    """None for a record of no known shape."""
     if _TELLING_FIELDS.isdisjoint(record):
         return None
     walk = Walk(joined_reply)
     documents = walk.response(record, "")
     is_usual = len(documents) == 1 and documents[0].part == "answer" and documents[0].text
-    if ("text" in record or not is_usual) and (
-        names := _names_by_company(record, documents, walk.chats)
-    ):
-        walk = Walk(joined_reply)
-        documents, is_usual = walk.response(record, "", names), False
-    contents, chats = walk.contents, walk.chats
-    if is_usual or any(document.part != "reasoning" for document in documents):
-        contents.kind = "known" if chats else _kind_of_row(record)
-        has_text = is_usual or any(d.text != "" or d.token_ids is not None for d in documents)
-        if not has_text and (cause := failure_in(record)):
+    if not is_usual or (walk.chat and "text" in record):
+        if names := _not_replies(record, walk.chat) | _late_replies(record, walk.chat, documents):
+            walk = Walk(joined_reply)
+            documents = walk.response(record, "", names)
+        is_usual = False
+    contents, chat = walk.contents, walk.chat
+    if is_usual or _has_reply(documents):
+        contents.kind = "known" if chat else _kind_of_row(record)
+        if not is_usual and all(map(_is_empty, documents)) and (cause := failure_in(record)):
             documents = labelled([Document(error=failed_request(cause))], record)
-    elif chat := next((each for each in chats if each.state != "earlier chat"), None):
-        slots = [record[n] for n in (*TEXT_FIELDS[1:], *REPLY_FIELDS, "choices") if n in record]
-        lacks_reply = bool(slots) if chat.awaits_reply else {} in slots  # a null column is unused
-        if (cause := failure_in(record)) or (lacks_reply and not any(slots)):
-            documents += labelled([Document(error=failed_request(cause))], record)
-        elif chat.state == "chat" and not lacks_reply and (chat.documents or documents):
-            documents += labelled(chats.pop(chats.index(chat)).documents, record)
-            contents.kind = "no_reply" if chat.awaits_reply else "known"
-            return _with_history(contents, documents, chats, record)
-        else:
-            return contents if contents.kind == "no_output" else None
+    elif chat and (failure_in(record) or _reply_slots(record, chat) == {"empty"}):
+        documents += labelled([Document(error=failed_request(failure_in(record)))], record)
+    elif chat and chat.is_log and not _reply_slots(record, chat) and (chat.documents or documents):
+        contents.kind = "no_reply" if chat.awaits_reply else "known"
+        documents, chat = documents + labelled(chat.documents, record), None
     else:
         return contents if contents.kind == "no_output" else None
-    for document in documents if chats and chats[0].state != "earlier chat" else ():
-        document.prompt = chats[0].turns
-    return _with_history(contents, documents, chats, record)
-
-
-def _names_by_company(record: Fields, documents: list[Document], chats: list[Chat]) -> Table:
-    """The few names whose meaning depends on what stands beside them. Most records have none."""
-    chat = next((each for each in chats if each.state != "earlier chat"), None)
-    fields = [name for name in TEXT_FIELDS if name in record]
-    names: Table = {}
-    if isinstance(text := record.get("text"), str):
-        # Data sets keep the whole chat again as `text`. Beside a response it is the prompt.
-        said = (
-            [t["content"].strip() for t in chat.turns if t["role"] == "assistant"] if chat else []
-        )
-        is_chat = chat and said and (not chat.awaits_reply or any(s and s in text for s in said))
-        if is_chat or is_response({name: record.get(name) for name in ("choices", "output")}):
-            names["text"] = "other"
-            fields.remove("text")
-    if len(fields) + ("choices" in record) > 1:  # then a list of strings or numbers is a label
-        lists = [n for n in fields if type(record[n]) is list and dict not in map(type, record[n])]
-        names |= leading_to("other", *lists[len(lists) == len(fields) + ("choices" in record) :])
-    has_reply = not names and any(document.part != "reasoning" for document in documents)
-    if chat and chat.awaits_reply and not (fields or has_reply or "choices" in record):
-        unknown = [name for name in record if name not in table.RECORD]
-        bodies = [name for name in unknown if is_response(record[name]) or stream_in(record[name])]
-        names |= leading_to("output", *(bodies or [n for n in REPLY_FIELDS if n in record][:1]))
-    return names
-
-
-def _with_history(
-    contents: Contents, documents: list[Document], chats: list[Chat], record: Fields
-) -> Contents:
-    """A last turn that repeats the reply is left out, as is a request that is kept twice."""
-    history: list[Document] = []
-    for chat in chats:
-        if not chat.documents:
-            continue
-        is_again = bool(history) or chat.state == "earlier chat"
-        known = {(document.text or "").strip(): document for document in history + documents}
-        for earlier in as_history(chat.documents):
-            repeat = known.get((earlier.text or "").strip())
-            if repeat is None or not (is_again or earlier.index == len(chat.turns) - 1):
-                history.append(earlier)
-            elif not is_again:
-                repeat.prompt = earlier.prompt
-                repeat.index = earlier.index if repeat.index is None else repeat.index
+    history = _history(chat, walk.other_chats, documents)
     contents.documents = labelled(history, record) + documents if history else documents
     return contents
+
+
+def _has_reply(documents: list[Document]) -> bool:
+    return any(document.part != "reasoning" for document in documents)
+
+
+def _is_empty(document: Document) -> bool:
+    return document.text == "" and document.token_ids is None
+
+
+def _reply_slots(record: Fields, chat: Chat) -> set[str]:
+    """What the fields hold in which a reply was to be expected. A table's null column is unused."""
+    slots = [record[n] for n in (*TEXT_FIELDS[1:], *REPLY_FIELDS, "choices") if n in record]
+    return {"unknown" if slot else "empty" for slot in slots if chat.awaits_reply or slot == {}}
+
+
+def _not_replies(record: Fields, chat: Chat | None) -> Table:
+    """Beside a response, `text` is the prompt. A data set keeps a whole chat again in it."""
+    names: Table = {}
+    if isinstance(text := record.get("text"), str):
+        is_copy = chat and chat.documents and not chat.awaits_reply
+        is_copy = is_copy or (
+            chat and any(d.text and d.text.strip() in text for d in chat.documents)
+        )
+        if is_copy or is_response({name: record.get(name) for name in ("choices", "output")}):
+            names["text"] = "other"
+    # Beside another reply, a list of strings or numbers is a label.
+    fields = [name for name in (*TEXT_FIELDS, "choices") if name in record]
+    lists = [n for n in fields if type(record[n]) is list and dict not in map(type, record[n])]
+    return names | leading_to("other", *(lists[1:] if lists == fields else lists))
+
+
+def _late_replies(record: Fields, chat: Chat | None, documents: list[Document]) -> Table:
+    """A request that awaits its reply gives a meaning to a response under any name."""
+    has_slot = _has_reply(documents) or not record.keys().isdisjoint((*TEXT_FIELDS, "choices"))
+    if has_slot or not (chat and chat.awaits_reply):
+        return {}
+    unknown = [name for name in record if name not in table.RECORD]
+    bodies = [name for name in unknown if is_response(record[name]) or stream_in(record[name])]
+    return leading_to("output", *(bodies or [name for name in REPLY_FIELDS if name in record][:1]))
+
+
+def _history(request: Chat | None, others: list[Chat], reply: list[Document]) -> list[Document]:
+    """A last turn that repeats the reply is left out, as is a request that is kept twice."""
+    history: list[Document] = []
+    if request:
+        for document in reply:
+            document.prompt = request.turns
+        history = as_history(request.documents) if request.documents else []
+        replied = {_stripped(document): document for document in reply} if history else {}
+        for last in [each for each in history if each.index == len(request.turns) - 1]:
+            if same := replied.get(_stripped(last)):
+                same.prompt, same.index = (
+                    last.prompt,
+                    last.index if same.index is None else same.index,
+                )
+                history.remove(last)
+    for chat in others:
+        seen = set(map(_stripped, history + reply))
+        history += [each for each in as_history(chat.documents) if _stripped(each) not in seen]
+    return history
+
+
+def _stripped(document: Document) -> str:
+    return (document.text or "").strip()
 
 
 def _kind_of_row(record: Fields) -> Kind:
@@ -222,7 +235,7 @@ def holds_request(record: Fields) -> bool:
     """A chat that awaits its reply, at any depth and whatever it is called."""
     walk = Walk(joined_reply)
     walk.fields(record, table.OTHER, "", Turn())
-    return bool(walk.chats)
+    return bool(walk.other_chats)
 
 
 def is_record(value: Any) -> bool:

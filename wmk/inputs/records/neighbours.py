@@ -1,41 +1,46 @@
 """The rule across records: short strings are joined over a run of records that gave no prose."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
+from typing import TypeAlias
 
 import msgspec
 
 from wmk.inputs.records.leaves import Leaves, Text, is_closed_literal, windows
 from wmk.inputs.records.prose import SHORTEST_PROSE
 from wmk.inputs.records.record import Origin
+from wmk.inputs.records.table import names_a_stream
 
 _LONGEST_RUN = 1024  # records, after which they are joined without waiting for more
 _OVERLAP = 128  # records that the next run starts with
 _LONGEST_GAP = 2  # records with prose, which another request may have logged in between
+
+Label: TypeAlias = tuple[str, str | int]  # a field, and its value
 
 
 class Neighbour(msgspec.Struct, gc=False):
     origin: Origin
     leaves: Leaves
     has_shape: bool
-    labels: list[Hashable]  # its fields, each with its value
+    labels: list[Label]
 
 
 class Joined(msgspec.Struct):
     text: Text
     first: Neighbour
     origin: Origin
+    is_guess: bool  # it was joined by a field whose name is no stream's
 
 
-def interleaved(labels: Iterable[Iterable[Hashable]]) -> list[list[int]]:
-    """Given each record's fields and values, the records of each that takes turns with others.
+def interleaved(labels: Iterable[Iterable[Label]]) -> dict[Label, list[int]]:
+    """Given each record's labels, the records of each label that takes turns with others.
 
     Nothing says which field names a busy server's streams, so every one is tried.
     """
-    groups: dict[Hashable, list[int]] = {}
+    groups: dict[Label, list[int]] = {}
     for number, own in enumerate(labels):
         for label in own:
             groups.setdefault(label, []).append(number)
-    return [numbers for numbers in groups.values() if numbers[-1] - numbers[0] >= len(numbers)]
+    return {label: own for label, own in groups.items() if own[-1] - own[0] >= len(own)}
 
 
 class Neighbours(msgspec.Struct):
@@ -68,12 +73,14 @@ class Neighbours(msgspec.Struct):
 
     def _joined(self) -> list[Joined]:
         joined: dict[Text, Joined] = {}
-        for numbers in [range(len(self.run)), *interleaved(each.labels for each in self.run)]:
-            for each in self._joined_among(numbers):
+        by_label = interleaved(each.labels for each in self.run)
+        groups = [(not names_a_stream(path), numbers) for (path, _), numbers in by_label.items()]
+        for is_guess, numbers in [(False, range(len(self.run))), *sorted(groups)]:
+            for each in self._joined_among(numbers, is_guess=is_guess):
                 joined.setdefault(each.text, each)
         return list(joined.values())
 
-    def _joined_among(self, numbers: Iterable[int]) -> list[Joined]:
+    def _joined_among(self, numbers: Iterable[int], *, is_guess: bool) -> list[Joined]:
         columns: dict[str, tuple[list[str], list[int]]] = {}
         for number in numbers:
             for path, strings in self.run[number].leaves.columns.items():
@@ -92,5 +99,5 @@ class Neighbours(msgspec.Struct):
                     start.origin, end=self.run[owners[last]].origin.end, error=None
                 )
                 texts = Leaves({path: [text]}).texts()
-                joined += [Joined(each, start, origin) for each in texts]
+                joined += [Joined(each, start, origin, is_guess) for each in texts]
         return joined

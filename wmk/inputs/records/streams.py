@@ -11,7 +11,7 @@ from wmk.inputs.document import Document
 from wmk.inputs.records.chunks import Chunk
 from wmk.inputs.records.errors import TOO_LONG, failed_request
 from wmk.inputs.records.leaves import Leaves, windows
-from wmk.inputs.records.neighbours import interleaved
+from wmk.inputs.records.neighbours import Label, interleaved
 from wmk.inputs.records.record import Contents, Fields, Origin
 from wmk.inputs.records.turn import Turn, drop_doubtful_ids
 
@@ -38,7 +38,7 @@ class _Stream(msgspec.Struct):
     growing: dict[int, list[int]] = {}
     without_role: set[int] = set()  # the choices that have had text in a chunk that named no role
     # Where chunks name no stream: the text of each, and the fields that its logger gave it.
-    unnamed: list[tuple[str, list[tuple[str, Any]]]] = []
+    unnamed: list[tuple[str, list[Label]]] = []
 
     def add(self, chunk: Chunk) -> None:
         self.chunks += 1
@@ -121,7 +121,7 @@ class _Stream(msgspec.Struct):
                 document.notes += (_CUT_NOTE,) if cut and not turn.finished else ()
                 contents.documents.append(document)
         drop_doubtful_ids(contents.documents, self.counts)
-        for numbers in interleaved(labels for _, labels in self.unnamed):
+        for numbers in interleaved(labels for _, labels in self.unnamed).values():
             own = windows([self.unnamed[number][0] for number in numbers])
             contents.untangled += [text for _, _, text in own]
         return contents

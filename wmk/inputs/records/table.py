@@ -147,6 +147,7 @@ _NOT_WRITTEN_TYPE = re.compile(
 )
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
+STREAM_WORDS = ("request", "req", "session", "stream", "conversation", "thread", "trace")
 _PROMPT_WORDS = frozenset(
     {"prompt", "input", "instruction", "question", "query", "system", "request", "user", "tool"}
 )
@@ -234,6 +235,10 @@ def _words(name: str) -> frozenset[str]:
 
 def names_a_prompt(name: str) -> bool:
     return not _PROMPT_WORDS.isdisjoint(_words(name))
+
+
+def names_a_stream(name: str) -> bool:
+    return not _words(name).isdisjoint(("id", "uuid", *STREAM_WORDS))
 
 
 def names_bookkeeping(name: str) -> bool:

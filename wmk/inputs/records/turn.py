@@ -12,7 +12,8 @@ from wmk.inputs.document import Document, SavedLogprobs
 from wmk.inputs.records.leaves import joined_strings
 from wmk.inputs.records.literals import decoded
 from wmk.inputs.records.reasoning_tags import split_reasoning
-from wmk.inputs.records.record import Fields, first_object, value_at
+from wmk.inputs.records.record import Fields, first_object, first_value, value_at
+from wmk.inputs.records.table import ID_FIELDS, MODEL_FIELDS
 
 _ID_PREFIX = "token_id:"
 _LIMITS = ("length", "max_tokens", "max_output_tokens", "repetition")
@@ -149,6 +150,17 @@ def drop_doubtful_ids(documents: list[Document], response: Fields) -> None:
             document.token_ids = None
             document.logprobs = document.logprobs if is_short else None
             document.notes += (Note("ids_ignored", said),)
+
+
+def labelled(documents: list[Document], fields: Fields) -> list[Document]:
+    """Give them the record's own id, model and prompt."""
+    identifier, model = first_value(fields, ID_FIELDS), first_value(fields, MODEL_FIELDS)
+    prompt = fields.get("prompt")
+    for document in documents:
+        document.id = document.id if identifier is None else identifier
+        document.model = model if isinstance(model, str) else document.model
+        document.prompt = document.prompt or (prompt if isinstance(prompt, str) else None)
+    return documents
 
 
 def as_history(documents: list[Document]) -> list[Document]:

@@ -14,10 +14,10 @@ from wmk.inputs.records.errors import failed_request
 from wmk.inputs.records.leaves import child_path, joined_strings, strings
 from wmk.inputs.records.literals import decoded
 from wmk.inputs.records.prose import SHORTEST_PROMPT, SHORTEST_PROSE, is_prose, joined_pieces
-from wmk.inputs.records.record import Contents, Fields, first_object, first_value, value_at
+from wmk.inputs.records.record import Contents, Fields, first_object, value_at
 from wmk.inputs.records.shapes import shape_of
-from wmk.inputs.records.table import ID_FIELDS, MODEL_FIELDS, NOT_THE_MODEL, State, Table, role_of
-from wmk.inputs.records.turn import Turn, as_history, drop_doubtful_ids, is_limit
+from wmk.inputs.records.table import NOT_THE_MODEL, State, Table, role_of
+from wmk.inputs.records.turn import Turn, as_history, drop_doubtful_ids, is_limit, labelled
 
 _PROMPT_TURNS = 200  # keeps a very long chat's prompts linear in size
 _BARE_ROW = Turn(may_lack_answer=True)
@@ -35,7 +35,7 @@ class Chat(msgspec.Struct):
 
     documents: list[Document]  # each of the model's turns, as its own completion
     turns: list[dict[str, str]]  # as a prompt
-    state: State
+    is_log: bool  # it stands where a chat log would, and not in a request
 
     @property
     def awaits_reply(self) -> bool:
@@ -45,8 +45,6 @@ class Chat(msgspec.Struct):
 class Walk:
     """Of one record, or one chunk of a stream."""
 
-    __slots__ = ("_call", "_joined", "_replies", "_streamed_call", "chats", "contents", "least")
-
     def __init__(
         self, joined: Callable[[Any, str], Contents | None], streamed_call: int | None = None
     ) -> None:
@@ -54,12 +52,13 @@ class Walk:
         self._joined, self._streamed_call = joined, streamed_call
         self._call: Any = streamed_call  # the call that arguments now belong to
         self._replies: list[tuple[str, list[Document]]] = []  # of the response that is being read
-        self.least = SHORTEST_PROMPT  # a shorter string is a label, unless others share its path
+        self.shortest = SHORTEST_PROMPT  # a shorter string is a label, unless it is in a list
         self.contents = Contents()
-        self.chats: list[Chat] = []
+        self.chat: Chat | None = None  # the first under a name that a chat or a request has
+        self.other_chats: list[Chat] = []
 
     def fields(self, fields: Fields, names: Table, path: str, turn: Turn) -> None:
-        start = None
+        start = None  # how much the turn held before this object
         for name, value in fields.items():
             if name in names:
                 if value is None:
@@ -70,34 +69,29 @@ class Walk:
                     turn.drop_repeats(start, middle)
             elif name.isdecimal() or len(name) >= SHORTEST_PROSE:
                 self.contents.leaves.add({name: value}, path)
-            elif type(value) is str:
-                if len(value) >= self.least:
-                    self._other(value, child_path(path, name), turn)
-            elif type(value) is not int and value:
-                self._other(value, child_path(path, name), turn)
+            elif len(value) >= self.shortest if type(value) is str else type(value) in (dict, list):
+                self._other(value, child_path(path, name))
 
     def _visit(self, value: Any, state: State | Table, path: str, turn: Turn) -> None:
-        least = self.least
+        shortest = self.shortest
         if type(value) is list and len(value) > 1:
-            self.least = 0
+            self.shortest = 0
         match state:
-            case "content" if type(value) is str:
-                turn.answer.append(value)
             case "content":
                 self._content(value, path, turn)
             case "message":
                 self.fields(value, table.MESSAGE, path, turn)
-            case "finish" if type(value) is not str or len(value) < SHORTEST_PROSE:
+            case "finish":
                 turn.finished |= bool(value)
                 turn.hit_limit |= is_limit(value)
-                if type(value) is not str:
-                    self.contents.leaves.add(value, path)
+                self._other(value, path)
             case "prompt":
-                if type(value) is not str or len(value) >= self.least:
-                    self.contents.leaves.prompts.add(path)
-                    self.contents.leaves.add(value, path)
-            case "output" | "text" | "history":
+                self.contents.leaves.prompts.add(path)
+                self._other(value, path)
+            case "output" | "text":
                 self._replies.append((path, self.output(value, state, path)))
+            case "history":
+                self._replies.append((path, as_history(self.output(value, "output", path))))
             case "response" if type(value) is dict:
                 self._replies.append((path, self.response(value, path)))
             case "choices" | "candidates" | "outputs" if table.lists_choices(value, state):
@@ -111,7 +105,7 @@ class Walk:
                 self.fields(value, table.PROMPT, path, turn)
             case "reasoning":
                 turn.reasoning.append(self._reasoning(value, path))
-            case "row reasoning" if type(value) is list or not _is_setting(value):
+            case "row reasoning" if not _is_setting(value):
                 turn.reasoning.append(self._reasoning(value, path))
             case "call" if first_object(calls := _listed(decoded(value))):
                 for position, call in enumerate(calls):
@@ -119,22 +113,25 @@ class Walk:
             case "arguments":
                 turn.calls.setdefault(self._call, []).append(value)
             case "ids":
-                ids = as_token_ids(value)
-                turn.token_ids = [ids] if len(ids) or not turn.token_ids else turn.token_ids
-            case "logprobs" if turn.add_logprobs(value):
-                pass
+                if len(ids := as_token_ids(value)) or not turn.token_ids:
+                    turn.token_ids = [ids]
+            case "logprobs":
+                if not turn.add_logprobs(value):
+                    self._other(value, path)
             case "repeat":
                 pass
             case dict() if isinstance(value, dict):
                 self.fields(value, state, path, turn)
             case _:
-                self._other(value, path, turn)
-        self.least = least
+                self._other(value, path)
+        self.shortest = shortest
 
-    def _other(self, value: Any, path: str, turn: Turn) -> None:
+    def _other(self, value: Any, path: str) -> None:
         """A gateway may keep its request under any name, and as a string."""
-        if type(opened := value if type(value) is dict else _opened(value)) is dict:
-            self.fields(opened, table.OTHER, path, turn)
+        if type(value) is str and len(value) < self.shortest:
+            return
+        if type(opened := _opened(value)) is dict:
+            self.fields(opened, table.OTHER, path, Turn())
         else:
             self.contents.leaves.add(value, path)
 
@@ -163,14 +160,13 @@ class Walk:
 
     def output(self, value: Any, state: State, path: str) -> list[Document]:
         """Nothing, if it has a form that is not known."""
-        if state == "history":
-            return as_history(self.output(value, "output", path))
         if isinstance(value, dict):
             return self.response(value, path)
         if isinstance(value, str) and state == "output" and is_logged_call(value):
             body = decoded(value)
             if isinstance(body, dict | list) and (documents := self.output(body, state, path)):
-                self.contents.leaves.add(None if _ENDING.search(value) else value, path)
+                if not _ENDING.search(value):  # so a model may yet have written it
+                    self.contents.leaves.add(value, path)
                 return documents
         if joined := self._joined(value, path):
             self.contents.leaves.extend(joined.leaves)
@@ -183,7 +179,7 @@ class Walk:
         return []
 
     def _outputs(self, items: list[Any], path: str) -> list[Document]:
-        self.least = 0
+        self.shortest = 0
         kinds, inner = set(map(type, items)), f"{path}[]"
         if kinds == {int}:
             return [Document(None, as_token_ids(items))]
@@ -216,14 +212,16 @@ class Walk:
         return documents
 
     def _request(self, value: Any, state: State, path: str) -> None:
-        opened = value if type(value) is list else _opened(value)
-        self.least = self.least if opened is value else 0
+        if (opened := _opened(value)) is not value:
+            self.shortest = 0
         if isinstance(opened, dict) and state != "earlier chat":
             self.fields(opened, table.REQUEST, path, Turn())
-        elif chat := self._chat(opened, state, path):
-            self.chats.append(chat)
+        elif not (chat := self._chat(opened, state, path)):
+            self._other(value, path)
+        elif self.chat or state == "earlier chat":
+            self.other_chats.append(chat)
         else:
-            self._other(value, path, Turn())
+            self.chat = chat
 
     def _chat(self, messages: Any, state: State, path: str) -> Chat | None:
         if type(messages) is not list:
@@ -236,7 +234,7 @@ class Walk:
             turns.append({"role": role or "none", "content": _prompt_text(message)})
         if not has_role:
             return None
-        chat = Chat([], turns, state)
+        chat = Chat([], turns, is_log=state == "chat")
         if state == "earlier chat" and not chat.awaits_reply:
             return None
         for index, message in enumerate(messages):
@@ -340,17 +338,6 @@ def _with_row(documents: list[Document], row: Turn, *, has_choices: bool) -> lis
     return [row.with_tokens(Document()), *documents] if row.token_ids else documents
 
 
-def labelled(documents: list[Document], fields: Fields) -> list[Document]:
-    """Give them the record's own id, model and prompt."""
-    identifier, model = first_value(fields, ID_FIELDS), first_value(fields, MODEL_FIELDS)
-    prompt = fields.get("prompt")
-    for document in documents:
-        document.id = document.id if identifier is None else identifier
-        document.model = model if isinstance(model, str) else document.model
-        document.prompt = document.prompt or (prompt if isinstance(prompt, str) else None)
-    return documents
-
-
 def _noting_role(documents: list[Document], role: str | None) -> list[Document]:
     if role != "assistant" and role not in table.CALLER_ROLES:
         said = f"wmk does not know the role {str(role)[:40]!r}, and took the turn for the model's."
@@ -376,7 +363,7 @@ def _prose_in(block: Fields) -> str:
 
 
 def _is_setting(value: Any) -> bool:
-    return not isinstance(value, str) or bool(_SETTING.fullmatch(value))
+    return bool(_SETTING.fullmatch(value)) if type(value) is str else type(value) is not list
 
 
 def _opened(value: Any) -> Any:

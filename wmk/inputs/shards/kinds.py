@@ -3,19 +3,18 @@
 import io
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Self
 
 from wmk.core.errors import WmkError
 from wmk.inputs.assembly import Assembler, Pending
 from wmk.inputs.document import Document
-from wmk.inputs.formats.json_block import read_json_block
+from wmk.inputs.formats.json import read_events, read_json_block
 from wmk.inputs.formats.parquet import RowBatch, parquet_batches
-from wmk.inputs.formats.registry import FORMATS
 from wmk.inputs.formats.text_source import TextSource
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.reader import Reader, unreadable
@@ -111,44 +110,58 @@ def _content(file: DiskFile) -> bytes | OSError:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Lines(Shard):
-    """Whole lines of JSON or of events: `size` bytes of the file from `start`, or else `data`."""
+class _Records(Shard):
+    """Some of the records of a large file."""
 
     file: DiskFile
-    kind: str
-    named_as_prose: bool
-    first_line: int
     is_last: bool
-    start: int = 0
-    data: bytes | None = None
-    lines_before: bytes = b""  # the last few, whose short strings its own may continue
+    named_as_prose: bool = False
+    first_line: int | None = None
 
     def documents(self, reader: Reader, pending: Pending) -> Iterator[Document]:
-        options = reader.options
+        name, options = self.file.name, reader.options
         assembler = Assembler(
-            self.file.name,
-            options,
-            reader.passed_over,
-            named_as_prose=self.named_as_prose,
-            pending=pending,
+            name, options, reader.passed_over, named_as_prose=self.named_as_prose, pending=pending
         )
         try:
-            if self.lines_before:
-                first = self.first_line - len(self.lines_before.splitlines())
-                assembler.continue_after(self._records(self.lines_before, first, options))
-            yield from assembler.feed(self._records(self._read(), self.first_line, options))
+            assembler.continue_after(self._records_before(options))
+            yield from assembler.feed(self._records(options))
         except (WmkError, OSError) as error:
-            yield unreadable(self.file.name, error, self.first_line)
+            yield unreadable(name, error, self.first_line)
         yield from assembler.join_neighbours()
         if self.is_last:
             yield from assembler.finish()
             pending.logged_samples.clear()
 
-    def _records(self, data: bytes, first_line: int, options: ReadOptions) -> Iterator[Record]:
+    @abstractmethod
+    def _records(self, options: ReadOptions) -> Iterable[Record]: ...
+
+    def _records_before(self, options: ReadOptions) -> Iterable[Record]:
+        """The last few, whose short strings its own may continue."""
+        return ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lines(_Records):
+    """Whole lines of JSON or of events: `size` bytes of the file from `start`, or else `data`."""
+
+    kind: str
+    first_line: int = 1
+    start: int = 0
+    data: bytes | None = None
+    lines_before: bytes = b""
+
+    def _records(self, options: ReadOptions) -> Iterable[Record]:
+        return self._parsed(self._read(), self.first_line, options)
+
+    def _records_before(self, options: ReadOptions) -> Iterable[Record]:
+        first_line = self.first_line - len(self.lines_before.splitlines())
+        return self._parsed(self.lines_before, first_line, options)
+
+    def _parsed(self, data: bytes, first_line: int, options: ReadOptions) -> Iterator[Record]:
         if self.kind == "jsonl":
             return read_json_block(data, options.encoding, first_line)
-        source = TextSource(io.BytesIO(data), options.encoding, first_line=first_line)
-        return FORMATS[self.kind](source, options)
+        return read_events(TextSource(io.BytesIO(data), options.encoding, first_line=first_line))
 
     def _read(self) -> bytes:
         if self.data is not None:
@@ -176,34 +189,23 @@ class Lines(Shard):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rows(Shard):
+class Rows(_Records):
     """Of a Parquet file: its `row_groups`, or else `batches` that were read from them."""
 
-    file: DiskFile
-    is_last: bool
     row_groups: range = range(0)
     batches: Sequence[RowBatch] | None = None
 
-    def documents(self, reader: Reader, pending: Pending) -> Iterator[Document]:
-        assembler = Assembler(self.file.name, reader.options, reader.passed_over, pending=pending)
-        try:
-            for batch in self._batches(reader):
-                yield from assembler.feed(batch.records())
-        except (WmkError, OSError) as error:
-            yield unreadable(self.file.name, error)
-        yield from assembler.join_neighbours()
-        if self.is_last:
-            yield from assembler.finish()
-            pending.logged_samples.clear()
+    def _records(self, options: ReadOptions) -> Iterable[Record]:
+        return chain.from_iterable(batch.records() for batch in self._batches(options))
 
-    def _batches(self, reader: Reader) -> Iterator[RowBatch]:
+    def _batches(self, options: ReadOptions) -> Iterable[RowBatch]:
         if self.batches is not None:
-            return iter(self.batches)
-        return parquet_batches(Path(self.file.path), reader.options, self.row_groups)
+            return self.batches
+        return parquet_batches(Path(self.file.path), options, self.row_groups)
 
     @property
     def disk_files(self) -> Sequence[DiskFile]:
         return [self.file] if self.batches is None else ()
 
     def loaded(self, reader: Reader) -> Self:
-        return replace(self, batches=list(self._batches(reader)))
+        return replace(self, batches=list(self._batches(reader.options)))

@@ -66,16 +66,9 @@ def line_shards(
         return None
     if kind not in ("jsonl", "events") or source.is_binary or "{" not in source.head:
         return None
-    first = Lines(
-        file=file,
-        kind=kind,
-        named_as_prose=kind == "jsonl"
-        and not options.input_format
-        and is_named_as_prose(inner.name),
-        first_line=1,
-        is_last=False,
-        size=0,
-    )
+    is_guess = kind == "jsonl" and not options.input_format
+    named_as_prose = is_guess and is_named_as_prose(inner.name)
+    first = Lines(file=file, kind=kind, named_as_prose=named_as_prose, is_last=False, size=0)
     ends = [end for end in _STREAM_ENDS if end in head][:1]
     cut = partial(_cut, stream_ends=ends, events=kind == "events")
     if inner is outer:
