@@ -315,6 +315,14 @@ def test_such_a_row_is_a_prompt_and_a_row_of_any_other_role_is_an_answer():
     assert parts({"role": "user", "response": completion(assistant(TEXT))}) == [("answer", TEXT)]
 
 
+def test_a_file_of_such_rows_alone_says_how_to_judge_them(run):
+    Path("a.jsonl").write_text(lines({"role": "user", "text": UNMARKED[0]["text"]}))
+    gate = ("detect", "a.jsonl", "--key", KEY, "--expect", "unwatermarked")
+    refused = run(*gate)
+    assert (refused.status, "--field" in refused.err) == (2, True)
+    assert run(*gate, "--field", "text").status == 0
+
+
 def test_an_agents_transcript_has_lines_that_are_no_replies():
     """Claude Code's session files, and the stream-json of its command line"""
     transcript = lines(

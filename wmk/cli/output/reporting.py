@@ -49,6 +49,11 @@ def conclude(summary: Summary, *, shown: bool) -> None:
     causes = (cause for _, cause in summary.passed_over.causes.values() if cause)
     if for_pictures := next((cause for cause in causes if cause.code == "needs_ocr"), None):
         tell(f"wmk: some pictures were not read; {for_pictures.remedy}")
+    if summary.is_empty and summary.also_scanned:
+        raise WmkError(
+            "found no answer, only prompts or other strings in which nothing was detected; to get "
+            "a result for each, name their field with --field"
+        )
     if summary.is_empty:
         left_out = "".join(
             f" {line}" for line in summary_wording.passed_over_lines(summary.passed_over)
