@@ -80,6 +80,11 @@ def card_for(device: str) -> Card | None:
     return card if card and not card.has_failed else None
 
 
+def expects_card(device: str) -> bool:
+    """A named one is not opened here, since it may be a cluster's."""
+    return card_for(device) is not None if device == "auto" else device != "cpu"
+
+
 def has_opened_a_card() -> bool:
     """Or has found that there is none. Either way, `card_for` now costs nothing."""
     return bool(_opened.cache_info().currsize)

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from wmk.core.compute import map_ahead
+from wmk.core.devices import expects_card
 from wmk.core.kernel_choice import repeated
 from wmk.core.secrets import concealed
 from wmk.detector.decide import Trials, decide
@@ -30,7 +31,7 @@ from wmk.text.line_ends import normalised
 from wmk.text.restoring.copies import restorations
 
 _SLOW_BATCH_TOKENS = 4096  # few, so that progress shows
-_PASSES_IN_A_BATCH = 4  # of a model
+_CARD_MODEL_BATCH_TOKENS = 65_536  # two of a model's largest passes
 _HASHES_IN_A_BATCH = 10**9  # of a search of many keys, so that results keep coming
 
 
@@ -70,11 +71,9 @@ def examine_all(
 
 
 def batch_tokens(setup: Setup) -> int:
-    if setup.settings.model:
-        from wmk.detector.trials.model.reader import ModelReader
-
-        return max(_SLOW_BATCH_TOKENS, _PASSES_IN_A_BATCH * ModelReader(setup.settings).pass_tokens)
-    if setup.remotes:
+    if setup.settings.model and expects_card(setup.settings.device):
+        return _CARD_MODEL_BATCH_TOKENS
+    if setup.settings.model or setup.remotes:
         return _SLOW_BATCH_TOKENS
     if keys := setup.searched_keys:
         return min(max(_HASHES_IN_A_BATCH // keys, 1), BATCH_TOKENS)

@@ -51,10 +51,6 @@ class ModelReader:
         self._settings, self._model = settings, load_model(settings.model, settings.device)
         self._read: dict[_Text, Predictions] = {}
 
-    @property
-    def pass_tokens(self) -> int:
-        return self._model.pass_tokens
-
     def shares(self, tokenizer: Tokenizer) -> bool:
         return self._model.shares(tokenizer)
 
