@@ -53,12 +53,21 @@ def test_the_probe_fails_without_the_mark_and_passes_with_it(run, local_model, e
     assert ways["transformers opt-out"] != "marked"
 
 
-def test_continuous_batching_fails_with_a_mark_as_export_says(run, local_model, engines):
+def test_continuous_batching_fails_only_with_a_mark(run, local_model, engines):
+    def probed():
+        # By default its cache takes most of the machine's memory.
+        flags = "--continuous-batching", "--cb-num-blocks=8", "--cb-max-batch-tokens=64"
+        with serving(local_model, engines, *flags) as url:
+            return run("probe", url, "--max-tokens=3", "--timeout=120")
+
     run("init", "--engine", "transformers", "--tokenizer", MODEL)
-    assert (
-        "--continuous-batching" in run("export", "-o", local_model / "generation_config.json").out
-    )
-    with serving(local_model, engines, "--continuous-batching") as url:
-        ran = run("probe", url, "--max-tokens=20", "--timeout=120")
-    sys.__stderr__.write(f"\n{ran.err}{Path('serve.log').read_text()[-1500:]}")
-    assert (ran.status, "cannot probe" in ran.err) == (2, True)
+    path = local_model / "generation_config.json"
+    assert "--continuous-batching" in run("export", "-o", path).out
+    said, log = probed().err, Path("serve.log").read_text()
+    sys.__stderr__.write(f"\n{said}{log[-600:]}")
+    assert ("cannot probe" in said, "Traceback" in log) == (True, True)
+
+    config = json.loads(path.read_text())
+    del config["watermarking_config"]
+    path.write_text(json.dumps(config))
+    assert "plain" in probed().out
