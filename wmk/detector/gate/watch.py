@@ -190,8 +190,8 @@ class Watch:
         if needed is None:
             return ["the reference shows too little mark in these groups to tell an outage by"]
         if counted < needed:
-            judged = f"only {counted:,} different replies were judged"
-            return [f"{judged}, and with this reference it takes {needed:,} to show an outage"]
+            takes = f"with this reference it takes {needed:,} different replies to show an outage"
+            return [f"{takes}, and this log has {counted:,} that could be judged"]
         return []
 
     def warnings(self, groups: Iterable[str | None]) -> list[Note]:
