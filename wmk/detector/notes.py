@@ -78,7 +78,8 @@ MOSTLY_BACKGROUND = caveat(
     "have been missed.",
 )
 MOSTLY_LINKS = caveat(
-    "mostly_links", "The text is mostly a link. wmk does not open links, so check what it leads to."
+    "mostly_links",
+    "The text is mostly a link. What it leads to was not opened, since wmk does not open links.",
 )
 SPANS_COUNT_TOKENS = Note(
     "spans_count_tokens", "The record has no text, so its spans count tokens."

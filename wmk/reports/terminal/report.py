@@ -93,7 +93,7 @@ class TerminalReport(Report[_Rows]):
             show_in_full(console, run, finding, Conclusion.of(finding, run).within(batch))
         else:
             lines += limit_lines(batch.of_run if run.setup.settings.trace else batch.limits)
-        if summary.documents > 1 or self._in_table or run.quiet or summary.grouped:
+        if summary.documents > 1 or self._in_table or run.quiet or summary.grouped or summary.watch:
             named = () if run.setup.is_keyless else run.setup.tried
             lines = [
                 *([] if summary.pooled_alone else [f"{batch.heading}."]),
