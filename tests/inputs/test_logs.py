@@ -294,6 +294,12 @@ def test_a_call_with_no_output_is_an_error(record, cause):
     assert cause in str(read(lines(record))[-1].error)
 
 
+def test_a_table_with_no_text_column_is_one_error_that_lists_its_columns():
+    table = "Essays\n\nName;Essay\nA;Some words.\nB;More words.\n"
+    (document,) = read(table, "a.csv", needs_answers=True)
+    assert "the fields are: Name, Essay." in str(document.error)
+
+
 def test_a_column_name_in_a_cell_is_not_the_header():
     (document,) = read("question,answer\nWhy?,Because.\nformat,text\nq,a\n", "a.csv")
     assert "question, answer" in str(document.error)
@@ -336,7 +342,8 @@ def test_an_agents_transcript_has_lines_that_are_no_replies():
     assert [d.text for d in reader.read_bytes("a.jsonl", transcript.encode())] == [TEXT]
     assert reader.passed_over.counts == {"other_records": 4}
     piece = {"type": "text-delta", "sessionId": "s", "piece": "As"}
-    assert read(lines(piece), needs_answers=True)[0].error.code == "no_text"
+    reply = {"type": "generation", "sessionId": "s", "body": TEXT}
+    assert [d.error.code for d in read(lines(piece, reply), needs_answers=True)] == ["no_text"] * 2
 
 
 @pytest.mark.parametrize(

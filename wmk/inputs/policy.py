@@ -10,6 +10,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from wmk.core.errors import WmkError
 from wmk.core.notes import Note, caveat
 from wmk.inputs import limits
 from wmk.inputs.document import Document, Part
@@ -102,6 +103,8 @@ class Policy:
                 return []
             case "unknown":  # nothing tells an answer from a prompt
                 return [Document(id=record_id(record), error=no_text(record))]
+            case "unknown_table" if needs_answers and contents.refusal:
+                raise WmkError(contents.refusal)  # once, and not for each row
             case "no_reply" if needs_answers:
                 # Elsewhere it may as well be a chat log that ends on the user's thanks.
                 failure = Document(id=record_id(record), error=no_reply(record))
@@ -140,7 +143,7 @@ class Policy:
     def _other_strings(self, contents: Contents, parts: list[Document]) -> list[Document]:
         """The further documents of a known shape's record. Otherwise its `parts` get a note."""
         leaves, are_scanned = contents.leaves, self._scans_all or self._named_as_prose
-        if contents.kind == "unknown" or (contents.refusal and parts[0].error):
+        if contents.kind == "unknown" or (contents.refusal and not (parts and parts[0].text)):
             return []
         if are_scanned and not leaves.are_log_lines:
             texts = [part.text for part in parts if part.text and _may_hide_a_mark(part.text)]

@@ -82,15 +82,14 @@ def read_csv(source: TextSource, options: ReadOptions, *, tabs: bool = False) ->
         header = _find_header(source.head, set(map(_column, names_in(field))))
     if not source.head:
         return
-    is_guess = header is None and not (field or options.needs_answers)
+    is_guess = header is None
+    header_line, delimiter = header or _likeliest_header(source.head, "\t" if tabs else ",")
     if is_guess:
-        header = _likeliest_header(source.head, "\t" if tabs else ",")
-    if header is None:
-        first = source.check(source.head.lstrip().partition("\n")[0].strip())
-        raise WmkError(
-            no_text(dict.fromkeys(first.split(max(_DELIMITERS, key=first.count))), field)
-        )
-    header_line, delimiter = header
+        columns = source.check(_first_lines(source.head)[header_line - 1].strip()).split(delimiter)
+        refusal = no_text(dict.fromkeys(columns), field)
+        if field:
+            raise WmkError(refusal)
+        yield Record(Contents(kind="unknown_table", refusal=refusal))
     at = width = 0
 
     def lines() -> Iterator[str]:

@@ -35,9 +35,16 @@ KNOWN_FIELDS = frozenset(
     }
 )
 _TRANSCRIPT_FIELDS = ("sessionId", "session_id", "uuid", "leafUuid", "messageId")
-_OUTPUT_TYPE = re.compile(
-    "assistant|answer|chunk|completion|delta|output|reply|response|text|token"
+_BOOKKEEPING_TYPES = (
+    *table.ASKING_ROLES,
+    "summary",
+    "result",
+    "attachment",
+    "progress",
+    "queue-operation",
+    "last-prompt",
 )
+_PIECE_TYPE = re.compile("chunk|delta|piece|text|token")
 
 
 def plain_row(row: Fields) -> tuple[Document, dict[str, list[str]]] | None:
@@ -192,11 +199,20 @@ def _without_shape(record: Any) -> Contents:
     if nulls := [name for name in TEXT_FIELDS if fields.get(name, "") is None]:
         remedy = "remove the record, or name another --field"
         raise WmkError(Note("no_text", f"its {nulls[0]} is null", remedy))
-    # Claude Code's transcripts have summaries, snapshots and the like between their messages.
-    kind = fields.get("type")
-    is_typed = isinstance(kind, str) and not _OUTPUT_TYPE.search(kind.lower())
-    is_of_a_transcript = is_typed and not fields.keys().isdisjoint(_TRANSCRIPT_FIELDS)
-    return Contents([], Leaves.of(record), "bookkeeping" if is_of_a_transcript else "unknown")
+    leaves = Leaves.of(record)
+    return Contents([], leaves, "bookkeeping" if _is_bookkeeping(fields, leaves) else "unknown")
+
+
+def _is_bookkeeping(line: Fields, leaves: Leaves) -> bool:
+    """Claude Code's transcripts have summaries, snapshots and the like between their messages.
+
+    A line of a type that is not known may be a reply, if it holds prose or is named as a piece.
+    """
+    kind = line.get("type")
+    if not isinstance(kind, str) or line.keys().isdisjoint(_TRANSCRIPT_FIELDS):
+        return False
+    may_be_reply = _PIECE_TYPE.search(kind.lower()) or leaves.paths_with_text([])
+    return kind in _BOOKKEEPING_TYPES or not may_be_reply
 
 
 def _of_value(value: Any) -> Contents | None:

@@ -12,6 +12,7 @@ Fields: TypeAlias = dict[str, Any]
 Kind: TypeAlias = Literal[
     "known",  # a record of a known shape
     "unknown",  # of no known shape, so that nothing tells an answer from a prompt
+    "unknown_table",  # it comes before the rows of a table that has no known column
     "no_output",  # of a known log, and no model's call
     "no_reply",  # a chat that ends on the user's turn or a tool's
     "asking",  # a row whose role is the user's, the system's or a tool's
@@ -42,7 +43,7 @@ class Contents(msgspec.Struct, gc=False):
     record: Any = None  # unless it is a stream
     untangled: list[str] = []  # the texts of a stream, should it be several that took turns
     repeats: list[str] = []  # texts that are documents of another record
-    refusal: Note | None = None  # of an unreadable record, where a scan of its text will not do
+    refusal: Note | None = None  # the error, for a run that cannot make do with a guess
 
     @classmethod
     def of_text(cls, text: str, kind: Kind, note: Note, refusal: Note | None = None) -> "Contents":
