@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import wmk
+from tests.generation.drawing import marked_ids
 from tests.support import DATA, KEY, MARKED, MODEL, UNMARKED, completions, json_lines, write_lines
 from wmk.config.published_keys import PUBLISHED_KEYS
 
@@ -93,6 +94,15 @@ def test_a_labels_fields_stay_text(run):
 def test_a_key_in_a_label_is_not_shown(run):
     ran = run("detect", hidden(f"use {KEY}"), "--key", KEY, "--format", "jsonl")
     assert ran.records[0]["labels"][0]["details"]["text"] == "use " + "*" * len(KEY)
+
+
+def test_a_part_of_a_published_list_is_not_credited_to_the_whole(run):
+    first_eight = wmk.Watermark(PUBLISHED_KEYS[0].key[:8], scheme="synthid-hf")
+    path = write_lines(Path("ids.jsonl"), [{"token_ids": marked_ids(first_eight, 150)}])
+    (record,) = run("inspect", path, "--tokenizer", MODEL, "--format", "jsonl").records
+    note = record["notes"][-1]
+    assert note.startswith("The text matches the opening keys of")
+    assert "does not show how many" in note
 
 
 def test_published_keys_are_found_named_and_paid_for(run):

@@ -15,6 +15,7 @@ from wmk.inputs.places import Places
 from wmk.labels.in_text import labels_in, may_be_labelled
 from wmk.labels.label import Label
 from wmk.remote.detector import RemoteDetector
+from wmk.schemes.synthid_hf import SynthIdHf
 from wmk.text.tokenizer import load_tokenizer
 
 
@@ -75,9 +76,12 @@ def _name_published_keys(setup: Setup, finding: Finding) -> None:
     names = [name for name in (result.watermark or "", *others) if name in setup.public_keys]
     if not names:
         return
-    matched = (h for h in setup.hypotheses if h.tried.name in names)
+    matched = [h for h in setup.hypotheses if h.tried.name in names]
+    # A user's own list is known whole. A published one is a guess, of which a part may be right.
+    lists = {h.tried.name for h in matched if setup.is_keyless and isinstance(h.scheme, SynthIdHf)}
     note = published_key(
-        list(dict.fromkeys(setup.public_keys[name] for name in names)),
+        list(dict.fromkeys(setup.public_keys[name] for name in names if name not in lists)),
+        list(dict.fromkeys(setup.public_keys[name] for name in names if name in lists)),
         # With a key of the user's own, the run warns of this.
         short_context=setup.is_keyless and all(h.shares_common_words for h in matched),
     )

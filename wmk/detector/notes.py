@@ -151,10 +151,18 @@ def strongest_in(rendering: str) -> Note:
     return Note("rendering", f"The mark is strongest in {rendering}; positions refer to that.")
 
 
-def published_key(sources: Sequence[str], *, short_context: bool) -> Note:
-    which = f"The key is {sources[0]}."
-    if len(sources) > 1:
-        which = f"The keys that match are: {'; '.join(sources)}."
+def published_key(sources: Sequence[str], lists: Sequence[str], *, short_context: bool) -> Note:
+    """`lists` are those whose keys each make a layer alone, so that a part of one matches too."""
+    said = []
+    if lists:
+        said.append(
+            f"The text matches the opening keys of {', and of '.join(lists)}. Any list that opens "
+            "with the same keys would match, so this does not show how many were used."
+        )
+    if sources:
+        lead = "The keys that match are:" if len(sources) > 1 else "The key is"
+        said.append(f"{'It also matches:' if lists else lead} {'; '.join(sources)}.")
+    which = " ".join(said)
     sentence = (
         f"{which} Anyone could have used a published key, to mark a model's text or to forge a "
         "mark, so a match does not show whose text this is."
