@@ -5,7 +5,6 @@ from wmk.detector.background import with_background
 from wmk.detector.decide import decide_search
 from wmk.detector.detector import Detector, examiner_of
 from wmk.detector.examiner import Examiner
-from wmk.detector.explain.repetition import RepetitionResult, scan_repetition
 from wmk.detector.gate.baseline import Breach, scored_digest, text_digest
 from wmk.detector.gate.phrases import group_name
 from wmk.detector.gate.rules import Expectation, Gate
@@ -63,7 +62,6 @@ __all__ = [
     "Pool",
     "Readings",
     "Reason",
-    "RepetitionResult",
     "Result",
     "Run",
     "Score",
@@ -89,7 +87,6 @@ __all__ = [
     "likeliest_ids",
     "model_score_name",
     "relate",
-    "scan_repetition",
     "scored_digest",
     "shard_runner",
     "text_digest",

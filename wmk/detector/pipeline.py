@@ -12,6 +12,7 @@ from wmk.core.secrets import concealed
 from wmk.detector.decide import Trials, decide
 from wmk.detector.explain.findings import Findings
 from wmk.detector.explain.places import repairs
+from wmk.detector.explain.repetition import repetition_findings
 from wmk.detector.hypotheses import Setup
 from wmk.detector.keyless import add_keyless_evidence
 from wmk.detector.notes import NO_TENANT, Notes, beyond_vocabulary
@@ -29,6 +30,7 @@ from wmk.inputs.shards.batching import BATCH_TOKENS, batches
 from wmk.labels.in_text import without_labels
 from wmk.text.line_ends import normalised
 from wmk.text.restoring.copies import restorations
+from wmk.text.tokenizer import load_tokenizer
 
 _SLOW_BATCH_TOKENS = 4096  # few, so that progress shows
 _CARD_MODEL_BATCH_TOKENS = 65_536  # two of a model's largest passes
@@ -37,6 +39,8 @@ _HASHES_IN_A_BATCH = 10**9  # of a search of many keys, so that results keep com
 
 def examine(setup: Setup, documents: Sequence[Document], expected_tokens: int = 0) -> list[Finding]:
     """`expected_tokens` is the size of the whole job, of which this is one batch."""
+    if source := setup.settings.repetition_tokenizer:
+        return repetition_findings(documents, load_tokenizer(source), setup.settings.repetition)
     suspects: Sequence[int] = range(len(documents))
     if setup.hypotheses:
         prepared, notes = read(setup, documents)

@@ -34,6 +34,7 @@ class Settings:
     trace: bool = False
     tenants: Literal["all", "named", "none"] = "all"  # "named" tries each record's own alone
     with_spans: bool = False  # give any detection its spans, though there was no search
+    repetition_tokenizer: str | None = None  # look for repetition alone, in its tokens
     trust: str | None = None  # more certificates for C2PA signers, as PEM
 
     def __post_init__(self) -> None:

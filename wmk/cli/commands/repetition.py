@@ -1,11 +1,8 @@
 """`wmk repetition`."""
 
-from collections import Counter
 from typing import Annotated, Literal
 
 import typer
-from msgspec.structs import replace
-from rich.text import Text
 
 from wmk.cli.flags.declaring import (
     OUTPUT,
@@ -22,20 +19,18 @@ from wmk.cli.flags.watermark import (
     Tokenizer,
     WatermarkName,
 )
+from wmk.cli.output.progress import progress
+from wmk.cli.output.reporting import refuse_empty, write_report
 from wmk.cli.output.streams import tell
 from wmk.config.files import find_config
 from wmk.config.selection import Selection
-from wmk.core.errors import WmkError
 from wmk.core.files import output, refuse_overwriting, written_files
 from wmk.core.hub import DEFAULT_MODEL
-from wmk.core.secrets import concealed
-from wmk.detector import scan_repetition
-from wmk.inputs.reader import Reader
-from wmk.reports.escaping import to_json
-from wmk.reports.terminal.console import PlainConsole, repetition_text
-from wmk.reports.wording import result_wording, summary_wording
+from wmk.detector import Examiner, Gate, Placement, Settings, Setup
+from wmk.reports.base import RunDescription
+from wmk.reports.repetition import COLUMNS, REPORTS
+from wmk.reports.wording.summary_wording import passed_over_lines
 from wmk.scoring.repetition.tracker import RepetitionSettings
-from wmk.text.tokenizer import load_tokenizer
 
 
 def repetition(
@@ -57,42 +52,25 @@ def repetition(
 
     wmk repetition outputs/ --fail-on-repetition
     """
-    settings = RepetitionSettings.parse(named_values("--repetition", repetition))
+    tracking = RepetitionSettings.parse(named_values("--repetition", repetition))
     file = find_config(config)
     source = (
         tokenizer or Selection(file, names=watermark or ()).entries()[0].tokenizer or DEFAULT_MODEL
     )
     refuse_overwriting(output_path, [*paths, *file.own_files])
-    own_files = file.own_files + written_files(output_path)
-    reader = Reader(inputs.read_options(own_files))
-    documents = reader.read(paths)
-    counts = Counter(documents=0, repetition=0, error=0)
-    with output(output_path) as out:
-        console = PlainConsole(out)
-        for document, result in scan_repetition(documents, load_tokenizer(source), settings):
-            counts.update(
-                documents=1, repetition=int(result.repetition.hit), error=int(bool(result.error))
-            )
-            if result.error:
-                tell(f"wmk: {result_wording.place(result)}: {result.error}")
-            if output_format == "json":
-                out.write(
-                    ('{"results": [\n' if counts["documents"] == 1 else ",\n") + to_json(result)
-                )
-            elif output_format == "jsonl":
-                out.write(to_json(result) + "\n")
-            elif result.repetition.hit:
-                shown = replace(document, text=concealed(document.text or ""))
-                console.print(Text(result_wording.place(result), "bold"), soft_wrap=True)
-                console.print(repetition_text(shown, result.repetition), end="\n\n")
-        if not counts["documents"]:
-            raise WmkError("found no document to scan; check the paths, --include and --exclude")
-        if output_format == "json":
-            out.write(f'\n], "summary": {to_json(dict(counts))}}}\n')
-        elif output_format == "text" and (read := counts["documents"] - counts["error"]):
-            total = result_wording.counted(read, "document")
-            console.print(f"Repetition in {counts['repetition']:,} of {total}.")
-    for line in summary_wording.passed_over_lines(reader.passed_over):
-        tell(line)
+    settings = Settings(repetition=tracking, repetition_tokenizer=source)
+    examiner = Examiner(Setup.of((), settings))
     fails = first_given(fail_on_repetition, file.detect.fail_on_repetition, default=False)
-    raise typer.Exit(2 if counts["error"] else int(fails and counts["repetition"] > 0))
+    gate = Gate.of(settings, fail_on_repetition=fails)
+    read_options = inputs.read_options(file.own_files + written_files(output_path))
+    report = REPORTS[output_format](
+        RunDescription(setup=examiner.setup, gate=gate, read_options=read_options, columns=COLUMNS)
+    )
+    with progress() as bar, output(output_path) as out:
+        run = examiner.scan(paths, read_options, gate, report.encode, Placement())
+        bar.total = run.size
+        write_report(report, run, out, bar.advance, lambda *_: None)
+    refuse_empty(run.summary)
+    for line in passed_over_lines(run.summary.passed_over):
+        tell(line)
+    raise typer.Exit(run.summary.exit_status)

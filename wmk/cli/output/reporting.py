@@ -1,4 +1,4 @@
-"""Feeds the report of `wmk detect`, and says on stderr what it cannot."""
+"""Feeds the report of a scan, and says on stderr what it cannot."""
 
 import sys
 from collections.abc import Callable, Mapping
@@ -43,12 +43,7 @@ def write_report(
     out.flush()
 
 
-def conclude(summary: Summary, *, shown: bool) -> None:
-    """`shown` says that stdout has the summary in words."""
-    lines = [] if shown else summary_wording.passed_over_lines(summary.passed_over)
-    causes = (cause for _, cause in summary.passed_over.causes.values() if cause)
-    if for_pictures := next((cause for cause in causes if cause.code == "needs_ocr"), None):
-        tell(f"wmk: some pictures were not read; {for_pictures.remedy}")
+def refuse_empty(summary: Summary) -> None:
     if summary.is_empty and summary.also_scanned:
         raise WmkError(
             "found no answer, only prompts or other strings in which nothing was detected; to get "
@@ -62,6 +57,15 @@ def conclude(summary: Summary, *, shown: bool) -> None:
             "found no document to scan; check the paths, .gitignore, --include, --exclude and "
             f"--where.{left_out}"
         )
+
+
+def conclude(summary: Summary, *, shown: bool) -> None:
+    """`shown` says that stdout has the summary in words."""
+    lines = [] if shown else summary_wording.passed_over_lines(summary.passed_over)
+    causes = (cause for _, cause in summary.passed_over.causes.values() if cause)
+    if for_pictures := next((cause for cause in causes if cause.code == "needs_ocr"), None):
+        tell(f"wmk: some pictures were not read; {for_pictures.remedy}")
+    refuse_empty(summary)
     if (unlisted := summary.errors - LISTED_ERRORS) > 0:
         tell(f"wmk: {unlisted:,} more errors are in the report")
     if not (shown and is_also_stderr(sys.stdout)):

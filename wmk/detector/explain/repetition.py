@@ -1,14 +1,13 @@
 """Each document's repetition report, placed in its text."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 
-import msgspec
 from msgspec.structs import replace
 
 from wmk.detector.readings.prepare import prepare
 from wmk.detector.readings.readings import Readings
-from wmk.inputs.document import Document, Part
-from wmk.inputs.shards.batching import batches
+from wmk.detector.result import Finding, failure, without_key
+from wmk.inputs.document import Document
 from wmk.scoring.repetition.batch import find_repetitions
 from wmk.scoring.repetition.tracker import NO_REPETITION, Repetition, RepetitionSettings, rank
 from wmk.text.tokenizer import Tokenizer
@@ -30,42 +29,20 @@ def repetition_reports(readings: Readings, settings: RepetitionSettings) -> list
     return reports
 
 
-class RepetitionResult(msgspec.Struct, frozen=True, kw_only=True):
-    """The fields of a `Result` that need no key."""
-
-    schema: int = 1
-    source: str | None
-    line: int | None
-    id: object
-    index: int | None
-    row: int | None
-    tokens: int
-    repetition: Repetition
-    error: str | None
-    part: Part
-
-
-def scan_repetition(
-    documents: Iterable[Document], tokenizer: Tokenizer, settings: RepetitionSettings
-) -> Iterator[tuple[Document, RepetitionResult]]:
-    """The largest finding in any reading of each document."""
-    for batch in batches(documents):
-        (readings,), _ = prepare(batch, [tokenizer])
-        reports, chosen = repetition_reports(readings, settings), list(range(len(batch)))
-        for reading, alternative in enumerate(readings.alternatives, len(batch)):
-            if rank(reports[reading]) > rank(reports[chosen[alternative.owner]]):
-                chosen[alternative.owner] = reading
-        for reading in chosen:
-            document = readings.document_as_read(reading)
-            result = RepetitionResult(
-                source=document.source,
-                line=document.line,
-                id=document.id,
-                index=document.index,
-                row=document.row,
-                tokens=len(readings.batch[reading]),
-                repetition=reports[reading],
-                error=str(document.error) if document.error else None,
-                part=document.part,
-            )
-            yield document, result
+def repetition_findings(
+    documents: Sequence[Document], tokenizer: Tokenizer, settings: RepetitionSettings
+) -> list[Finding]:
+    """With no watermark to choose among its readings, a document has the one that repeats most."""
+    (readings,), notes = prepare(documents, [tokenizer])
+    reports, chosen = repetition_reports(readings, settings), list(range(len(documents)))
+    for reading, alternative in enumerate(readings.alternatives, len(documents)):
+        if rank(reports[reading]) > rank(reports[chosen[alternative.owner]]):
+            chosen[alternative.owner] = reading
+    findings = []
+    for number, reading in enumerate(chosen):
+        document, error = readings.document_as_read(reading), notes.errors.get(number)
+        finding = failure(document, error) if error else without_key(document, ())
+        tokens = len(readings.batch[reading])
+        finding.result = replace(finding.result, tokens=tokens, repetition=reports[reading])
+        findings.append(finding)
+    return findings

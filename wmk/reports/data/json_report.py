@@ -36,4 +36,7 @@ class JsonReport(JsonLinesReport):
 
     def close(self, summary: Summary, out: TextIO) -> None:
         opening = "" if self._opened else '{"results": ['
-        out.write(f'{opening}\n], "summary": {to_json(summary.to_dict())}}}\n')
+        out.write(f'{opening}\n], "summary": {to_json(self.totals(summary))}}}\n')
+
+    def totals(self, summary: Summary) -> dict[str, Any]:
+        return summary.to_dict()

@@ -3,7 +3,7 @@
 import math
 from typing import TYPE_CHECKING
 
-from wmk.detector import RepetitionResult, Result, Tried, group_name, watermark_label
+from wmk.detector import Result, Tried, group_name, watermark_label
 from wmk.reports.escaping import inert_line
 from wmk.scoring.repetition.tracker import Repetition
 
@@ -27,7 +27,7 @@ def duration(seconds: int) -> str:
     return counted(seconds, "second")
 
 
-def place(result: "Result | RepetitionResult | Place") -> str:
+def place(result: "Result | Place") -> str:
     """Which document this is."""
     name = {None: "all documents", "-": "stdin"}.get(result.source, result.source)
     details = (("row", result.row), ("id", result.id), ("index", result.index))
