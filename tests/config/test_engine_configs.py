@@ -7,6 +7,8 @@ import pytest
 import wmk
 from tests.generation.drawing import marked_ids
 from tests.support import DATA, KEY, LAYER_KEYS, MODEL, completions, entry, json_lines, write_lines
+from wmk.config.files import find_config
+from wmk.config.selection import Selection
 from wmk.schemes.watermark import keyed_scheme
 
 ROWS = {row["watermark"]: row for row in json_lines((DATA / "more-engines.jsonl").read_text())}
@@ -179,3 +181,43 @@ def test_a_negative_says_when_sglangs_key_was_read_as_decimal(run):
 def test_a_misspelt_setting_is_answered_with_both_engines_names():
     with pytest.raises(wmk.WmkError, match=r"context_windw.*context_width.*context_window"):
         wmk.load_watermarks(saved({"key": SGLANG_KEY, "context_windw": 3}))
+
+
+@pytest.mark.parametrize("scheme", ["synthid-hf", "synthid-deepmind"])
+def test_every_profile_is_tried_under_both_hashes(run, scheme):
+    marked = {"keys": list(keyed_scheme(entry(scheme)).key.numbers), "ngram_len": 5}
+    other = {"keys": LAYER_KEYS, "ngram_len": 5}
+    Path("a.txt").write_text(completions(scheme)[0]["text"])
+
+    def found(profiles, *flags):
+        config = saved({"default_profile": "main", "profiles": profiles})
+        (record,) = run("detect", "a.txt", "--config", config, "--format=jsonl", *flags).records
+        return record["watermark"]
+
+    suffix = "" if scheme == "synthid-hf" else "-synthid-deepmind"
+    assert found({"main": marked}) == f"main{suffix}"
+    both = {"old": marked, "main": other}
+    assert found(both) == found(both, "--watermark=old") == f"old{suffix}"
+    assert found(both, "--watermark=main") is None
+
+
+def test_a_command_that_needs_one_watermark_takes_the_default_profile():
+    profiles = {name: {"keys": [n, 9], "ngram_len": 5} for n, name in enumerate(["old", "main"])}
+    config = find_config(saved({"default_profile": "main", "profiles": profiles}))
+    assert Selection(config).one_watermark().name == "main"
+    assert "--watermark main-synthid-deepmind" in Selection(config).one_watermark_warning()
+    chosen = Selection(config, scheme="synthid-deepmind", names=["old"])
+    assert [mark.name for mark in chosen.watermarks()] == ["old-synthid-deepmind"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"profiles": {}}, "profiles must name"),
+        ({"profiles": [{"keys": [1]}]}, "profiles must name"),
+        ({"profiles": {"a": {"keys": [1]}}, "default_profile": "b"}, "one of 'a'"),
+    ],
+)
+def test_wrong_profiles_are_refused(settings, cause):
+    with pytest.raises(wmk.WmkError, match=cause):
+        meanings(settings)

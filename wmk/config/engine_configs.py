@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from wmk.config import engine_fields as fields
-from wmk.config.key_formats import is_hex_key
+from wmk.config.keys import is_hex_key
 from wmk.core.errors import WmkError
 from wmk.schemes.parameters import check_settings
 from wmk.schemes.registry import scheme_named
@@ -58,6 +58,20 @@ def from_vllm_yaml(text: str) -> Table:
     if not settings:
         raise WmkError(f"it has no {fields.VLLM_FLAG}; name the file that vllm serve is given")
     return {fields.VLLM_FLAG: settings}
+
+
+def by_profile(config: Table) -> dict[str | None, Table]:
+    """Each named set of settings, the default first. Those beside `profiles` hold for all."""
+    if "profiles" not in config:
+        return {None: config}
+    shared = dict(config)
+    profiles, default = shared.pop("profiles"), shared.pop("default_profile", None)
+    tables = profiles.values() if isinstance(profiles, dict) else ()
+    if not tables or not all(isinstance(table, dict) for table in tables):
+        raise WmkError('profiles must name sets of settings, as in {"main": {"keys": [1, 2]}}')
+    if default not in (None, *profiles):
+        raise WmkError(f"default_profile must be one of {', '.join(map(repr, profiles))}")
+    return {name: shared | profiles[name] for name in sorted(profiles, key=lambda n: n != default)}
 
 
 def translate(config: Table, path: Path) -> Translation:

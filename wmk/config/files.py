@@ -11,10 +11,9 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 
-from wmk.config.engine_configs import from_vllm_yaml, translate
+from wmk.config.engine_configs import by_profile, from_vllm_yaml, translate
 from wmk.config.engine_fields import YAML_SUFFIXES
-from wmk.config.key_files import read_key_file
-from wmk.config.key_formats import KEY_FORMATS, key_in_format
+from wmk.config.keys import KEY_FORMATS, key_in_format, read_key_file
 from wmk.core.errors import WmkError, first_line
 from wmk.core.secrets import looks_like_key, without_quoted_keys
 from wmk.schemes.keys import KeyLike, tagged_key
@@ -68,6 +67,8 @@ class Entry:
     key_format: str = "decimal"
     key_tag: bytes | None = None  # what its engine hashes the key with
     tenants: Tenants | None = None
+    profile: str | None = None  # of an engine's file that has several sets of settings
+    writer: str | None = None  # the less likely program, under which its file means this
 
     @property
     def label(self) -> str:
@@ -107,8 +108,7 @@ class Config:
     path: Path | None = None
     entries: tuple[Entry, ...] = ()
     detect: DetectDefaults = field(default_factory=DetectDefaults)
-    second_reading: Entry | None = None  # what an engine's file means if `second_writer` wrote it
-    second_writer: str = ""
+    alternatives: tuple[Entry, ...] = ()  # what else an engine's file may mean; detection tries all
     warning: str | None = None
 
     @property
@@ -170,13 +170,16 @@ def read_config(path: Path) -> Config:
 
 
 def _from_engine(document: dict[str, Any], path: Path) -> Config:
-    found = translate(document, path)
-    warning = found.warning and f"{path}: {found.warning}"
-    config = Config(path, (_entry(found.entry, path),), warning=warning)
-    if not (second := found.second):
-        return config
-    entry = replace(_entry(second.entry, path), key_tag=second.key_tag)
-    return replace(config, second_reading=entry, second_writer=second.writer)
+    entries, warning = [], None
+    for profile, settings in by_profile(document).items():
+        found = translate(settings, path)
+        warning = warning or (found.warning and f"{path}: {found.warning}")
+        entries.append(replace(_entry(found.entry, path), name=profile, profile=profile))
+        if second := found.second:
+            entry = replace(_entry(second.entry, path), key_tag=second.key_tag, profile=profile)
+            name = f"{profile}-{entry.label}" if profile else entry.name
+            entries.append(replace(entry, name=name, writer=second.writer))
+    return Config(path, (entries[0],), alternatives=tuple(entries[1:]), warning=warning)
 
 
 class _Tables(msgspec.Struct, forbid_unknown_fields=True):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from wmk.config.files import Config, Entry, find_config
-from wmk.config.key_formats import key_readings
+from wmk.config.keys import key_readings
 from wmk.core.errors import WmkError
 from wmk.core.notes import Note
 from wmk.schemes.keys import KeyLike
@@ -57,9 +57,9 @@ class Selection:
                 f"--scheme or --param needs one --watermark, of: {self._names()}"
             )
         marks = [self.overridden(entry).watermark() for entry in entries]
-        if second := self._undecided_reading:
+        for alternative in self._undecided():
             with suppress(WmkError):  # a setting that only the first engine has decides for it
-                marks.append(self.overridden(second).watermark())
+                marks.append(self.overridden(alternative).watermark())
         return marks if self.tenant is None else _for_tenant(marks, self.tenant)
 
     def unlisted_tenant_warning(self) -> str | None:
@@ -82,26 +82,30 @@ class Selection:
             raise WmkError(f"choose one watermark with --watermark, of: {self._names()}")
         return self.watermarks()[0]
 
-    @property
-    def _undecided_reading(self) -> Entry | None:
-        return None if self.names or self._scheme_decides else self.config.second_reading
+    def _undecided(self) -> list[Entry]:
+        """The other things that an engine's file may mean, which no flag has ruled out."""
+        chosen = self.entries()
+        return [entry for entry in self._readings() if entry not in chosen]
 
-    @property
-    def _scheme_decides(self) -> bool:
-        """Whether --scheme tells a file's two readings apart."""
-        second = self.config.second_reading
-        if not self.scheme or not second:
-            return False
-        return not self.scheme.lower() == second.scheme == self.config.entries[0].scheme
+    def _readings(self) -> list[Entry]:
+        if not self.config.alternatives:
+            return []
+        named = [*self.config.entries, *self.config.alternatives]
+        if self.names:
+            named = [e for e in named if e.label in self.names or e.profile in self.names]
+        if not self.scheme:
+            return named
+        return [entry for entry in named if entry.scheme == self.scheme.lower()] or named[:1]
 
     def one_watermark_warning(self) -> str | None:
-        if not (second := self._undecided_reading):
-            return None
-        return (
-            f"{self.config.path} was read as {self.config.entries[0].scheme}, but "
-            f"{self.config.second_writer} could have written it too; if it did, add --watermark "
-            f"{second.label}"
-        )
+        chosen = self.entries()[0]
+        for other in self._undecided():
+            if other.profile == chosen.profile:
+                return (
+                    f"{self.config.path} was read as {chosen.scheme}, but {other.writer} could "
+                    f"have written it too; if it did, add --watermark {other.label}"
+                )
+        return None
 
     def assumptions(self) -> list[Note]:
         """What was chosen without being asked for, and so could hide a mark."""
@@ -119,27 +123,21 @@ class Selection:
             notes.append(_ASSUMED_DECIMAL)
         return notes
 
+    def _labels(self) -> list[str]:
+        return [entry.label for entry in (*self.config.entries, *self.config.alternatives)]
+
     def _names(self) -> str:
-        return ", ".join(
-            entry.label for entry in (*self.config.entries, self.config.second_reading) if entry
-        )
+        return ", ".join(self._labels())
 
     def entries(self) -> list[Entry]:
-        second = self.config.second_reading
-        if second and (
-            second.label in self.names
-            or (self._scheme_decides and second.scheme == (self.scheme or "").lower())
-        ):
-            return [*(e for e in self.config.entries if e.label in self.names), second]
-        if not self.names:
-            return list(self.config.entries) or [Entry()]
-        if not self.config.entries:
+        if self.names and not self.config.entries:
             raise WmkError("no wmk.toml has entries to choose from; give --config, or run wmk init")
-        labels = [entry.label for entry in self.config.entries]
         for name in self.names:
-            if name not in labels:
+            if name not in self._labels():
                 raise WmkError(f"no watermark is called {name!r}; choose from: {self._names()}")
-        return [entry for entry in self.config.entries if entry.label in self.names]
+        readings = self._readings()
+        named = [e for e in readings or self.config.entries if e.label in self.names]
+        return named or readings[:1] or list(self.config.entries) or [Entry()]
 
     def _key_source(self) -> dict[str, Any]:
         """The field of an entry that a flag or the environment sets, if any."""

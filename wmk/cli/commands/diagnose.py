@@ -21,7 +21,7 @@ from wmk.cli.flags.watermark import (
 )
 from wmk.cli.output.streams import tell, warn
 from wmk.config.files import Entry
-from wmk.config.key_formats import key_readings
+from wmk.config.keys import key_readings
 from wmk.config.selection import Selection
 from wmk.core.errors import WmkError
 from wmk.detector import DEFAULT_ALPHA, Settings

@@ -1,10 +1,19 @@
-"""Keys that are written as hex digits with no 0x, as SGLang's are: "42" is then 66."""
+"""Keys as they are written: in a file, and in hex with no 0x, as SGLang's, where "42" is 66."""
 
+import os
 import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
 
 from wmk.core.errors import WmkError
+from wmk.core.secrets import looks_like_key
 from wmk.schemes.keys import Key, KeyLike, parse_key
 
+T = TypeVar("T")
+
+_LONG_NUMBER = re.compile("[0-9a-f]{10}|[0-9]{6}", re.IGNORECASE)
+_LARGEST_KEY_FILE = 1 << 16
 KEY_FORMATS = ("decimal", "hex")
 _HEX_KEY = re.compile(r"(?:0x)?[0-9a-f]{1,16}", re.IGNORECASE)
 _START_OF_BARE_DIGITS = re.compile(r"\b(?!0x)(?=[0-9a-f])", re.IGNORECASE)
@@ -35,3 +44,19 @@ def key_readings(given: KeyLike) -> dict[str, Key]:
     if not readings:
         raise errors[0]
     return readings
+
+
+def read_key_file(path: Path, parse: Callable[[str], T]) -> T:
+    # A key typed where its file's name belongs must not be echoed.
+    suspect = looks_like_key(path.name) or _LONG_NUMBER.search(path.name)
+    shown = "that was named" if suspect and not os.path.exists(path) else path
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            return parse(file.read(_LARGEST_KEY_FILE))
+    except OSError as error:
+        cause = f"{error.strerror}; check the path, or make a key with wmk init"
+    except UnicodeError:
+        cause = "it is not UTF-8 text; save it as UTF-8"
+    except WmkError as error:
+        cause = str(error)
+    raise WmkError(f"cannot read the key file {shown}: {cause}")
