@@ -68,9 +68,14 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: install
+# The peer has tokenizers 1.0, which cannot be installed beside transformers.
+.venv-peer:
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet tokenizers==1.0.1 msgspec
+
+bench: install .venv-peer
 	@test -n "$(CORPUS)" || { echo 'Name JSON Lines of prose: make bench CORPUS=prose.jsonl'; exit 2; }
-	$(BIN)/python benchmarks/scaling.py "$(CORPUS)" $(if $(CHAT),--chat "$(CHAT)") \
+	$(BIN)/python benchmarks/scaling.py "$(CORPUS)" --peer .venv-peer/bin/python $(if $(CHAT),--chat "$(CHAT)") \
 		$(if $(CHAT_TOKENIZER),--chat-tokenizer "$(CHAT_TOKENIZER)")
 	$(BIN)/python benchmarks/speed.py "$(CORPUS)"
 	$(BIN)/python benchmarks/generation.py "$(CORPUS)"

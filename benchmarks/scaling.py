@@ -1,6 +1,6 @@
 """The whole command, from file to report: on chat replies, on prose, and on single documents.
 
-python benchmarks/scaling.py prose.jsonl --chat answers.jsonl --chat-tokenizer tokenizer.json
+python benchmarks/scaling.py prose.jsonl --chat answers.jsonl --peer .venv-peer/bin/python
 """
 
 import os
@@ -8,12 +8,11 @@ import subprocess
 import sys
 import tempfile
 from functools import cache, partial
-from itertools import islice, starmap
+from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import tokenizers
 from common import (
     MODEL,
     chat,
@@ -23,7 +22,6 @@ from common import (
     installs,
     prose,
     run_sections,
-    seconds_of,
     speed_parser,
     spread,
     write_prose,
@@ -37,7 +35,7 @@ from wmk.text.tokenizer import load_tokenizer
 XLM_R = "FacebookAI/xlm-roberta-base"
 SCRATCH = tempfile.TemporaryDirectory()
 FOLDER = Path(SCRATCH.name)
-PEER_MEGABYTES = 5  # `tokenizers` takes time in proportion, so a part of the text serves
+PEER = Path(__file__).with_name("tokenize_only.py")
 
 # The command, and then its own share of the CPU time.
 _MEASURED = """
@@ -54,7 +52,8 @@ _BETWEEN = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, sum(used[:2]), used.ru_maxrss)
 """
 
 
@@ -63,22 +62,25 @@ class Costs(NamedTuple):
 
     parents_share: np.ndarray
     seconds: np.ndarray
+    cpu_seconds: np.ndarray
     megabytes: np.ndarray  # of the largest process
 
     def __str__(self) -> str:
-        return f"{spread(self.seconds)} s, {spread(self.megabytes)} MB"
+        times = f"{spread(self.seconds)} s, {spread(self.cpu_seconds)} CPU-s"
+        return f"{times}, {spread(self.megabytes)} MB"
+
+
+def measured(*command, **variables) -> list[float]:
+    """What the command prints, and then its seconds, CPU-seconds and megabytes."""
+    between = [sys.executable, "-c", _BETWEEN, *map(str, command)]
+    ran = subprocess.run(between, capture_output=True, env=os.environ | variables, check=True)
+    *numbers, peak = map(float, ran.stdout.split()[-4:])
+    return [*numbers, peak / (1e6 if sys.platform == "darwin" else 1e3)]
 
 
 def wmk(python: str, *command, **variables) -> list[float]:
     """One run's `Costs`. With -P, another install's Python does not import this folder's wmk."""
-    ran = subprocess.run(
-        [sys.executable, "-c", _BETWEEN, python, "-P", "-c", _MEASURED, *map(str, command)],
-        capture_output=True,
-        env=os.environ | variables,
-        check=True,
-    )
-    share, seconds, peak = map(float, ran.stdout.split()[-3:])
-    return [share, seconds, peak / (1e6 if sys.platform == "darwin" else 1e3)]
+    return measured(python, "-P", "-c", _MEASURED, *command, **variables)
 
 
 def detect(python: str, path: Path, *flags, **variables) -> list[float]:
@@ -86,40 +88,34 @@ def detect(python: str, path: Path, *flags, **variables) -> list[float]:
     return wmk(python, "detect", path, "--key", 42, *report, *flags, **variables)
 
 
-def compared(arguments, cases: dict, peer=None):
-    """Each case takes a Python, and gives one run's `Costs`. `peer` gives its own seconds."""
+def compared(arguments, cases: dict, logs: dict | None = None, tokenizer: str = MODEL):
+    """Each case takes a Python, and gives one run's `Costs`. `logs` has its file, for the peer."""
     measures = {
         (name, install): partial(case, python)
         for name, case in cases.items()
         for install, python in installs(arguments).items()
     }
-    found = in_turns(measures | ({"peer": peer} if peer else {}), arguments.runs)
-    costs = {which: Costs(*found[which].T) for which in measures}
-    if peer:
-        yield f"tokenizers alone: {spread(found['peer'])} s"
-    for (name, install), cost in costs.items():
-        said = [f"{name}: {cost}" if install == "this" else f"    the other install: {cost}"]
-        if install != "this":
-            said.append(f"this is {spread(cost.seconds / costs[name, 'this'].seconds)}x as fast")
-        if peer:
-            said.append(f"{spread(found['peer'] / cost.seconds)}x tokenizers")
-        if one := costs.get((f"{name}, one core", install)):
-            said.append(f"{spread(one.seconds / cost.seconds)}x one core")
-            said.append(f"the parent has {spread(100 * cost.parents_share)}% of the CPU time")
-        yield "; ".join(said)
+    if logs and arguments.peer:
+        (definition := FOLDER / "tokenizer.json").write_bytes(load_tokenizer(tokenizer).definition)
+        for name, log in logs.items():
+            measures[name, "peer"] = partial(peer, arguments.peer, log, definition)
+    costs = {which: Costs(*found.T) for which, found in in_turns(measures, arguments.runs).items()}
+    for name in cases:
+        cost = costs[name, "this"]
+        yield f"{name}: {cost}"
+        if other := costs.get((name, "other")):
+            sooner, leaner = other.seconds / cost.seconds, other.cpu_seconds / cost.cpu_seconds
+            yield f"    the other install: {other}"
+            yield f"    this is {spread(sooner)}x as fast, or {spread(leaner)}x by CPU time"
+        if script := costs.get((name, "peer")):
+            yield f"    the peer: {script}; wmk takes {spread(cost.seconds / script.seconds)}x that"
+        if one := costs.get((f"{name}, one core", "this")):
+            share = f"the parent has {spread(100 * cost.parents_share)}% of the CPU time"
+            yield f"    {spread(one.seconds / cost.seconds)}x one core; {share}"
 
 
-def tokenizing(name: str, texts, megabytes: float):
-    """`tokenizers` alone, on all cores, with the tokenizer loaded and the text in memory."""
-    sample = list(texts(PEER_MEGABYTES))
-    oracle = tokenizers.Tokenizer.from_str(load_tokenizer(name).definition.decode())
-
-    def encode() -> None:
-        remaining = iter(sample)
-        while batch := list(islice(remaining, 4096)):
-            oracle.encode_batch_fast(batch, add_special_tokens=False)
-
-    return lambda: seconds_of(encode) * megabytes / PEER_MEGABYTES
+def peer(python: str, log: Path, definition: Path) -> list[float]:
+    return [1, *measured(python, PEER, log, definition)]
 
 
 @cache
@@ -131,8 +127,8 @@ def chat_replies(arguments):
     if not arguments.chat:
         yield "skipped, since no --chat was given"
         return
-    texts, flags = partial(chat, arguments.chat), ("--tokenizer", arguments.chat_tokenizer)
-    numbered = list(enumerate(texts(arguments.megabytes)))
+    flags = ("--tokenizer", arguments.chat_tokenizer)
+    numbered = list(enumerate(chat(arguments.chat, arguments.megabytes)))
     bare, logged = (
         write_rows(starmap(shape, numbered), FOLDER / f"{shape.__name__}.jsonl")
         for shape in (completion, gateway_record)
@@ -142,8 +138,8 @@ def chat_replies(arguments):
         "completions": lambda python: detect(python, bare, *flags),
         "a gateway's records": lambda python: detect(python, logged, *flags),
     }
-    peer = tokenizing(arguments.chat_tokenizer, texts, arguments.megabytes)
-    yield from compared(arguments, cases, peer)
+    logs = dict(zip(cases, (bare, logged), strict=True))
+    yield from compared(arguments, cases, logs, arguments.chat_tokenizer)
 
 
 def prose_rows(arguments):
@@ -152,15 +148,13 @@ def prose_rows(arguments):
         "prose": lambda python: detect(python, path),
         "prose, one core": lambda python: detect(python, path, "--jobs", 1),
     }
-    peer = tokenizing(MODEL, partial(prose, arguments.corpus), arguments.megabytes)
-    yield from compared(arguments, cases, peer)
+    yield from compared(arguments, cases, {"prose": path})
 
 
 def sentencepiece(arguments):
     path = prose_file(arguments.corpus, arguments.megabytes)
-    peer = tokenizing(XLM_R, partial(prose, arguments.corpus), arguments.megabytes)
     cases = {"XLM-R": lambda python: detect(python, path, "--tokenizer", XLM_R)}
-    yield from compared(arguments, cases, peer)
+    yield from compared(arguments, cases, {"XLM-R": path}, XLM_R)
 
 
 def cold_start(arguments):
@@ -188,5 +182,6 @@ if __name__ == "__main__":
     parser.add_argument("--chat-tokenizer", default=MODEL, help="that model's")
     parser.add_argument("--megabytes", type=int, default=120, help="in millions of characters")
     parser.add_argument("--against", help="the Python of another install of wmk")
+    parser.add_argument("--peer", help="the Python of an environment for tokenize_only.py")
     sections = (chat_replies, prose_rows, sentencepiece, cold_start, one_document)
     run_sections({section.__name__: section for section in sections}, parser)

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-# Ray, like other schedulers, gives a process its share in the first. The rest are the tokenizers'.
-_THREAD_VARIABLES = ("OMP_NUM_THREADS", "RAYON_NUM_THREADS", "FASTOKENS_BPE_THREADS")
+# Ray, like other schedulers, gives a process its share in the first. The second is `tokenizers`'.
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "RAYON_NUM_THREADS")
 
 
 def core_count() -> int:
