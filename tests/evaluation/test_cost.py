@@ -65,6 +65,15 @@ def test_a_chat_log_pairs_with_plain_prompts_and_a_loop_counts(run):
     assert "Fewer than 8 prompts cannot tell" in said
 
 
+def test_replies_that_hit_the_limit_count_as_running_on(run):
+    rows = [
+        {"prompt": "Q0", "text": t, "finish_reason": f}
+        for t, f in zip(TEXTS, ["length", "stop"], strict=False)
+    ]
+    cost, _ = cost_of(run, write_lines(Path("m.jsonl"), rows), replies("c.jsonl", [TEXTS[:2]]))
+    assert (cost["repetition"]["marked"], cost["repetition"]["control"]) == (0.5, 0)
+
+
 def test_a_control_that_cannot_serve_is_named(run):
     marked = replies("m.jsonl", [[row["text"] for row in MARKED]])
     bare = write_lines(Path("bare.jsonl"), ({"text": text} for text in TEXTS))

@@ -89,7 +89,8 @@ def test_the_method_tells_only_what_was_done(run):
     method = page.find(".//ul").text_content()
     assert "unmarked" not in method
     assert "Cost" not in method
-    assert "Twenty other keys" in run(*flags, texts("u.jsonl", UNMARKED)).out
+    fuller = run(*flags, texts("u.jsonl", UNMARKED), "--no-locate").out
+    assert all(step in fuller for step in ("Twenty other keys", "Inside unmarked", "--no-locate"))
 
 
 @pytest.mark.parametrize("form", ["json", "html"])

@@ -19,8 +19,7 @@ EDITS: dict[str, Callable[[TokenIds, Bools, TokenIds], TokenIds]] = {
 LOOK_ALIKES, COPIED = "look-alike letters", "copied from a chat"
 EMBEDDED, SPLICED = "inside unmarked text", "forged by splicing"
 _CYRILLIC = str.maketrans("aceop", "\u0430\u0441\u0435\u043e\u0440")
-_LIST_MARK = re.compile(r"(?m)^ *(?:\d+\.|[-*]) +")
-_MARKDOWN = re.compile(r"(?m)^#{1,6} |\*{2,}|`|(?<![\w*])\*(?=\S)|(?<=\S)\*(?![\w*])")
+_MARKDOWN = re.compile(r"(?m)^ *(?:#+|\d+\.|[-*]) +|\*{2,}|`|(?<![\w*])\*(?=\S)|(?<=\S)\*(?![\w*])")
 
 
 def edited(
@@ -35,9 +34,7 @@ def handled(marked: Sequence[str], unmarked: Sequence[str]) -> dict[str, list[st
     around = cycle(unmarked)
     versions = {
         LOOK_ALIKES: [text.translate(_CYRILLIC) for text in marked],
-        COPIED: [
-            re.sub(r"\n\s*\n", "\n", _MARKDOWN.sub("", _LIST_MARK.sub("", text))) for text in marked
-        ],
+        COPIED: [re.sub(r"\n\s*\n", "\n", _MARKDOWN.sub("", text)) for text in marked],
         EMBEDDED: [f"{next(around)}\n\n{text}\n\n{next(around)}" for text in marked if unmarked],
         SPLICED: spliced(marked),
     }

@@ -9,18 +9,11 @@ from typing import Annotated, Literal
 
 import typer
 
-from wmk.cli.flags.declaring import (
-    INPUT,
-    OUTPUT,
-    SCORING,
-    flag,
-)
+from wmk.cli.flags.declaring import INPUT, OUTPUT, SCORING, flag
 from wmk.cli.flags.input import RecordFlags, flag_or_saved
 from wmk.cli.flags.output import Output, Sign
 from wmk.cli.flags.scoring import CommonScoringFlags, ScoringFlags
-from wmk.cli.flags.watermark import (
-    WatermarksFlags,
-)
+from wmk.cli.flags.watermark import WatermarksFlags
 from wmk.cli.output.streams import tell
 from wmk.core.errors import WmkError, require_extra
 from wmk.core.files import output, refuse_overwriting, written_files

@@ -8,18 +8,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from wmk.cli.flags.declaring import (
-    INPUT,
-    MARK,
-    OUTPUT,
-    flag,
-    named_values,
-)
+from wmk.cli.flags.declaring import INPUT, MARK, OUTPUT, flag, named_values
 from wmk.cli.flags.sampling import SAMPLING, SamplingFlags
-from wmk.cli.flags.watermark import (
-    Tenant,
-    WatermarkFlags,
-)
+from wmk.cli.flags.watermark import Tenant, WatermarkFlags
 from wmk.cli.output.progress import progress
 from wmk.cli.output.streams import warn
 from wmk.core.devices import Device, checked_device

@@ -8,15 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
-from wmk.cli.flags.declaring import (
-    MARK,
-    flag,
-    named_values,
-)
-from wmk.cli.flags.watermark import (
-    Params,
-    Tokenizer,
-)
+from wmk.cli.flags.declaring import MARK, flag, named_values
+from wmk.cli.flags.watermark import Params, Tokenizer
 from wmk.cli.flags.watermark import Scheme as SchemeName
 from wmk.cli.output.streams import tell
 from wmk.config.appending import appended_table

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from typing import Any
 
+from wmk.evaluation import edits
 from wmk.evaluation.figures import Evaluation
 from wmk.reports.escaping import to_json
 from wmk.reports.evaluation import sentences, tables
@@ -30,6 +31,7 @@ def as_page(evaluations: Sequence[Evaluation], operator: str | None, signer: Sig
     page = render(
         "evaluation/page.html",
         evaluations=evaluations,
+        edits=edits,
         tables=tables,
         words=sentences,
         images=images,

@@ -1,10 +1,10 @@
-"""What an evaluation found, and how, in words. Each is said only if it applies, and is inert."""
+"""What an evaluation found, in words. Each is said only if it applies, and is inert."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from wmk.evaluation.cost import FEWEST_PROMPTS, MOST_REPLIES
-from wmk.evaluation.edits import COPIED, EMBEDDED, LOOK_ALIKES, SPLICED
+from wmk.evaluation.edits import SPLICED
 from wmk.evaluation.figures import Cost, Difference, Evaluation
 from wmk.reports.escaping import inert_line
 from wmk.reports.wording.summary_wording import PASSED_OVER
@@ -15,12 +15,6 @@ _LEFT_OUT = {
     "not_answers": "reasoning, tool calls and history, since only answers need be marked",
     "too_short": "texts with nothing to score",
     "copies": "copies of an earlier text, which the rates count once",
-}
-_EDITS = {
-    LOOK_ALIKES: "every a, c, e, o and p became its Cyrillic twin.",
-    COPIED: "Markdown, the marks of lists and blank lines were removed.",
-    EMBEDDED: "each marked text was set between two unmarked ones.",
-    SPLICED: "the marked texts' sentences were shuffled, and dealt out as new texts.",
 }
 
 
@@ -153,41 +147,3 @@ def caveats(evaluations: Sequence[Evaluation]) -> list[str]:
         for own in evaluations
         for line in (*limits(own), *warnings(own))
     ]
-
-
-def method(evaluations: Sequence[Evaluation]) -> list[str]:
-    def any_has(figures: str) -> bool:
-        return any(getattr(own, figures) for own in evaluations)
-
-    edits = {found.edit for own in evaluations for found in own.after_edits}
-    locate = evaluations[0].locate
-    steps = {
-        "Whole texts were judged as wmk detect judges them, and a text that came several times "
-        "counts once in a rate. That the texts are as labelled was taken on trust.": True,
-        "Each watermark was tested by itself. Trying several on one text divides alpha among them, "
-        "and finds somewhat less.": len(evaluations) > 1,
-        f"The flag --{'' if locate else 'no-'}locate was given.": locate is not None,
-        "A length is the opening tokens of each marked text that has so many, and a marked text "
-        "that is too short to score counts as missed. By published summaries, the EU's code of "
-        f"practice asks for a mark in text of over {CODE_OF_PRACTICE_TOKENS} tokens. This record "
-        "does not show compliance.": any_has("by_length"),
-        "Random edits delete, replace or insert a share of the tokens, from a fixed seed.": edits,
-        **{f"{edit.capitalize()}: {how}": edit in edits for edit, how in _EDITS.items()},
-        "The false alarms are those of the key in use. Twenty other keys were tried on the "
-        "unmarked text, to see whether shared phrases move its scores together.": any_has(
-            "false_alarms"
-        ),
-        "The AUC is the chance that a marked text has a smaller p-value than an unmarked one. It "
-        "depends on both sets' lengths.": any(own.auc is not None for own in evaluations),
-        "Cost is a mean over prompts, under this one key. Distinct replies are the share of a "
-        "prompt's that differ, and overlap is the share of word 4-grams that two of them have in "
-        "common. The intervals come from resampling the prompts, and a difference is called real "
-        "if its interval excludes zero. If the mark changes nothing, that happens to any of a "
-        "watermark's measures at most 5% of the time. Nothing here measures whether the replies "
-        "are right.": any_has("cost"),
-        "The rates' intervals assume texts that are drawn independently, and say nothing of other "
-        "kinds of text. Code, lists and text sampled at a low temperature carry less of a mark, "
-        "and paraphrase removes it.": True,
-        "This page holds no key. Of the records, it holds only the names of any groups.": True,
-    }
-    return [step for step, was_done in steps.items() if was_done]

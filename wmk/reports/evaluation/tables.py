@@ -9,16 +9,10 @@ from wmk.detector import group_name
 from wmk.evaluation.figures import Cost, Detection, Evaluation, Rate
 from wmk.reports.escaping import inert_line
 from wmk.reports.evaluation import sentences
-from wmk.reports.evaluation.sentences import (
-    CODE_OF_PRACTICE_TOKENS,
-    area,
-    differences,
-    percent,
-    title,
-)
+from wmk.reports.evaluation.sentences import area, differences, percent, title
 from wmk.reports.terminal.console import PlainConsole
 
-_LONG = f"{CODE_OF_PRACTICE_TOKENS} tokens"
+_LONG = f"{sentences.CODE_OF_PRACTICE_TOKENS} tokens"
 
 
 class Table(NamedTuple):
