@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import wmk
 from tests.support import CONFIG, KEY, MARKED, UNMARKED, random_ids, write_lines
-from wmk.detector.gate.tallies import Runs
+from wmk.detector.gate.tallies import Streaks
 from wmk.detector.result import Result
 
 YES, NO = MARKED[0]["text"], UNMARKED[0]["text"]
@@ -200,9 +200,9 @@ def test_a_rule_with_no_gate_is_refused(run, outage, flag):
 
 @given(st.lists(st.lists(st.booleans(), max_size=6), max_size=6))
 def test_runs_are_the_same_however_the_input_is_cut(shards):
-    merged, line = Runs(), 0
+    merged, line = Streaks(), 0
     for shard in shards:
-        own = Runs()
+        own = Streaks()
         for breaches in shard:
             line += 1
             own.add(Result(line=line), breaches)

@@ -12,7 +12,7 @@ from tests.support import COMPLETIONS, CONFIG
 from wmk.core.kernel_choice import repeated
 from wmk.detector import examiner_of
 from wmk.inputs.document import Document
-from wmk.service.worker.warm_up import warm_up
+from wmk.service.worker.main import warm_up
 
 def loaded():
     ours = [module for name, module in sys.modules.items() if name.startswith("wmk.")]

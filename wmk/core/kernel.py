@@ -54,6 +54,8 @@ class _ForgivingCache(FunctionCache):  # type: ignore[misc]
 
 def _compiled(function: F, **options: Any) -> F:
     dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    # Or else even a cached kernel would first import every installed package that extends numba.
+    dispatcher._compilation_chain_init_hook = lambda: None
     with suppress(RuntimeError):  # no folder can be written, so each run compiles afresh
         dispatcher._cache = _ForgivingCache(function)  # as `cache=True` does with its own class
     return cast(F, dispatcher)

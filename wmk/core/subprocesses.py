@@ -9,18 +9,15 @@ import pickle
 import signal
 import subprocess
 import sys
-import time
 import weakref
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any, NoReturn, TypeAlias
 
 # What a child runs: it is given the questions, and yields one answer for each.
 Main: TypeAlias = Callable[[Iterator[Any]], Iterator[Any]]
 
 _HUNG_UP = (EOFError, OSError, pickle.UnpicklingError)  # the last, in the middle of a message
-_SECONDS_FOR_A_THREAD_TO_GO = 0.2
 _parent_pipes: list[int] = []  # in a child: for questions, and for answers
 _open: "weakref.WeakSet[Subprocess]" = weakref.WeakSet()
 
@@ -145,19 +142,6 @@ if sys.platform != "win32":
 def can_fork() -> bool:
     """Forking is safe only while there is one thread."""
     return sys.platform == "linux" and len(os.listdir("/proc/self/task")) == 1
-
-
-@contextmanager
-def beside_this_thread(work: Callable[[], None]) -> Iterator[None]:
-    """Does `work` on a thread that is gone afterwards, so that the process can still fork."""
-    with ThreadPoolExecutor(1) as thread:
-        done = thread.submit(work)
-        yield
-    done.result()
-    # Linux lists a thread for a moment after Python has joined it.
-    deadline = time.monotonic() + _SECONDS_FOR_A_THREAD_TO_GO
-    while not can_fork() and time.monotonic() < deadline:
-        time.sleep(0.001)
 
 
 def _forked(main: Main, questions: int, answers: int) -> int:

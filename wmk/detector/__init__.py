@@ -35,7 +35,7 @@ from wmk.detector.result import (
     watermark_label,
 )
 from wmk.detector.scan.job import LISTED_ERRORS, Piece
-from wmk.detector.scan.run import Placement, Run, shard_runner
+from wmk.detector.scan.run import Execution, Run, shard_runner
 from wmk.detector.scorer.dispatch import HASHES_A_SECOND, watching_searches
 from wmk.detector.settings import DEFAULT_ALPHA, DEFAULT_MIN_TOKENS, DEFAULT_TEMPERATURE, Settings
 from wmk.detector.trials.outcomes import Trial
@@ -50,6 +50,7 @@ __all__ = [
     "Breach",
     "Detector",
     "Examiner",
+    "Execution",
     "Expectation",
     "Finding",
     "Gate",
@@ -58,7 +59,6 @@ __all__ = [
     "Match",
     "PathLike",
     "Piece",
-    "Placement",
     "Pool",
     "Readings",
     "Reason",

@@ -18,7 +18,7 @@ from wmk.detector.gate.rules import Expectation, Gate
 from wmk.detector.hypotheses import Setup
 from wmk.detector.pipeline import examine_all
 from wmk.detector.result import Finding, Result
-from wmk.detector.scan.run import Placement, Run
+from wmk.detector.scan.run import Execution, Run
 from wmk.detector.settings import DEFAULT_ALPHA, DEFAULT_MIN_TOKENS, DEFAULT_TEMPERATURE, Settings
 from wmk.inputs.document import Prompt
 from wmk.inputs.options import ReadOptions
@@ -225,7 +225,7 @@ class Detector:
             write_baseline=Path(write_baseline) if write_baseline else None,
         )
         examiner = self._examiner.changed(tenants="named") if tenant_field else self._examiner
-        run = examiner.scan(as_paths(paths), read_options, gate, _results, Placement(jobs=jobs))
+        run = examiner.scan(as_paths(paths), read_options, gate, _results, Execution(jobs=jobs))
         return Scan(run)
 
     def _expected_calls(self) -> int:

@@ -19,7 +19,7 @@ from wmk.detector.pipeline import batch_tokens, examine
 from wmk.detector.pool import Pool
 from wmk.detector.result import Finding, Result
 from wmk.detector.scan.job import Job, Piece
-from wmk.detector.scan.run import Placement, Run
+from wmk.detector.scan.run import Execution, Run
 from wmk.inputs.document import Document
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.shards.batching import batches
@@ -70,7 +70,7 @@ class Examiner:
         read_options: ReadOptions,
         gate: Gate,
         encode: Callable[[Sequence[Finding]], Piece],
-        placement: Placement,
+        execution: Execution,
         *,
         needs_digests: bool = False,
     ) -> Run[Piece]:
@@ -87,12 +87,12 @@ class Examiner:
         job = Job(setup, read_options, gate, encode, needs_digests)
         summary = self.empty_summary(gate, grouped=read_options.group_by is not None)
         if gate.healthy:
-            if placement.pool:
+            if execution.pool:
                 raise WmkError("--healthy follows replies one by one; drop --pool")
             refuse_overwriting(gate.new_baseline, [gate.healthy], "--write-baseline")
             reference = read_reference(gate.healthy, gate, setup)
             summary.watch = Watch(reference, gate.alpha, grouped=summary.grouped)
-        return Run(job, paths, placement, summary)
+        return Run(job, paths, execution, summary)
 
     def empty_summary(self, gate: Gate, *, grouped: bool = False) -> Summary:
         """Create the summary that each shard's counts merge into."""

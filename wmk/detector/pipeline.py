@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from wmk.core.compute import map_ahead
+from wmk.core.cores import map_ahead
 from wmk.core.devices import expects_card
 from wmk.core.kernel_choice import repeated
 from wmk.core.secrets import concealed

@@ -13,7 +13,7 @@ from wmk.detector.result import Result
 from wmk.detector.settings import Settings
 from wmk.detector.trials.outcomes import Trial, token_counts
 from wmk.detector.trials.saved_logprobs import leave_little_choice, share_of_usual_choice
-from wmk.inputs.document import Document, having
+from wmk.inputs.document import Document, nonempty_by_index
 from wmk.labels.in_text import without_labels
 from wmk.text.prose import prose_shares
 
@@ -82,10 +82,10 @@ def _z_needed(alpha: Floats) -> Floats:
 def _choice(documents: Sequence[Document], settings: Settings) -> Floats:
     """How much the sampler had, where 1 is that of ordinary prose."""
     choice = np.ones(len(documents))
-    if not settings.model and (texts := having("text", documents)):
+    if not settings.model and (texts := nonempty_by_index("text", documents)):
         choice[list(texts)] = prose_shares(list(map(without_labels, texts.values())))
     if settings.use_logprobs:
-        for number, logprobs in having("logprobs", documents).items():
+        for number, logprobs in nonempty_by_index("logprobs", documents).items():
             choice[number] = share_of_usual_choice(logprobs)
     return choice
 
@@ -97,7 +97,7 @@ def is_mostly_links(text: str) -> bool:
 def _tokens_outside_links(documents: Sequence[Document]) -> Floats:
     """A link may be long, but a model copies it, and so cannot mark it."""
     tokens = np.full(len(documents), np.inf)
-    for number, text in having("text", documents).items():
+    for number, text in nonempty_by_index("text", documents).items():
         if "/" in text and ("://" in text or _END_OF_HOST.search(text)):
             tokens[number] = len(_LINK.sub("", text)) // _CHARACTERS_PER_TOKEN
     return tokens
@@ -120,6 +120,6 @@ def predictable_by_logprobs(documents: Sequence[Document], settings: Settings) -
         return set()
     return {
         number
-        for number, logprobs in having("logprobs", documents).items()
+        for number, logprobs in nonempty_by_index("logprobs", documents).items()
         if leave_little_choice(logprobs, settings.alpha)
     }

@@ -96,7 +96,7 @@ class Document(msgspec.Struct, gc=False):
         )
 
 
-def having(field: str, documents: Sequence[Document]) -> dict[int, Any]:
+def nonempty_by_index(field: str, documents: Sequence[Document]) -> dict[int, Any]:
     """Its values, by the document's number, where it is set. Far quicker than a loop in Python."""
     values = list(map(attrgetter(field), documents))
     return dict(compress(enumerate(values), values)) if any(values) else {}

@@ -17,7 +17,7 @@ _SHOWN, _SHOWN_PASSAGES, _MARGIN = 60_000, 100, 2000
 LINE_END = re.compile(r"\r\n?|\n")
 
 
-class Run(NamedTuple):
+class ShadedRun(NamedTuple):
     """It lies within one line."""
 
     start: int
@@ -39,7 +39,7 @@ def _shown_ranges(size: int, places: list[tuple[int, int]]) -> list[tuple[int, i
     return ranges
 
 
-def shaded_runs(finding: Finding) -> Iterator[Run]:
+def shaded_runs(finding: Finding) -> Iterator[ShadedRun]:
     trace, result, text = finding.trace, finding.result, finding.document.text or ""
     if trace is None:
         return
@@ -59,4 +59,6 @@ def shaded_runs(finding: Finding) -> Iterator[Run]:
         edges = {0, len(shown), *(at for at in changes if shown[at - 1 : at + 1] != "\r\n")}
         for start, end in pairwise(sorted(edges | {own.end() for own in LINE_END.finditer(shown)})):
             level, support, in_loop, tampered = marks[:, start].tolist()
-            yield Run(low + start, low + end, level, _SUPPORT[support], in_loop > 0, tampered > 0)
+            yield ShadedRun(
+                low + start, low + end, level, _SUPPORT[support], in_loop > 0, tampered > 0
+            )

@@ -10,7 +10,7 @@ import numpy as np
 
 from wmk.core.arrays import Array, Bools, Ints
 from wmk.core.batch import TokenBatch
-from wmk.core.compute import split_documents
+from wmk.core.cores import split_documents
 from wmk.core.kernel_choice import use_kernels
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)

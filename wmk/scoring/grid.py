@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from wmk.core.arrays import Array, Bools, Floats, Ints
-from wmk.core.compute import split_documents
+from wmk.core.cores import split_documents
 from wmk.core.kernel_choice import use_kernels
 
 LENGTHS = np.array([round(16 * 2 ** (step / 2)) for step in range(56)], np.int64)

@@ -1,13 +1,16 @@
-"""One request's way through the server: admit it, receive it, queue it, and log the outcome."""
+"""One request's way through the server: admit it, receive it, queue it, log it and answer."""
 
+import asyncio
 import json
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 
 from starlette.requests import Request
 from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
 
 from wmk.detector import Kind
 from wmk.service.auth import admit, authenticated, within_rate
@@ -16,7 +19,9 @@ from wmk.service.clients import LOCAL, Client
 from wmk.service.limits import Limits
 from wmk.service.messages import Reply, Route, Task, reply_to
 from wmk.service.reloading import ClientsInForce, KeysInForce
-from wmk.service.responses import response
+
+HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+_SECONDS_TO_LINGER = 2
 
 
 class RequestHandler:
@@ -69,3 +74,34 @@ def _log_line(client: Client | None, route: Route, size: int, reply: Reply, seco
         "ms": round(seconds * 1000, 1),
     }
     return json.dumps(line | {"fault": reply.fault} if reply.fault else line)
+
+
+class _EarlyResponse(Response):
+    """For a request whose body has not all been read, and never will be.
+
+    Closing at once would reset a client that is still sending, which would then never see why. So
+    what arrives in the next moments is dropped.
+    """
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await send(
+            {"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers}
+        )
+        await send({"type": "http.response.body", "body": self.body, "more_body": True})
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_SECONDS_TO_LINGER):
+                while (await receive()).get("more_body"):
+                    pass
+        await send({"type": "http.response.body"})
+
+
+def response(reply: Reply, *, early: bool = False) -> Response:
+    headers = dict(HEADERS)
+    if reply.status == 401:
+        headers["WWW-Authenticate"] = "Bearer"
+    if reply.retry_after:
+        headers["Retry-After"] = str(reply.retry_after)
+    if not early:
+        return Response(reply.body, reply.status, headers, reply.media_type)
+    headers["Connection"] = "close"
+    return _EarlyResponse(reply.body, reply.status, headers, reply.media_type)

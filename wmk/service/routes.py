@@ -11,12 +11,11 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from wmk.core.version import __version__
 from wmk.service import openapi
 from wmk.service.auth import refuse_outsiders
-from wmk.service.handler import RequestHandler
+from wmk.service.handler import RequestHandler, response
 from wmk.service.limits import Limits
 from wmk.service.messages import Refusal, Route
 from wmk.service.page.assembly import page_and_headers
 from wmk.service.reloading import KeysInForce
-from wmk.service.responses import response
 
 _CHECKS: dict[Route, tuple[str, str]] = {
     "/v1/check": ("check", "Check a text or a file"),

@@ -44,13 +44,12 @@ class ByteLevelEncoder:
         stand_ins = {byte: self._largest_id + n for n, byte in enumerate(missing, 1)}
         self._separator_id = self._largest_id + len(stand_ins) + 1
         separator = {"id": self._separator_id, "content": _SEPARATOR.decode(), "special": True}
-        definition = definition | {
-            "model": definition["model"] | {"vocab": vocabulary | stand_ins},
-            "added_tokens": [*definition["added_tokens"], separator],
-        }
+        definition = definition | {"added_tokens": [*definition["added_tokens"], separator]}
+        if stand_ins:
+            definition["model"] = definition["model"] | {"vocab": vocabulary | stand_ins}
         self._is_digit = self._ends_in_space = np.zeros(0, np.bool_)
         if steps[0]["type"] == "Digits" and _keeps_digits_apart(definition, vocabulary):
-            definition = definition | {"pre_tokenizer": steps[1]}
+            definition["pre_tokenizer"] = steps[1]
             self._is_digit, self._ends_in_space = np.zeros((2, self._separator_id), np.bool_)
             self._is_digit[[vocabulary[digit] for digit in "0123456789"]] = True
             spaced = [i for token, i in vocabulary.items() if token.endswith(_BYTE_LEVEL_SPACES)]

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Sequence
 from functools import cache, cached_property
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import tokenizers
@@ -15,11 +16,20 @@ from wmk.core.batch import TokenBatch
 from wmk.core.disk_cache import CacheEntry
 from wmk.core.errors import WmkError, first_line
 from wmk.core.hub import DEFAULT_MODEL, DEFAULT_VOCABULARY, model_file, split_revision
+from wmk.text.byte_level import ByteLevelEncoder, is_byte_level
 from wmk.text.definition import byte_lengths, read_definition
-from wmk.text.fast import FastEncoder, build_fast_encoder
 from wmk.text.other_formats import ORIGINAL_OF_GGUF, refuse_other_formats
 from wmk.text.second_format import in_first_format
+from wmk.text.word_cache import WordCacheEncoder, word_cache_encoder
 
+FastEncoder: TypeAlias = ByteLevelEncoder | WordCacheEncoder
+
+_PROBES = [
+    "It's 3.14159,  isn't it?\n\n1. First\n\t22  333 x\u00b2 \u00bd\u00a0 4 \u0663\u0664 ",
+    "\u041f\u0440\u0438\u0432\u0435\u0442 \u4f60\u597d\u3000",
+    "\U0001f468\u200d\U0001f469 e\u0301\u2028",
+    "def f(x):\n    return x  # I'LL\x0b\x0c\x1c\x85\x00 <|endoftext|> </s>\n\n\n",
+]
 # `tokenizers` gets through this much in about the time that the fast encoder takes to build.
 _CHARACTERS_THAT_REPAY_FAST = 900_000
 _REMEDY = "give --tokenizer a hub name, a folder or a tokenizer.json"
@@ -89,7 +99,22 @@ class Tokenizer:
 
     @cached_property
     def fast(self) -> FastEncoder | None:
-        return build_fast_encoder(self.definition, lambda: self.exact, self.encode_exactly)
+        """None where the tokenizer is not of a kind known to match, or fails a comparison."""
+        # The right ids are kept on disk, so that a later run need not load `tokenizers`' own copy.
+        probes = ascii((tokenizers.__version__, _PROBES)).encode()
+        entry = CacheEntry(self.definition, b"probed ids", probes)
+        if not (expected := entry.read()):
+            entry.write(expected := self.encode_exactly(_PROBES).ids.tobytes())
+        encoder: FastEncoder | None
+        try:
+            definition = read_definition(self.definition)
+            if is_byte_level(definition):
+                encoder = ByteLevelEncoder(definition, self.encode_exactly)
+            else:
+                encoder = word_cache_encoder(definition, self.exact)
+        except (ValueError, KeyError, RuntimeError):
+            return None
+        return encoder if encoder and encoder.encode(_PROBES).ids.tobytes() == expected else None
 
     def expect(self, characters: int) -> FastEncoder | None:
         """The fast encoder, once it has been told of enough text to repay building that."""

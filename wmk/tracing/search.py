@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from wmk.core.errors import WmkError
 from wmk.core.notes import Note
-from wmk.detector import LISTED_ERRORS, Placement, shard_runner
+from wmk.detector import LISTED_ERRORS, Execution, shard_runner
 from wmk.inputs.assembly import Pending
 from wmk.inputs.document import Document
 from wmk.inputs.options import ReadOptions
@@ -131,7 +131,7 @@ class Search:
         logs: Sequence[str],
         read_options: ReadOptions,
         most: int,
-        placement: Placement,
+        execution: Execution,
         *,
         needs_digests: bool,
     ) -> None:
@@ -141,7 +141,7 @@ class Search:
             if not (length or suspect.error):
                 suspect.error = _NO_WORDS
         job = _Job(indexed, read_options, most, needs_digests)
-        self._runner = shard_runner(job, logs, placement)
+        self._runner = shard_runner(job, logs, execution)
         self._most, self.size = most, self._runner.size
         self.searched = Searched([Closest() for _ in suspects], Holders.none(indexed.offsets[-1]))
         self._suspects, self._offsets = suspects, indexed.offsets

@@ -8,13 +8,9 @@ import typer
 from wmk.cli.flags.declaring import MARK, flag
 from wmk.cli.flags.gate import GateFlags
 from wmk.cli.flags.input import InputFlags, Ocr, Paths, flag_or_saved
-from wmk.cli.flags.metrics import MetricsFlags
-from wmk.cli.flags.output import ReportFlags
-from wmk.cli.flags.scoring import PlacementFlags, ScoringFlags
-from wmk.cli.flags.watermark import (
-    Tenant,
-    WatermarksFlags,
-)
+from wmk.cli.flags.output import MetricsFlags, ReportFlags
+from wmk.cli.flags.scoring import ExecutionFlags, ScoringFlags
+from wmk.cli.flags.watermark import Tenant, WatermarksFlags
 from wmk.cli.output.streams import tell
 from wmk.core.errors import WmkError
 from wmk.core.files import refuse_overwriting, written_files
@@ -35,7 +31,7 @@ def detect(
     ] = None,
     inputs: InputFlags,
     scoring: ScoringFlags,
-    placing: PlacementFlags,
+    running: ExecutionFlags,
     gating: GateFlags,
     reports: ReportFlags,
     monitoring: MetricsFlags,
@@ -48,15 +44,15 @@ def detect(
     wmk detect calls.jsonl --expect watermarked --fail-fast
     """
     selection = marks.selection(tenant)
-    reports.refuse_conflicts(pool=placing.pool, fail_fast=gating.fail_fast)
-    if placing.pool and monitoring.metrics is not None:
+    reports.refuse_conflicts(pool=running.pool, fail_fast=gating.fail_fast)
+    if running.pool and monitoring.metrics is not None:
         raise WmkError("--pool gives its verdict only when the input ends; drop --metrics")
     saved = selection.config.detect
     inputs = inputs.with_saved(saved)
     settings = scoring.settings(
         saved,
-        on_cluster=bool(placing.ray),
-        trace=reports.explain or (reports.format == "html" and not placing.pool),
+        on_cluster=bool(running.ray),
+        trace=reports.explain or (reports.format == "html" and not running.pool),
         with_spans=reports.format in ("statement", "html"),
         tenants="named" if tenant_field else "all",
     )
@@ -85,7 +81,7 @@ def detect(
         operator=reports.operator,
     )
     with monitoring.counting("detect", examiner.setup) as count:
-        run = reports.scan(examiner, paths, description, placing.placement(), count)
+        run = reports.scan(examiner, paths, description, running.execution(), count)
     summary = run.summary
     if run.save_baseline():
         tell(f"Wrote {counted(len(summary.known), 'known breach')} to {gate.new_baseline}.")

@@ -6,19 +6,9 @@ from typing import Annotated
 
 import typer
 
-from wmk.cli.flags.declaring import (
-    MARK,
-    SCORING,
-    flag,
-    settings_flag,
-)
+from wmk.cli.flags.declaring import MARK, SCORING, flag, settings_flag
 from wmk.cli.flags.input import InputFlags, Paths
-from wmk.cli.flags.watermark import (
-    Config,
-    KeyFlags,
-    WatermarkFlags,
-    WatermarkName,
-)
+from wmk.cli.flags.watermark import Config, KeyFlags, WatermarkFlags, WatermarkName
 from wmk.cli.output.streams import tell, warn
 from wmk.config.files import Entry
 from wmk.config.keys import key_readings

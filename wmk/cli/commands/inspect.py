@@ -9,7 +9,7 @@ from wmk.cli.flags.declaring import MARK, OUTPUT, first_given, flag
 from wmk.cli.flags.gate import FailOnLabel
 from wmk.cli.flags.input import InputFlags, Ocr, Paths
 from wmk.cli.flags.output import Columns, Operator, Output, ReportFlags
-from wmk.cli.flags.scoring import Alpha, Jobs, PlacementFlags, Trust
+from wmk.cli.flags.scoring import Alpha, ExecutionFlags, Jobs, Trust
 from wmk.cli.output.streams import warn
 from wmk.core.files import refuse_overwriting, written_files
 from wmk.detector import DEFAULT_ALPHA, Examiner, Gate, Settings, keyless_setup
@@ -107,6 +107,6 @@ def inspect(
         colour=reports.wants_colour,
         operator=operator,
     )
-    placement = PlacementFlags(jobs=jobs).placement()
-    run = reports.scan(examiner, paths, description, placement)
+    execution = ExecutionFlags(jobs=jobs).execution()
+    run = reports.scan(examiner, paths, description, execution)
     raise typer.Exit(run.summary.exit_status)

@@ -4,21 +4,12 @@ from typing import Annotated, Literal
 
 import typer
 
-from wmk.cli.flags.declaring import (
-    OUTPUT,
-    first_given,
-    flag,
-    named_values,
-)
+from wmk.cli.flags.declaring import OUTPUT, first_given, flag, named_values
 from wmk.cli.flags.gate import FailOnRepetition
 from wmk.cli.flags.input import InputFlags, Paths
 from wmk.cli.flags.output import Output
 from wmk.cli.flags.scoring import Repetition
-from wmk.cli.flags.watermark import (
-    Config,
-    Tokenizer,
-    WatermarkName,
-)
+from wmk.cli.flags.watermark import Config, Tokenizer, WatermarkName
 from wmk.cli.output.progress import progress
 from wmk.cli.output.reporting import refuse_empty, write_report
 from wmk.cli.output.streams import tell
@@ -26,7 +17,7 @@ from wmk.config.files import find_config
 from wmk.config.selection import Selection
 from wmk.core.files import output, refuse_overwriting, written_files
 from wmk.core.hub import DEFAULT_MODEL
-from wmk.detector import Examiner, Gate, Placement, Settings, Setup
+from wmk.detector import Examiner, Execution, Gate, Settings, Setup
 from wmk.reports.base import RunDescription
 from wmk.reports.repetition import COLUMNS, REPORTS
 from wmk.reports.wording.summary_wording import passed_over_lines
@@ -67,7 +58,7 @@ def repetition(
         RunDescription(setup=examiner.setup, gate=gate, read_options=read_options, columns=COLUMNS)
     )
     with progress() as bar, output(output_path) as out:
-        run = examiner.scan(paths, read_options, gate, report.encode, Placement())
+        run = examiner.scan(paths, read_options, gate, report.encode, Execution())
         bar.total = run.size
         write_report(report, run, out, bar.advance, lambda *_: None)
     refuse_empty(run.summary)

@@ -5,15 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from wmk.cli.flags.declaring import (
-    flag,
-)
+from wmk.cli.flags.declaring import flag
 from wmk.cli.flags.input import Ocr
-from wmk.cli.flags.metrics import MetricsFlags
+from wmk.cli.flags.output import MetricsFlags
 from wmk.cli.flags.scoring import ScoringFlags
-from wmk.cli.flags.watermark import (
-    WatermarksFlags,
-)
+from wmk.cli.flags.watermark import WatermarksFlags
 from wmk.cli.output.streams import tell, warn
 from wmk.config.selection import Selection
 from wmk.core.devices import card_for

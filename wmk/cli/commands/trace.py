@@ -99,7 +99,7 @@ def trace(
         inputs.read_options(own_files), group_by=group_by, ocr=ocr, scan_other_text=True
     )
     search = Search(
-        suspects, logs, read_options, matches, workers.placement(), needs_digests=needs_digests
+        suspects, logs, read_options, matches, workers.execution(), needs_digests=needs_digests
     )
     with progress() as bar, closing(iter(search)) as sizes:
         bar.total = search.size

@@ -2,16 +2,11 @@
 
 from typing import Annotated
 
-from wmk.cli.flags.declaring import (
-    SCORING,
-    flag,
-)
+from wmk.cli.flags.declaring import SCORING, flag
 from wmk.cli.flags.input import Paths, RecordFlags
 from wmk.cli.flags.output import Output
 from wmk.cli.flags.scoring import ScoringFlags
-from wmk.cli.flags.watermark import (
-    WatermarkFlags,
-)
+from wmk.cli.flags.watermark import WatermarkFlags
 from wmk.cli.output.streams import tell, warn
 from wmk.core.files import output, refuse_overwriting
 from wmk.detector import Setup

@@ -7,10 +7,7 @@ from typing import Annotated
 
 import typer
 
-from wmk.cli.flags.declaring import (
-    INPUT,
-    flag,
-)
+from wmk.cli.flags.declaring import INPUT, flag
 from wmk.config.files import DetectDefaults
 from wmk.inputs.options import INPUT_FORMATS, ReadOptions
 

@@ -1,22 +1,21 @@
-"""Which report is written, and where."""
+"""Which report is written and where, and the counters for Prometheus."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from wmk.cli.flags.declaring import (
-    OUTPUT,
-    flag,
-)
+from wmk.cli.flags.declaring import OUTPUT, flag
 from wmk.cli.output import reporting
-from wmk.cli.output.progress import progress
-from wmk.cli.output.searching import searching
+from wmk.cli.output.progress import progress, searching
+from wmk.cli.output.streams import tell
 from wmk.core.errors import WmkError
 from wmk.core.files import output
-from wmk.detector import Examiner, Kind, Placement, Run, Watch
+from wmk.detector import Examiner, Execution, Kind, Run, Setup, Watch
 from wmk.reports.base import Report, RunDescription
+from wmk.reports.metrics import Metrics
 from wmk.reports.registry import report_class
 
 Format = Literal["text", "json", "jsonl", "csv", "sarif", "junit", "html", "statement"]
@@ -104,7 +103,7 @@ class ReportFlags:
         examiner: Examiner,
         paths: Sequence[str],
         description: RunDescription,
-        placement: Placement,
+        execution: Execution,
         count: Callable[[Mapping[Kind, int], Watch | None], None] = lambda *_: None,
     ) -> Run[Any]:
         """Run the scan to its end, with the report on its way as results come."""
@@ -116,7 +115,7 @@ class ReportFlags:
                 description.read_options,
                 description.gate,
                 encoder.encode,
-                placement,
+                execution,
                 needs_digests=report.needs_digests,
             )
             bar.total = run.size
@@ -132,3 +131,27 @@ class ReportFlags:
         from wmk.reports.terminal.console import PlainConsole
 
         return bool(PlainConsole(sys.stdout).color_system)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MetricsFlags:
+    metrics: Annotated[
+        int | None,
+        flag(
+            OUTPUT,
+            "Give Prometheus the verdicts and alarms on this port of 127.0.0.1; 0 picks a free "
+            "one.",
+            metavar="PORT",
+        ),
+    ] = None
+
+    @contextmanager
+    def counting(self, command: str, setup: Setup) -> Iterator[Callable[..., None]]:
+        """Gives `Metrics.count`, or a function that does nothing without the flag."""
+        if self.metrics is None:
+            yield lambda *_: None
+            return
+        metrics = Metrics(command, [watermark.name for watermark in setup.watermarks])
+        with metrics.served(self.metrics) as address:
+            tell(f"Metrics are at {address}")
+            yield metrics.count

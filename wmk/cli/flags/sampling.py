@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from wmk.cli.flags.declaring import (
-    flag,
-)
+from wmk.cli.flags.declaring import flag
 from wmk.generation.requests import Options
 
 SAMPLING = "Sampling"

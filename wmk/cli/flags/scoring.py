@@ -16,7 +16,7 @@ from wmk.detector import (
     DEFAULT_MIN_TOKENS,
     DEFAULT_TEMPERATURE,
     Examiner,
-    Placement,
+    Execution,
     Settings,
     Setup,
     as_paths,
@@ -188,17 +188,17 @@ class WorkerFlags:
         flag(SCORING, "Run on the Ray cluster at this address.", metavar="ADDRESS"),
     ] = None
 
-    def placement(self) -> Placement:
+    def execution(self) -> Execution:
         jobs = core_count() if self.jobs is None and not self.ray else self.jobs
-        return Placement(jobs=jobs, ray=self.ray)
+        return Execution(jobs=jobs, ray=self.ray)
 
 
 @dataclass(frozen=True, kw_only=True)
-class PlacementFlags(WorkerFlags):
+class ExecutionFlags(WorkerFlags):
     pool: Annotated[
         bool,
         flag(SCORING, "Give one verdict on all documents together, for short texts.", "--pool"),
     ] = False
 
-    def placement(self) -> Placement:
-        return replace(super().placement(), pool=self.pool)
+    def execution(self) -> Execution:
+        return replace(super().execution(), pool=self.pool)

@@ -4,12 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from wmk.cli.flags.declaring import (
-    MARK,
-    flag,
-    named_values,
-    settings_flag,
-)
+from wmk.cli.flags.declaring import MARK, flag, named_values, settings_flag
 from wmk.cli.output.streams import warn
 from wmk.config.files import find_config
 from wmk.config.selection import Selection

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from wmk.core.notes import Note
 from wmk.detector.gate.phrases import first_few, group_name, place
-from wmk.detector.gate.tallies import Run, Tally
+from wmk.detector.gate.tallies import Streak, Tally
 from wmk.detector.gate.totals import Totals
 from wmk.detector.gate.watch import Watch
 from wmk.detector.notes import STOPPED_EARLY, mostly_background, other_models
@@ -81,7 +81,7 @@ class Summary(Totals):
         return self.gate.allow_predictable and not has_guide
 
     @property
-    def longest_run(self) -> tuple[Run, str]:
+    def longest_run(self) -> tuple[Streak, str]:
         """Along the input or within a group; and the words that say which."""
         runs = [(self.runs.longest, "")]
         runs += [(own.longest, self._where(group)) for group, own in self.group_runs.items()]

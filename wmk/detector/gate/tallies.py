@@ -26,41 +26,41 @@ class Tally:
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class Streak:
     """Breaches in a row, among the judged documents."""
 
     length: int = 0
     first: Result | None = None
 
-    def joined(self, later: "Run") -> "Run":
-        return Run(self.length + later.length, self.first or later.first)
+    def joined(self, later: "Streak") -> "Streak":
+        return Streak(self.length + later.length, self.first or later.first)
 
 
 @dataclass(slots=True)
-class Runs:
-    opening: Run | None = None  # the run before the first complying document, once there is one
-    current: Run = Run()
-    longest: Run = Run()
+class Streaks:
+    opening: Streak | None = None  # the run before the first complying document, once there is one
+    current: Streak = Streak()
+    longest: Streak = Streak()
 
     def add(self, result: Result, is_breach: bool) -> None:
         if is_breach:
-            self._extend(Run(1, result))
+            self._extend(Streak(1, result))
         else:
             self._comply()
 
     def _comply(self) -> None:
         self.opening = self.opening or self.current
         if self.current.length:
-            self.current = Run()
+            self.current = Streak()
 
-    def merge(self, later: "Runs") -> None:
+    def merge(self, later: "Streaks") -> None:
         self._extend(later.opening or later.current)
         if later.opening:
             self._comply()
             self.current = later.current
             self.longest = max(self.longest, later.longest, key=lambda run: run.length)
 
-    def _extend(self, more: Run) -> None:
+    def _extend(self, more: Streak) -> None:
         self.current = self.current.joined(more)
         if self.current.length > self.longest.length:
             self.longest = self.current

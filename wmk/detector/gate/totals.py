@@ -9,7 +9,7 @@ from typing import Self
 from wmk.detector.gate.baseline import Known, scored_digest
 from wmk.detector.gate.reference import figures_of
 from wmk.detector.gate.rules import Gate
-from wmk.detector.gate.tallies import Runs, Tally
+from wmk.detector.gate.tallies import Streaks, Tally
 from wmk.detector.gate.watch import Reply
 from wmk.detector.power import has_low_power
 from wmk.detector.readings.overlap import Overlap
@@ -34,8 +34,8 @@ class Totals:
     also_scanned: Counter[str] = field(default_factory=Counter)  # by part; they are no results
     tested: Counter[int] = field(default_factory=Counter)  # by how many documents share one alpha
     groups: dict[str | None, Tally] = field(default_factory=dict)
-    runs: Runs = field(default_factory=Runs)
-    group_runs: dict[str | None, Runs] = field(default_factory=dict)  # only for --max-run
+    runs: Streaks = field(default_factory=Streaks)
+    group_runs: dict[str | None, Streaks] = field(default_factory=dict)  # only for --max-run
     known: set[Known] = field(default_factory=set)  # for --write-baseline
     models: set[str] = field(default_factory=set)  # that the records of negatives name
     overlap: Overlap = field(default_factory=Overlap)
@@ -144,8 +144,8 @@ class Totals:
         if gate.allow_predictable and finding.document.logprobs:
             self.counts["with_logprobs"] += 1
 
-    def _runs_of(self, group: str | None) -> Runs:
-        return self.group_runs.get(group) or self.group_runs.setdefault(group, Runs())
+    def _runs_of(self, group: str | None) -> Streaks:
+        return self.group_runs.get(group) or self.group_runs.setdefault(group, Streaks())
 
     def merge(self, later: Self) -> None:
         self.passed_over.merge(later.passed_over)

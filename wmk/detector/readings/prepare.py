@@ -23,7 +23,7 @@ from wmk.detector.notes import (
 )
 from wmk.detector.readings.readings import Alternative, Readings
 from wmk.detector.readings.saved_ids import Relation, relate
-from wmk.inputs.document import Document, having
+from wmk.inputs.document import Document, nonempty_by_index
 from wmk.inputs.shards.batching import batches
 from wmk.labels.in_text import LABEL_WORDS, may_be_labelled, without_labels
 from wmk.text.line_ends import normalised
@@ -47,13 +47,13 @@ def prepare(
     documents: Sequence[Document], tokenizers: Sequence[Tokenizer], *, restore: bool = True
 ) -> tuple[list[Readings], Notes]:
     """The readings under each tokenizer."""
-    notes = Notes(having("error", documents))
+    notes = Notes(nonempty_by_index("error", documents))
     texts = [document.text or "" for document in documents]
     suspects = prefiltered(texts, LABEL_WORDS)
     for number in (labelled := [n for n in suspects if may_be_labelled(texts[n])]):
         texts[number] = without_labels(texts[number])
-    rendered = having("renderings", documents)
-    notes.may_be_labelled = sorted({*labelled, *having("labels", documents), *rendered})
+    rendered = nonempty_by_index("renderings", documents)
+    notes.may_be_labelled = sorted({*labelled, *nonempty_by_index("labels", documents), *rendered})
     for number in suspects:
         texts[number] = normalised(texts[number])
     may_have_more = sorted({*suspects, *rendered})

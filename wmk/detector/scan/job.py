@@ -150,5 +150,5 @@ def _has_something(result: Result) -> bool:
 
 
 def _digest(prompt: Document) -> bytes:
-    """Its note names its field."""
+    """Identify a prompt by its file, its text, and its field, which its notes name."""
     return hashlib.sha256(ascii((prompt.source, prompt.notes, prompt.text)).encode()).digest()

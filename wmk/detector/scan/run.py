@@ -17,7 +17,7 @@ from wmk.detector.scan.pooled import scan_pooled
 
 
 @dataclass(frozen=True, kw_only=True)
-class Placement:
+class Execution:
     """Where a scan runs. By default it stays in this process, with a thread for each core."""
 
     jobs: int | None = None  # cores, each with a worker process if the input is large
@@ -35,13 +35,13 @@ class Run(Generic[Piece]):
     """Iterate over it once. Each batch is in `summary` by the time that it is given."""
 
     def __init__(
-        self, job: Job[Piece], paths: Sequence[str], placement: Placement, summary: Summary
+        self, job: Job[Piece], paths: Sequence[str], execution: Execution, summary: Summary
     ) -> None:
         if path := job.gate.new_baseline:
             refuse_overwriting(path, paths, "--write-baseline")
             refuse_unwritable(path)
-        self.summary, self._jobs = summary, placement.jobs
-        self._batches, self.size = _planned(job, paths, placement)  # in bytes, if that is known
+        self.summary, self._jobs = summary, execution.jobs
+        self._batches, self.size = _planned(job, paths, execution)  # in bytes, if that is known
 
     def __iter__(self) -> Generator[Scanned[Piece]]:
         with closing(self._batches):
@@ -66,20 +66,20 @@ class Run(Generic[Piece]):
 
 
 def _planned(
-    job: Job[Piece], paths: Sequence[str], placement: Placement
+    job: Job[Piece], paths: Sequence[str], execution: Execution
 ) -> tuple[Generator[Scanned[Piece]], int | None]:
     gate = job.gate
-    if placement.pool:
+    if execution.pool:
         if gate.fail_fast:
             raise WmkError("--pool gives its verdict only when the input ends; drop --fail-fast")
         is_about_each = gate.fail_on_repetition or gate.fail_on_label
-        if placement.ray or is_about_each or gate.baseline or gate.new_baseline:
+        if execution.ray or is_about_each or gate.baseline or gate.new_baseline:
             raise WmkError(
                 "--pool gives one verdict on one machine; drop --ray, --fail-on-repetition, "
                 "--fail-on-label and any baseline"
             )
         return scan_pooled(job, paths), None
-    runner = shard_runner(job, paths, placement)
+    runner = shard_runner(job, paths, execution)
     return _with_each_prompt_once(runner.run()), runner.size
 
 
@@ -95,14 +95,14 @@ def _with_each_prompt_once(in_order: Generator[Scanned[Piece]]) -> Generator[Sca
 
 
 def shard_runner(
-    job: ShardJob[Piece], paths: Sequence[str], placement: Placement
+    job: ShardJob[Piece], paths: Sequence[str], execution: Execution
 ) -> ShardRunner[Piece]:
-    if placement.ray:
+    if execution.ray:
         require_extra("ray", "--ray")
         from wmk.detector.scan.cluster import Cluster
 
-        return ShardRunner(job, paths, partial(Cluster, placement.ray), always_on_workers=True)
-    jobs = placement.jobs or 1
+        return ShardRunner(job, paths, partial(Cluster, execution.ray), always_on_workers=True)
+    jobs = execution.jobs or 1
     return ShardRunner(job, paths, partial(_processes, jobs) if jobs > 1 else None)
 
 

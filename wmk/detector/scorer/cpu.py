@@ -7,8 +7,7 @@ import numpy as np
 
 from wmk.core.arrays import Array, Bools, Ints
 from wmk.core.batch import TokenBatch
-from wmk.core.compute import thread_map
-from wmk.core.cores import core_count
+from wmk.core.cores import core_count, thread_map
 from wmk.detector.readings.phrases import phrase_hashes
 from wmk.detector.scorer.jobs import INDEX_BITS, KeySearch, Scored, Sums, Totals
 from wmk.schemes.sglang_gumbel import SglangGumbel

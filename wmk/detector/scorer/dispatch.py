@@ -12,8 +12,7 @@ import numpy as np
 
 from wmk.core.arrays import Array, Ints
 from wmk.core.batch import TokenBatch
-from wmk.core.compute import thread_map
-from wmk.core.cores import available_cores
+from wmk.core.cores import available_cores, thread_map
 from wmk.core.devices import card_for, has_opened_a_card
 from wmk.core.kernel_choice import expected_repeats
 from wmk.detector.hypotheses import Hypothesis

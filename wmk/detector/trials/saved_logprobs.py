@@ -12,7 +12,7 @@ from wmk.core.arrays import Array, Floats, Ints, offsets_of
 from wmk.detector.notes import WEIGHTED_BY_LOGPROBS, Notes
 from wmk.detector.readings.readings import Readings
 from wmk.detector.trials.sums import LOGPROB_LEVELS
-from wmk.inputs.document import SavedLogprobs, having
+from wmk.inputs.document import SavedLogprobs, nonempty_by_index
 from wmk.text.tokenizer import utf8_positions
 
 # A mark's evidence, as minus its log p-value, is roughly this share of the text's surprise.
@@ -24,7 +24,7 @@ _USUAL_SURPRISE = 0.75
 def saved_weights(readings: Readings, notes: Notes) -> tuple[Ints, Array] | None:
     """The readings that have weights, and a level from 0 to `LOGPROB_LEVELS` for each token."""
     batch = readings.batch
-    saved = having("logprobs", readings.documents)
+    saved = nonempty_by_index("logprobs", readings.documents)
     if batch.pooled or not saved:
         return None
     levels, weighted = np.zeros(len(batch.ids), np.uint8), []

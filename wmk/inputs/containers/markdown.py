@@ -34,7 +34,7 @@ _AS_GOOD_AS_EMPTY = re.compile(
     r"(?:\s*+[\u200b\u200c\u2060\ufeff]){1,3}\s*+"
 )  # as editors leave one
 
-Run = tuple[str, str]  # text, and the marks of its style
+StyledRun = tuple[str, str]  # text, and the marks of its style
 _IN_THE_SOURCE = (
     "The match is in the file's source code, which also holds text that a reader does not see. "
     "The share and the passages refer to that code."
@@ -67,7 +67,7 @@ def set_aside(text: str, kind: Outside | None) -> str:
     return back_in_body(switched(text, kind)) if kind else text
 
 
-def styled(runs: Iterable[Run]) -> str:
+def styled(runs: Iterable[StyledRun]) -> str:
     pieces = []
     for marks, group in groupby(runs, lambda run: run[1]):
         text = "".join(text for text, _ in group)

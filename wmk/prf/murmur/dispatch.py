@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from wmk.core.arrays import Array, Ints
-from wmk.core.compute import split_range
+from wmk.core.cores import split_range
 from wmk.core.kernel_choice import use_kernels
 from wmk.prf.murmur.formula import absorb_word, finish
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from wmk.core.arrays import Floats, TokenIds
 from wmk.core.batch import NGrams
-from wmk.core.compute import split_range
+from wmk.core.cores import split_range
 from wmk.core.kernel_choice import use_kernels
 from wmk.prf.lanes import map_ngrams
 from wmk.prf.philox.formula import MASK, watermark_word

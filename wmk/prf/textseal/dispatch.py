@@ -6,7 +6,7 @@ import numpy as np
 
 from wmk.core.arrays import Floats, Ints
 from wmk.core.batch import NGrams
-from wmk.core.compute import split_range
+from wmk.core.cores import split_range
 from wmk.core.kernel_choice import use_kernels
 from wmk.prf.textseal.formula import first_hash, second_hash, signed
 

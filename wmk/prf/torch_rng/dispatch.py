@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from wmk.core.arrays import Array, Bools
-from wmk.core.compute import split_range
+from wmk.core.cores import split_range
 from wmk.prf.philox.formula import MASK
 from wmk.prf.torch_rng.formula import launched_threads, sort_bits
 

@@ -16,7 +16,7 @@ from wmk.reports.conclusion.batch import BatchConclusion
 from wmk.reports.conclusion.document import Conclusion
 from wmk.reports.escaping import inert_text
 from wmk.reports.html import charts
-from wmk.reports.shading import LINE_END, Run, shaded_runs
+from wmk.reports.shading import LINE_END, ShadedRun, shaded_runs
 from wmk.reports.templates import render
 from wmk.reports.wording.positions import lines_phrase
 
@@ -39,7 +39,7 @@ class _Piece(NamedTuple):
     along: bytes  # for each document: 0 if unjudged, 2 if it counts towards the rate, or else 1
 
 
-def _numbered(finding: Finding) -> Iterator[tuple[str, Run, str]]:
+def _numbered(finding: Finding) -> Iterator[tuple[str, ShadedRun, str]]:
     """Each run with its margin's label and its text. A Word file or a PDF has no lines to count."""
     text, places, last = finding.document.text or "", Places(finding.document), ""
     line_starts = [0, *(found.end() for found in LINE_END.finditer(text))]

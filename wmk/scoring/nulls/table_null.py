@@ -14,7 +14,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from wmk.core.arrays import Array, Floats, Ints
-from wmk.core.compute import split_range
+from wmk.core.cores import split_range
 from wmk.core.kernel_choice import use_kernels
 from wmk.scoring.nulls.hashed_sums import HashedSums
 from wmk.scoring.scores.layer_sum import LayerScore

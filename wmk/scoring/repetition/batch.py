@@ -5,7 +5,7 @@ from msgspec.structs import asdict
 
 from wmk.core.arrays import Ints, TokenIds
 from wmk.core.batch import TokenBatch
-from wmk.core.compute import thread_map
+from wmk.core.cores import thread_map
 from wmk.core.kernel_choice import use_kernels
 from wmk.scoring.contexts import fresh_contexts
 from wmk.scoring.repetition.tracker import (

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.polynomial import Chebyshev
 
 from wmk.core.arrays import Array, Floats
-from wmk.core.compute import split_range
+from wmk.core.cores import split_range
 from wmk.core.errors import WmkError
 from wmk.core.kernel_choice import use_kernels
 from wmk.scoring.scores.bayesian_params import BayesianParams

@@ -9,7 +9,7 @@ from functools import cache, cached_property, lru_cache
 import numpy as np
 
 from wmk.core.arrays import Array, Bools, Floats, Ints
-from wmk.core.compute import split_documents
+from wmk.core.cores import split_documents
 from wmk.core.kernel_choice import use_kernels
 from wmk.scoring.scores.statistic import Statistic, weights_of
 from wmk.scoring.tails.sums import Cumulants, binomial_log_tail, weighted_binomial_log_tail

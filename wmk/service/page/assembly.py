@@ -5,8 +5,8 @@ import hashlib
 from pathlib import Path
 
 from wmk.reports.templates import environment
+from wmk.service.handler import HEADERS
 from wmk.service.limits import Limits
-from wmk.service.responses import HEADERS
 
 
 def page_and_headers(limits: Limits, **features: bool) -> tuple[str, dict[str, str]]:

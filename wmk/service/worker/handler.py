@@ -10,14 +10,7 @@ from typing import Any
 
 import msgspec
 
-from wmk.detector import (
-    Examiner,
-    Finding,
-    Gate,
-    Result,
-    Summary,
-    count_kinds,
-)
+from wmk.detector import Examiner, Finding, Gate, Result, Summary, count_kinds
 from wmk.inputs.options import ReadOptions
 from wmk.reports.base import RunDescription
 from wmk.reports.conclusion.batch import BatchConclusion

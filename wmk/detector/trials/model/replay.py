@@ -11,7 +11,7 @@ import numpy as np
 
 from wmk.core.arrays import Array, Floats, Ints
 from wmk.core.batch import TokenBatch
-from wmk.core.compute import thread_map
+from wmk.core.cores import thread_map
 from wmk.detector.hypotheses import Hypothesis
 from wmk.detector.trials.outcomes import Scores, Trial
 from wmk.generation.predictions import Predictions

@@ -10,7 +10,7 @@ from lxml import etree
 from wmk.core.errors import WmkError
 from wmk.inputs import limits
 from wmk.inputs.containers import markdown
-from wmk.inputs.containers.markdown import BOLD, CODE, ITALIC, Block, Run
+from wmk.inputs.containers.markdown import BOLD, CODE, ITALIC, Block, StyledRun
 from wmk.inputs.document import Outside
 
 _NOT_SHOWN = {"script", "style", "title", "svg", "select", "annotation", "xml"}
@@ -96,7 +96,7 @@ class _Collector:
         self._from_word = from_word
         self._found = Paragraphs()
         self._open = [_Context()]
-        self._runs: list[Run] = []
+        self._runs: list[StyledRun] = []
         self._first = self._open[0]  # the context of the paragraph's first words
         self._characters = self._linked = self._cells = self._rows = 0
         self._marker, self._tight = "", False

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from wmk.inputs.containers import markdown
-from wmk.inputs.containers.markdown import BOLD, NEW_PAGE, Block, Run
+from wmk.inputs.containers.markdown import BOLD, NEW_PAGE, Block, StyledRun
 from wmk.inputs.containers.pages.lines import Line, Page
 from wmk.inputs.containers.plain import Piece
 from wmk.text.restoring.hyphenation import Hyphenation
@@ -216,7 +216,7 @@ def _has_drawn_bullet(groups: Sequence[Sequence[_Placed]], number: int) -> bool:
     return is_set_in(group) and any(map(is_set_in, alike))
 
 
-def _runs(group: Sequence[_Placed], hyphenation: Hyphenation, size: float) -> list[Run]:
+def _runs(group: Sequence[_Placed], hyphenation: Hyphenation, size: float) -> list[StyledRun]:
     runs = list(group[0].line.runs)
     for before, line in pairwise(group):
         kept, glue = hyphenation.joint(before.text, line.text)
