@@ -9,7 +9,7 @@ import pytest
 import wmk
 from tests.schemes.promise import marked_ids
 from tests.support import MODEL, batch_of, random_ids, write_lines
-from wmk.cli.output import searching
+from wmk.cli.output import progress
 from wmk.detector import examiner_of
 from wmk.detector.readings.readings import Alternative, Readings
 from wmk.detector.scorer.dispatch import Scorer
@@ -174,7 +174,7 @@ def test_the_command_shows_the_tenant_and_the_cost_of_a_long_search(run, config,
     write_lines(Path("one.jsonl"), [{"token_ids": written(wmk.Watermark(42).for_tenant("acct-0"))}])
     ran = run("detect", "one.jsonl")
     assert ("prod (tenant acct-0)" in ran.out, "Searching" in ran.err) == (True, False)
-    monkeypatch.setattr(searching, "HASHES_A_SECOND", 1000)
+    monkeypatch.setattr(progress, "HASHES_A_SECOND", 1000)
     assert "1,000 keys takes about 17 CPU-minutes for each 1,000" in run("detect", "one.jsonl").err
 
 
