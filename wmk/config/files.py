@@ -155,7 +155,7 @@ def read_config(path: Path) -> Config:
         raise WmkError("--config takes a file, not settings or a key; save them in one and name it")
     try:
         text = path.read_text("utf-8-sig")
-        if path.suffix in YAML_SUFFIXES:
+        if path.suffix.lower() in YAML_SUFFIXES:
             return _from_engine(from_vllm_yaml(text), path)
         if text.lstrip().startswith("{"):
             return _from_engine(json.loads(text), path)
