@@ -117,7 +117,7 @@ class Reader:
             may_hold_text = isinstance(error, Unreadable)
             is_error = named or is_text or (may_hold_text and self.options.unreadable_is_error)
             if error.labels and (self.options.labels_suffice or not is_error):
-                said = f"No words were read from it, since {error.note.sentence}."
+                said = f"No text was checked, since {error.note.sentence}."
                 notes = (caveat("no_words_read", said, error.note.remedy),)
                 yield Document("", source=name, labels=error.labels, notes=notes)
             elif is_error:
