@@ -209,6 +209,17 @@ def test_a_table_is_not_taken_for_a_list_of_ids(tmp_path, listed, cause):
         wmk.Detector(wmk.Watermark(7, tenants=tmp_path / "tenants"))
 
 
+@pytest.mark.parametrize(
+    "listed",
+    ['"id"\r\n"a"\r\n"b"\r\n', '[\n  "a",\n  "b"\n]\n', '["a", "b"]'],
+    ids=["R's write.csv", "jq", "json.dump"],
+)
+def test_quotes_are_not_taken_for_a_part_of_each_id(tmp_path, listed):
+    (tmp_path / "tenants").write_bytes(listed.encode())
+    with pytest.raises(wmk.WmkError, match="has its ids in quotes"):
+        wmk.Detector(wmk.Watermark(7, tenants=tmp_path / "tenants"))
+
+
 @pytest.mark.parametrize("ids", [["Acme, Inc."], ["Acme, Inc.", "b"], ["id", "a"], ["a\t", "b\t"]])
 def test_an_id_may_have_a_comma_and_a_list_a_header(tmp_path, ids):
     (tmp_path / "tenants").write_text("\n".join(ids))

@@ -17,6 +17,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 TextOrIds: TypeAlias = str | Sequence[int] | Array
 
 _NOT_A_TEXT = Note("bad_input", "a text must be a str or a list of token ids; decode bytes first")
+_MISSING = Note("bad_input", "a text must be a str or a list of token ids, and this one is null")
 _NOT_A_PROMPT = Note("bad_input", "a prompt must be a str or a list of chat messages")
 
 
@@ -50,7 +51,9 @@ def _document(text: Any, prompt: Prompt | None) -> Document:
         if len(text) > limits.MAX_CHARACTERS:
             raise WmkError(Note("too_long", limits.TOO_LONG))
         return Document(text, None, prompt)
-    if text is None or isinstance(text, bytes):
+    if text is None:
+        raise WmkError(_MISSING)
+    if isinstance(text, bytes):
         raise WmkError(_NOT_A_TEXT)
     return Document(None, as_token_ids(text), prompt)
 

@@ -16,6 +16,7 @@ TENANT_SCHEMES = ("synthid", "gumbel", "dual-gumbel", "sglang-gumbel")
 MAX_TENANTS = 10_000_000
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs"}
 _QUOTED = re.compile('"[^"]*"')
+_QUOTED_LINE = re.compile(r'\s*(?:[\[\]]|\[?".*"[,\]]?)\s*')  # of CSV, or of a JSON array
 _LABEL = b"wmk-tenant-1\0"
 
 
@@ -78,6 +79,8 @@ class Tenants:
                 f"{self.path} is a table, since {separator} divide every line alike; save only "
                 "its column of ids, one tenant a line"
             )
+        if lines and all(map(_QUOTED_LINE.fullmatch, lines)):
+            raise WmkError(f"{self.path} has its ids in quotes; save them bare, one tenant a line")
         return _distinct(map(str.strip, lines), str(self.path))
 
     @cached_property
