@@ -257,6 +257,11 @@ def test_tags_that_hold_no_reasoning_change_nothing(text):
     assert parts({"text": text}) == [("answer", text)]
 
 
+def test_a_row_is_no_event_because_its_type_is_named_like_one():
+    rows = [{"type": "text-generation", "text": text} for text in "ab"]
+    assert parts(*rows) == [("answer", "a"), ("answer", "b")]
+
+
 def test_settings_are_not_documents():
     record = {"text": "a", "reasoning": "high", "tool_calls": 2, "url": "x" * 200}
     response = {"output": [{"type": "message", "content": "a"}], "reasoning": {"summary": "auto"}}

@@ -58,12 +58,8 @@ class Policy:
         if columns or may_be_joined or size > limits.MAX_CHARACTERS:
             contents = Contents([answer], Leaves(columns), "known", row.value)
             return self.documents(contents, Origin(row.line, row.end, row.row))
-        answer.source, answer.line, answer.end, answer.row = (
-            self._source,
-            row.line,
-            row.end,
-            row.row,
-        )
+        answer.source, answer.line = self._source, row.line
+        answer.end, answer.row = row.end, row.row
         return [answer]
 
     def documents(self, contents: Contents, origin: Origin) -> list[Document]:

@@ -35,13 +35,8 @@ def text_documents(
 ) -> Iterator[Document]:
     kind = chosen_format(source, name, options)
     if kind == "parquet":
-        raise WmkError(
-            Note(
-                "bad_format",
-                "Parquet is read only from a file of its own",
-                "save it, or drop --input-format",
-            )
-        )
+        cause = "Parquet is read only from a file of its own"
+        raise WmkError(Note("bad_format", cause, "save it, or drop --input-format"))
     if kind == "text":
         yield from _plain_text_documents(source, name, options, passed_over)
         return

@@ -2,18 +2,16 @@
 
 import re
 from collections.abc import Callable
-from functools import lru_cache
-from typing import Any
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 import msgspec
 
-from wmk.inputs.records.leaves import Leaves
+from wmk.inputs.records.leaves import Leaves, child_path
 from wmk.inputs.records.record import Contents, Fields, first_object, first_value, value_at
 from wmk.inputs.records.table import (
     CHOICES,
     FINISH,
-    ID_FIELDS,
-    MODEL_FIELDS,
     STREAM_WORDS,
     State,
     Table,
@@ -24,50 +22,71 @@ from wmk.inputs.records.walk import Walk
 
 _ENVELOPES = ("chunk", "data", "event", "response")  # in which a logger may put each chunk
 # What a logger may call the request, which tells apart streams that have no name of their own.
-_CALL_NAMES = tuple(word + ending for word in STREAM_WORDS for ending in ("_id", "Id", ""))
-# The `.stream()` helpers of OpenAI's and Anthropic's SDKs say each chunk again, as these events.
-_OPENAI_ECHO = r"(logprobs\.)?(content|refusal)\.(delta|done)|tool_calls\.function\.arguments\.\w+"
-_ANTHROPIC_ECHO = "text|thinking|input_json|citation|signature"
-# For each maker of typed events: their types, the names that hold a message or a piece of one,
-# and the names whose strings are of the part that the type tells.
-_EVENTS: dict[str, tuple[str, Table, tuple[str, ...]]] = {
-    "echo of openai": (
-        _OPENAI_ECHO,
+_CALL_NAMES = tuple(word + ending for ending in ("_id", "Id", "") for word in STREAM_WORDS)
+_BEDROCK_EVENTS = (
+    *("messageStart", "contentBlockStart", "contentBlockDelta", "contentBlockStop"),
+    "messageStop",
+)
+
+
+class _Events(NamedTuple):
+    """Of an API whose chunks have a type."""
+
+    maker: str
+    field: str  # that holds the type; Bedrock's events have it as their one name
+    types: str  # a pattern
+    table: Table
+    pieces: tuple[str, ...] = ()  # the names whose strings are of the part that the type tells
+
+
+_EVENTS = (
+    # The `.stream()` helpers of OpenAI's and Anthropic's SDKs say each chunk again.
+    _Events(
+        "echo of openai",
+        "type",
+        r"((logprobs\.)?(content|refusal)|tool_calls\.function\.arguments)\.(delta|done)",
         leading_to("repeat", "parsed", "parsed_arguments"),
         ("delta", "content", "refusal", "arguments_delta", "arguments"),
     ),
-    "echo of anthropic": (_ANTHROPIC_ECHO, {}, ("text", "thinking", "partial_json")),
-    "anthropic": (
+    _Events(
+        "echo of anthropic",
+        "type",
+        "text|thinking|input_json|citation|signature",
+        {},
+        ("text", "thinking", "partial_json"),
+    ),
+    _Events(
+        "anthropic",
+        "type",
         r"ping|message_(start|delta|stop)|content_block_(start|delta|stop)",
         {"message": "message", "delta": "message", "content_block": "content"},
-        (),
     ),
-    "responses": (r"response\..*", {"item": "content"}, ("delta", "text", "arguments")),
-    "cohere": (
+    _Events(
+        "responses", "type", r"response\..*", {"item": "content"}, ("delta", "text", "arguments")
+    ),
+    _Events(
+        "cohere",
+        "type",
         r"(message|content|citation|tool-call|tool-plan)-(start|delta|end)",
         {"delta": FINISH | {"message": "message"}},
-        (),
     ),
-    "cohere 1": (
+    _Events(
+        "cohere 1",
+        "event_type",
         r"stream-(start|end|error)|(text|citation|search-queries|tool-calls)-generation"
         "|search-results|tool-calls-chunk",
         FINISH | {"tool_calls": "call", "response": {"text": "content", "generations": "content"}},
         ("text",),
     ),
-    "interactions": (
+    _Events(
+        "interactions",
+        "event_type",
         r"(step|interaction)\..*",
         {"step": "content", "delta": "content", "interaction": {"steps": "content"}},
-        (),
     ),
-    "bedrock": (
-        "messageSt(art|op)|contentBlock(Start|Delta|Stop)",
-        {"contentBlockDelta": {"delta": "message"}, "messageStop": FINISH},
-        (),
+    _Events(
+        "bedrock", "", ".*", {"contentBlockDelta": {"delta": "message"}, "messageStop": FINISH}
     ),
-}
-_BEDROCK_EVENTS = (
-    *("messageStart", "contentBlockStart", "contentBlockDelta", "contentBlockStop"),
-    "messageStop",
 )
 _BEGINS = re.compile(r"(message|stream)[_-]?[sS]tart|(response|interaction)\.created")
 _ENDS = re.compile(r"message[_-]?([sS]top|end)|stream-end|interaction\.completed")
@@ -105,8 +124,6 @@ class Chunk(msgspec.Struct):
     body: Fields = {}
     envelope: str = ""
     # These are set by `read`.
-    id: Any = None
-    model: Any = None
     turns: dict[int, Turn] = {}
     leaves: Leaves = msgspec.field(default_factory=Leaves)
     whole: Contents | None = None
@@ -115,31 +132,32 @@ class Chunk(msgspec.Struct):
     def has_counts(self) -> bool:
         return bool(self.body.get("usage") or self.body.get("tokens_predicted"))
 
+    def label(self, names: tuple[str, ...]) -> Any:
+        """Its id or model, which Anthropic, Gemini and SGLang keep one level down."""
+        inner = first_value(self.body, ("message", "interaction", "meta_info"))
+        places = (place for place in (inner, self.body, self.saved) if type(place) is dict)
+        return next((v for place in places if (v := first_value(place, names)) is not None), None)
+
     def read(self) -> None:
-        walk, body = Walk(_no_pieces, self.streamed_call), self.body
+        walk, body, path = Walk(_no_pieces, self.streamed_call), self.body, self.envelope
         walk.shortest = 0  # the next chunk may continue any string
-        turn = Turn(may_lack_answer=self.may_lack_answer)
-        # An SDK's helper adds the text so far.
-        gathered: Table = {"snapshot": "repeat"} if "type" in self.saved else {}
+        self.leaves, turn = walk.contents.leaves, Turn(may_lack_answer=self.may_lack_answer)
+        gathered: Table = {"snapshot": "repeat"} if "type" in self.saved else {}  # by an SDK
         if self.envelope:
             walk.fields(self.saved, gathered | {self.envelope: "repeat"}, "", turn)
-        names: Table = {self.choices: "repeat"} if self.choices else self.table
-        walk.fields(body, gathered | names, self.envelope, turn)
-        self.turns = {} if self.choices else {self.index: turn}
-        for position, choice in enumerate(body[self.choices] or () if self.choices else ()):
-            own = self.turns.setdefault(
-                position if choice.get("index") is None else int(choice["index"]), Turn()
+        if self.choices:
+            walk.fields(body, gathered | {self.choices: "repeat"}, path, turn)
+            path, self.turns = f"{child_path(path, self.choices)}[]", {}
+            for position, choice in enumerate(body[self.choices] or ()):
+                index = position if choice.get("index") is None else int(choice["index"])
+                walk.fields(choice, self.table, path, self.turns.setdefault(index, Turn()))
+        else:
+            walk.fields(body, gathered | self.table, path, turn)
+            self.turns = {int(self.index): turn}
+        if self.repeats:  # so its text may be left out of the reply
+            self.leaves.add(
+                [d.text for each in self.turns.values() for d in each.documents()], path
             )
-            walk.fields(choice, self.table, f"{self.envelope}.{self.choices}[]".lstrip("."), own)
-        self.leaves = walk.contents.leaves
-        opening = body.get("message") or body.get("interaction")  # of a stream of typed events
-        labels = self.saved | body | (opening if self.begins and type(opening) is dict else {})
-        self.id, self.model = first_value(labels, ID_FIELDS), first_value(labels, MODEL_FIELDS)
-        self.id = self.name if self.name and self.maker != "responses" else self.id
-        for piece in (
-            self.turns.values() if self.repeats else ()
-        ):  # its text may be left out of the reply
-            self.leaves.add([document.text for document in piece.documents()], self.envelope)
         if self.response is not None:
             walk = Walk(_no_pieces)
             self.whole = walk.contents
@@ -155,14 +173,14 @@ def _openai(body: Fields, in_events: bool) -> Chunk | None:
     first = first_object(listed)
     if kind == "chat.completion" and "message" in first and "delta" not in first:
         return None
-    partial = "delta" in first or kind.endswith(".chunk") or (in_events and "message" not in first)
-    partial |= kind == "" and body.get("id") == ""  # the verdicts of Azure's filters
-    partial |= listed == [] and "prompt_filter_results" in body and not body.get("usage")
-    if not partial:
+    is_part = "delta" in first or kind.endswith(".chunk") or (in_events and "message" not in first)
+    is_part |= kind == "" and body.get("id") == ""  # the verdicts of Azure's filters
+    is_part |= listed == [] and "prompt_filter_results" in body and not body.get("usage")
+    if not is_part:
         if not (listed == [] and body.get("usage")) and kind != "text_completion":
             return None
         # A completion's chunk looks like a whole one, but for its finish reason.
-        partial = not listed or ("id" in body and first.get("finish_reason", "") is None)
+        is_part = not listed or ("id" in body and first.get("finish_reason", "") is None)
     if listed and not first:
         return None
     # Some servers put the message so far beside each delta.
@@ -173,7 +191,7 @@ def _openai(body: Fields, in_events: bool) -> Chunk | None:
         "choices",
         body.get("id"),
         is_numbered=True,
-        partial=partial,
+        partial=is_part,
         with_role=tuple(c.get("index") or 0 for c in listed or () if value_at(c, "delta", "role")),
         # Filters' verdicts and usage counts can come after the finish reason.
         trails=bool(body.get("usage")) or not (first.get("delta") or first.get("finish_reason")),
@@ -183,12 +201,12 @@ def _openai(body: Fields, in_events: bool) -> Chunk | None:
 
 
 @lru_cache(maxsize=256)
-def _event_of(kind: str) -> Chunk | None:
+def _event_of(field: str, kind: str) -> Chunk | None:
     """What all events of a type have in common."""
-    maker = next((m for m, (types, _, _) in _EVENTS.items() if re.fullmatch(types, kind)), None)
-    if maker is None:
+    api = next((a for a in _EVENTS if a.field == field and re.fullmatch(a.types, kind)), None)
+    if api is None:
         return None
-    _, table, pieces = _EVENTS[maker]
+    maker, _, _, table, pieces = api
     state: State = "arguments" if re.search("call|json", kind) else "content"
     if re.search("think|reason|tool-calls-generation", kind):  # Cohere's plan for its calls
         state = "reasoning"
@@ -210,12 +228,10 @@ def _event_of(kind: str) -> Chunk | None:
     )
 
 
-def _event(body: Fields, in_events: bool) -> Chunk | None:
+def _event(field: str, body: Fields, in_events: bool) -> Chunk | None:
     """Only the first event names its message, so one stream is open at a time."""
-    kind = str(
-        body.get("event_type") or body.get("type") or min(body.keys() & _BEDROCK_EVENTS or [""])
-    )
-    if not (common := _event_of(kind)):
+    kind = field if field in _BEDROCK_EVENTS else str(body[field])[:80]
+    if not (common := _event_of("" if field in _BEDROCK_EVENTS else field, kind)):
         return None
     index = body.get("index") or value_at(body, "contentBlockDelta", "contentBlockIndex") or 0
     chunk = msgspec.structs.replace(common, streamed_call=None if common.repeats else index)
@@ -263,9 +279,9 @@ def _gemini(body: Fields, in_events: bool) -> Chunk | None:
     if FINISH.keys().isdisjoint(first) and not isinstance(first.get("content"), dict):
         return None
     name = body.get("responseId") or body.get("response_id") or body.get("id")
-    partial = not all(any(map(each.get, FINISH)) for each in body["candidates"])
+    is_part = not all(any(map(each.get, FINISH)) for each in body["candidates"])
     table = CHOICES["candidates"]
-    return Chunk("gemini", table, "candidates", name, is_numbered=True, partial=partial)
+    return Chunk("gemini", table, "candidates", name, is_numbered=True, partial=is_part)
 
 
 def _ollama(body: Fields, in_events: bool) -> Chunk | None:
@@ -323,7 +339,7 @@ def _vllm(body: Fields, in_events: bool) -> Chunk | None:
 # For each API, a field that its chunks have.
 _APIS: dict[str, Callable[[Fields, bool], Chunk | None]] = {
     "choices": _openai,
-    **dict.fromkeys(("type", "event_type", *_BEDROCK_EVENTS), _event),
+    **{field: partial(_event, field) for field in ("type", "event_type", *_BEDROCK_EVENTS)},
     "candidates": _gemini,
     "done": _ollama,
     "stop": _llama_cpp,

@@ -96,7 +96,7 @@ class Leaves(msgspec.Struct, eq=False):
         elif kind is dict:
             for name, child in value.items():
                 if len(name) >= SHORTEST_PROSE:
-                    self.add(name, path)
+                    self.add([name], path)
                 self.add(child, child_path(path, name))
         elif kind in _HOLDS_TEXT and not _HOLDS_TEXT.isdisjoint(map(type, value)):
             for child in value:

@@ -13,11 +13,10 @@ from wmk.inputs.records.literals import decoded
 from wmk.inputs.records.prose import joined_pieces
 from wmk.inputs.records.record import Fields, first_object, value_at
 from wmk.inputs.records.repeated_keys import checked_object
-from wmk.inputs.records.table import are_blocks, is_call, is_response
+from wmk.inputs.records.table import Table, are_blocks, is_call, is_response, leading_to
 
-SPAN_OUTPUT = "gen_ai.output.messages"
-SPAN_INPUTS = ("gen_ai.input.messages", "gen_ai.prompt", "llm.input_messages", "ai.prompt.messages")
-_OUTPUTS = (SPAN_OUTPUT, "gen_ai.completion", "llm.output_messages")
+_INPUTS = ("gen_ai.input.messages", "gen_ai.prompt", "llm.input_messages", "ai.prompt.messages")
+_OUTPUTS = ("gen_ai.output.messages", "gen_ai.completion", "llm.output_messages")
 # Spans of other kinds have some of these too, so they are a reply only in a model call's.
 _CALL_OUTPUTS = (
     *("ai.response.text", "ai.response.object", "langfuse.observation.output", "output.value"),
@@ -38,6 +37,7 @@ _OBSERVATIONS = (
     *("GENERATION", "SPAN", "EVENT", "AGENT", "TOOL", "CHAIN"),
     *("RETRIEVER", "EVALUATOR", "EMBEDDING", "GUARDRAIL"),
 )
+EVERY_NODE = "0"  # a number, so that paths show it as JMESPath's `*`
 _ATTACHMENT = "attachment://"
 INPUT_STEPS = ("user_input", "system_input")
 BUNDLE_FIELDS = frozenset({"resourceSpans", "resourceLogs", "samples", "observations", "data"})
@@ -113,7 +113,7 @@ def is_model_call(span: Fields) -> bool:
 
 
 def span(record: Fields) -> Fields:
-    """With the call's output under `SPAN_OUTPUT`, or as `choices`, whichever tracer wrote it."""
+    """With its events' attributes as its own, its messages whole, and its choices listed."""
     events = msgspec.convert(record.get("events") or [], list[Fields])
     attributes = record["attributes"]
     for event in events:
@@ -122,16 +122,28 @@ def span(record: Fields) -> Fields:
     choices = [event.get("attributes") for event in events if event.get("name") == "gen_ai.choice"]
     names = (record.get("eventName"), record.get("event_name"), attributes.get("event.name"))
     choices += [decoded(record.get("body"))] if "gen_ai.choice" in names else []
-    is_call_alone = is_model_call(record) and not choices
-    if name := next(filter(attributes.get, _OUTPUTS + _CALL_OUTPUTS * is_call_alone), None):
-        attributes[SPAN_OUTPUT] = traced_output(attributes.pop(name))
-    elif choices:
+    record = record | {"attributes": attributes}
+    if choices and not any(map(attributes.get, _OUTPUTS)):
         messages = [decoded(value_at(choice, "message")) for choice in choices]
-        listed = [{"message": m if isinstance(m, dict) else {"content": m}} for m in messages]
-        record = record | {"choices": listed}
+        record["choices"] = [
+            {"message": m if type(m) is dict else {"content": m}} for m in messages
+        ]
+    elif name := _output_attribute(record):
+        attributes[name] = traced_output(attributes[name])
     identifier = record.get("spanId") or value_at(record, "context", "span_id") or record.get("id")
     model = attributes.get("gen_ai.response.model") or attributes.get("gen_ai.request.model")
-    return record | {"attributes": attributes, "id": identifier, "model": model}
+    return record | {"id": identifier, "model": model}
+
+
+def _output_attribute(span: Fields) -> str:
+    """Tracers keep a call's output under several names, of which the first is the clearest."""
+    names = _OUTPUTS + _CALL_OUTPUTS * (is_model_call(span) and "choices" not in span)
+    return next(filter(span["attributes"].get, names), "")
+
+
+def span_table(span: Fields) -> Table:
+    outputs: Table = {_output_attribute(span): "text", "ai.response.toolCalls": "call"}
+    return {"attributes": leading_to("request", *_INPUTS) | outputs}
 
 
 def _with_whole_messages(attributes: Fields) -> Fields:
@@ -240,8 +252,9 @@ def chatgpt_conversation(record: Fields) -> Fields:
     messages = [node["message"] for node in record["mapping"].values() if node.get("message")]
     turns = [message | {"role": value_at(message, "author", "role")} for message in messages]
     models = filter(None, (value_at(turn, "metadata", "model_slug") for turn in reversed(turns)))
-    nodes = [node | {"message": None} for node in record["mapping"].values()]
-    return record | {"mapping": turns, "nodes": nodes, "model": next(models, None)}
+    nodes = {name: node | {"message": None} for name, node in record["mapping"].items()}
+    nodes[EVERY_NODE] = {"message": turns}
+    return record | {"mapping": nodes, "model": next(models, None)}
 
 
 def bedrock_invocation(record: Fields) -> Fields:

@@ -18,7 +18,6 @@ from wmk.inputs.records.table import (
     TEXT_FIELDS,
     Table,
     is_not_the_models,
-    leading_to,
     role_of,
 )
 
@@ -34,6 +33,7 @@ class Shape(NamedTuple):
     table: Table = RECORD
     normalised: Callable[[Fields], Fields] | None = None
     without_reply: Callable[[Fields], Absence] | None = None
+    own_names: Callable[[Fields], Table] | None = None  # that differ from record to record
     is_turn: bool = False  # the record is itself a message
 
 
@@ -87,7 +87,7 @@ def _span_without_reply(span: Fields) -> Absence:
         return "no_output"
     if cause := value_at(span, "status", "message") or span["attributes"].get("error.type"):
         return _failed(span, cause)
-    cause = f"the span of a model call has no {logs.SPAN_OUTPUT}"
+    cause = "the span of a model call has no gen_ai.output.messages"
     remedy = "have the tracer capture message content, or pass over such spans with --where"
     return Document(error=Note("no_output", cause, remedy + longest_text(span["attributes"])))
 
@@ -137,7 +137,7 @@ _SHAPES: tuple[tuple[str, Callable[[Fields], Any], Shape], ...] = (
             and "message" in first_object(list(chat["mapping"].values()))
         ),
         Shape(
-            {"mapping": "output"},
+            {"mapping": {logs.EVERY_NODE: {"message": "output"}}},
             logs.chatgpt_conversation,
             without_reply=_counted,
         ),
@@ -145,15 +145,7 @@ _SHAPES: tuple[tuple[str, Callable[[Fields], Any], Shape], ...] = (
     (  # OpenTelemetry
         "attributes",
         logs.is_span,
-        Shape(
-            RECORD
-            | {
-                "attributes": leading_to("request", *logs.SPAN_INPUTS)
-                | {logs.SPAN_OUTPUT: "text", "ai.response.toolCalls": "call"}
-            },
-            logs.span,
-            _span_without_reply,
-        ),
+        Shape(RECORD, logs.span, _span_without_reply, own_names=logs.span_table),
     ),
     (  # Langfuse
         "type",

@@ -13,6 +13,7 @@ from wmk.inputs.records.errors import TOO_LONG, failed_request
 from wmk.inputs.records.leaves import Leaves, windows
 from wmk.inputs.records.neighbours import Label, interleaved
 from wmk.inputs.records.record import Contents, Fields, Origin
+from wmk.inputs.records.table import ID_FIELDS, MODEL_FIELDS
 from wmk.inputs.records.turn import Turn, drop_doubtful_ids
 
 _MAX_OPEN = 4096
@@ -43,8 +44,9 @@ class _Stream(msgspec.Struct):
     def add(self, chunk: Chunk) -> None:
         self.chunks += 1
         self.lingers = chunk.lingers
-        self.id = chunk.id if self.id is None else self.id
-        self.model = self.model or chunk.model
+        if self.id is None:
+            self.id = chunk.label(ID_FIELDS)
+        self.model = self.model or chunk.label(MODEL_FIELDS)
         self.counts = chunk.body if chunk.has_counts else self.counts
         has_room = self.characters <= limits.MAX_CHARACTERS
         if has_room:

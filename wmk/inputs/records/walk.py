@@ -139,6 +139,7 @@ class Walk:
         """The reply in a record, or in an object inside one. `names` overrule its shape's."""
         shape = shape_of(fields)
         fields = shape.normalised(fields) if shape.normalised else fields
+        names = (names or {}) | shape.own_names(fields) if shape.own_names else names
         row = Turn(may_lack_answer=not shape.is_turn)
         outer, self._replies = self._replies, []
         self.fields(fields, shape.table | names if names else shape.table, path, row)
