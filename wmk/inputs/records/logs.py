@@ -242,9 +242,9 @@ def inspect_sample(record: Fields) -> Fields:
         return list(map(resolved, value)) if isinstance(value, list) else value
 
     own = {name: resolved(record[name]) for name in ("messages", "output")}
-    calls = [e.get("output") for e in record.get("events") or [] if e.get("event") == "model"]
-    own["model_calls"] = resolved(calls)
-    return own | record | own | {"model": record["output"].get("model")}
+    events = [e | {"output": resolved(e.get("output"))} for e in record.get("events") or []]
+    rest = {name: value for name, value in record.items() if name not in (*own, "events")}
+    return own | rest | {"events": events, "model": record["output"].get("model")}
 
 
 def chatgpt_conversation(record: Fields) -> Fields:

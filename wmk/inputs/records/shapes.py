@@ -125,7 +125,7 @@ _SHAPES: tuple[tuple[str, Callable[[Fields], Any], Shape], ...] = (
         "epoch",
         lambda sample: (type(sample.get("output")), type(sample.get("messages"))) == (dict, list),
         Shape(
-            {"messages": "output", "output": "output", "model_calls": "history"},
+            {"messages": "output", "output": "output", "events": {"output": "history"}},
             logs.inspect_sample,
             without_reply=_failed,
         ),

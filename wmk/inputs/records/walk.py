@@ -122,6 +122,9 @@ class Walk:
                 pass
             case dict() if isinstance(value, dict):
                 self.fields(value, state, path, turn)
+            case dict() if isinstance(value, list):
+                for item in value:
+                    self._visit(item, state, f"{path}[]", turn)
             case _:
                 self._other(value, path)
         self.shortest = shortest
