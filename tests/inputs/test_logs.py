@@ -326,6 +326,11 @@ def test_such_a_row_is_a_prompt_and_a_row_of_any_other_role_is_an_answer():
     assert parts({"role": "user", "response": completion(assistant(TEXT))}) == [("answer", TEXT)]
 
 
+def test_a_row_with_a_prompt_and_its_reply_is_a_call_and_its_role_is_the_callers():
+    assert parts({"role": "user", "prompt": "Write.", "response": TEXT}) == [("answer", TEXT)]
+    assert parts({"role": "tool", "prompt": "Fetch.", "output": TEXT}) == [("prompt", TEXT)]
+
+
 def test_a_file_of_such_rows_alone_says_how_to_judge_them(run):
     Path("a.jsonl").write_text(lines({"role": "user", "text": UNMARKED[0]["text"]}))
     gate = ("detect", "a.jsonl", "--key", KEY, "--expect", "unwatermarked")

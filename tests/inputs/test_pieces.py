@@ -162,6 +162,19 @@ def test_streams_that_take_turns_are_told_apart(event):
     assert set(map("".join, TWO_REPLIES)) <= texts_in_turns(event)
 
 
+@pytest.mark.parametrize("streams", [8, 120])
+def test_each_stream_of_a_busy_server_is_joined_whole_and_once(streams):
+    replies = [re.findall(r"\s*\S+", f"{n}: {TEXT}")[:140] for n in range(streams)]
+    events = [
+        {"request_id": stream, "delta": piece}
+        for pieces in zip(*replies, strict=True)
+        for stream, piece in enumerate(pieces)
+    ]
+    found = read("a.jsonl", "".join(json.dumps(each) + "\n" for each in events))
+    texts = [document.text for document in found]
+    assert [texts.count("".join(reply)) for reply in replies] == [1] * streams
+
+
 def test_pieces_that_only_an_unlikely_field_joins_are_no_answers():
     events = [{"level": number % 2, "note": f"step {number} is done. "} for number in range(40)]
     found = read("a.jsonl", "".join(json.dumps(each) + "\n" for each in events))

@@ -69,6 +69,20 @@ def test_rows_that_a_filter_hides_under_a_title_fail_a_gate(run):
     assert (ran.status, found) == (1, [(3, "1", "detected"), (4, "2", "not_detected")])
 
 
+def test_a_gate_asks_for_a_header_where_there_is_none(run):
+    Path("a.xlsx").write_bytes(xlsx([[1, MARKED[0]["text"]], [2, MARKED[1]["text"]]]))
+    ran = run("detect", "a.xlsx", "--key", KEY, "--expect", "watermarked")
+    assert (ran.status, "does not look like a header" in ran.err) == (2, True)
+
+
+def test_a_cell_in_a_column_with_no_name_is_one_of_the_rows_other_strings(run):
+    rows = [["id", "text"], [1, UNMARKED[0]["text"], "", MARKED[0]["text"]]]
+    Path("a.xlsx").write_bytes(xlsx(rows))
+    ran = run("detect", "a.xlsx", "--key", KEY, "--expect", "unwatermarked", "--format", "jsonl")
+    found = [(record["part"], record["verdict"]) for record in ran.records]
+    assert (ran.status, found) == (1, [("answer", "not_detected"), ("other", "detected")])
+
+
 @pytest.mark.parametrize("kind", ["xlsx", "xls", "ods"])
 def test_each_format_gives_its_hidden_rows_as_they_were_typed(kind):
     documents = read("a", (OFFICE / f"table.{kind}").read_bytes())

@@ -23,6 +23,11 @@ _DELIMITERS = ",\t;|"
 _LINES_ABOVE_HEADER = 20
 _CHARACTERS_ABOVE_HEADER = 400
 _LONGEST_NAME = 40
+_NO_HEADER = Note(
+    "no_text",
+    "the first row does not look like a header",
+    "add one that calls the text's column text, or give its name with --field",
+)
 
 
 def _column(name: str) -> str:
@@ -85,8 +90,9 @@ def read_csv(source: TextSource, options: ReadOptions, *, tabs: bool = False) ->
     is_guess = header is None
     header_line, delimiter = header or _likeliest_header(source.head, "\t" if tabs else ",")
     if is_guess:
-        columns = source.check(_first_lines(source.head)[header_line - 1].strip()).split(delimiter)
-        refusal = no_text(dict.fromkeys(columns), field)
+        first = source.check(_first_lines(source.head)[header_line - 1].strip())
+        refusal = no_text(dict.fromkeys(first.split(delimiter)), field)
+        refusal = refusal if _may_be_a_header(first, delimiter) else _NO_HEADER
         if field:
             raise WmkError(refusal)
         yield Record(Contents(kind="unknown_table", refusal=refusal))
@@ -138,10 +144,8 @@ def read_csv(source: TextSource, options: ReadOptions, *, tabs: bool = False) ->
 
 
 def _column_names(heading: str, delimiter: str, field: str | None, wanted: set[str]) -> list[str]:
-    """Each is unique, so that no cell hides another. The header ends at its last name."""
+    """Each is unique, so that no cell hides another."""
     cells = next(csv.reader([heading], delimiter=delimiter, skipinitialspace=True))
-    while cells and not cells[-1].strip():
-        cells.pop()
     names: list[str] = []
     for number, name in enumerate(map(_column, cells), 1):
         is_text = name in wanted

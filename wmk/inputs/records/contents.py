@@ -184,7 +184,10 @@ def _stripped(document: Document) -> str:
 
 def _kind_of_row(record: Fields) -> Kind:
     """A logged call may have its caller's role too, and its response is still the model's."""
-    if "role" not in record or str(record["role"]).strip().lower() not in table.ASKING_ROLES:
+    if (role := str(record.get("role")).strip().lower()) not in table.ASKING_ROLES:
+        return "known"
+    has_prompt = role != "tool" and ("prompt" in record or "question" in record)
+    if has_prompt and not record.keys().isdisjoint((*TEXT_FIELDS[1:], *REPLY_FIELDS)):
         return "known"
     return "known" if any(map(is_response, (record, *record.values()))) else "asking"
 

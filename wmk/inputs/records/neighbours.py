@@ -12,6 +12,7 @@ from wmk.inputs.records.table import names_a_stream
 
 _LONGEST_RUN = 1024  # records, after which they are joined without waiting for more
 _OVERLAP = 128  # records that the next run starts with
+_LONGEST_STREAM = 2 * _OVERLAP  # one that takes turns waits for so many records, or for its end
 _LONGEST_GAP = 2  # records with prose, which another request may have logged in between
 
 Label: TypeAlias = tuple[str, str | int]  # a field, and its value
@@ -43,47 +44,20 @@ def interleaved(labels: Iterable[Iterable[Label]]) -> dict[Label, list[int]]:
     return {label: own for label, own in groups.items() if own[-1] - own[0] >= len(own)}
 
 
-class Neighbours(msgspec.Struct):
+class _Joiner(msgspec.Struct):
     run: list[Neighbour] = []
-    joined_before: int = 0  # so many at the run's start are only its overlap with the last
-    gap: int = 0
-
-    def add(self, neighbour: Neighbour) -> list[Joined]:
-        self.run.append(neighbour)
-        self.gap = 0
-        return self.join_so_far() if len(self.run) >= _LONGEST_RUN else []
-
-    def join_so_far(self) -> list[Joined]:
-        joined = self._joined() if len(self.run) > max(self.joined_before, 1) else []
-        self.keep_overlap()
-        return joined
-
-    def add_gap(self) -> list[Joined]:
-        self.gap += 1
-        return self.close() if self.gap > _LONGEST_GAP else []
+    joined_before: int = 0  # so many at the start are only the overlap with the last run
 
     def keep_overlap(self) -> None:
         self.run = self.run[-_OVERLAP:]
         self.joined_before = len(self.run)
 
-    def close(self) -> list[Joined]:
-        joined = self.join_so_far()
-        self.run, self.joined_before = [], 0
-        return joined
-
-    def _joined(self) -> list[Joined]:
-        joined: dict[Text, Joined] = {}
-        by_label = interleaved(each.labels for each in self.run)
-        groups = [(not names_a_stream(path), numbers) for (path, _), numbers in by_label.items()]
-        for is_guess, numbers in [(False, range(len(self.run))), *sorted(groups)]:
-            for each in self._joined_among(numbers, is_guess=is_guess):
-                joined.setdefault(each.text, each)
-        return list(joined.values())
-
-    def _joined_among(self, numbers: Iterable[int], *, is_guess: bool) -> list[Joined]:
+    def joined(self, *, is_guess: bool) -> list[Joined]:
+        if len(self.run) <= max(self.joined_before, 1):
+            return []
         columns: dict[str, tuple[list[str], list[int]]] = {}
-        for number in numbers:
-            for path, strings in self.run[number].leaves.columns.items():
+        for number, record in enumerate(self.run):
+            for path, strings in record.leaves.columns.items():
                 pieces, owners = columns.get(path) or columns.setdefault(path, ([], []))
                 for text in strings:
                     if len(text) < SHORTEST_PROSE and not is_closed_literal(text):
@@ -101,3 +75,48 @@ class Neighbours(msgspec.Struct):
                 texts = Leaves({path: [text]}).texts()
                 joined += [Joined(each, start, origin, is_guess) for each in texts]
         return joined
+
+
+class Neighbours(_Joiner):
+    streams: dict[Label, _Joiner] = {}  # on a busy server, one run holds only a few pieces of each
+    gap: int = 0
+
+    def add(self, neighbour: Neighbour) -> list[Joined]:
+        self.run.append(neighbour)
+        self.gap = 0
+        return self.join_so_far(may_wait=True) if len(self.run) >= _LONGEST_RUN else []
+
+    def add_gap(self) -> list[Joined]:
+        self.gap += 1
+        return self.close() if self.gap > _LONGEST_GAP else []
+
+    def close(self) -> list[Joined]:
+        joined = self.join_so_far()
+        self.run, self.joined_before, self.streams = [], 0, {}
+        return joined
+
+    def join_so_far(self, *, may_wait: bool = False) -> list[Joined]:
+        joined = self.joined(is_guess=False)
+        going_on = self._extend_streams()
+        for label in sorted(self.streams, key=lambda label: not names_a_stream(label[0])):
+            stream = self.streams[label] if label in going_on else self.streams.pop(label)
+            if not (may_wait and label in going_on and len(stream.run) < _LONGEST_STREAM):
+                joined += stream.joined(is_guess=not names_a_stream(label[0]))
+                stream.keep_overlap()
+        self.keep_overlap()
+        once: dict[Text, Joined] = {}
+        for each in joined:
+            once.setdefault(each.text, each)
+        return list(once.values())
+
+    def _extend_streams(self) -> set[Label]:
+        """Returns the labels of those that grew."""
+        for label, numbers in interleaved(each.labels for each in self.run).items():
+            earlier = [self.run[number] for number in numbers if number < self.joined_before]
+            self.streams.setdefault(label, _Joiner(earlier, len(earlier)))
+        grown = set()
+        for record in self.run[self.joined_before :]:
+            for label in filter(self.streams.__contains__, record.labels):
+                self.streams[label].run.append(record)
+                grown.add(label)
+        return grown

@@ -19,7 +19,7 @@ from wmk.inputs.records.turn import Turn, drop_doubtful_ids
 _MAX_OPEN = 4096
 _RECORDS_TO_WAIT_FOR_USAGE = 64
 _FEWEST_FRAGMENTS = 8  # so many streams of one chunk each are one stream, whose id drifts
-_CUT_NOTE = caveat("cut_stream", "The stream ends without [DONE], so it may be cut short.")
+_CUT_NOTE = caveat("cut_stream", "The stream has no closing event, so it may be cut short.")
 
 Closed: TypeAlias = list[tuple[Contents, Origin]]
 
