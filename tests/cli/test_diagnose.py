@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import wmk
+from tests.generation.drawing import marked_ids
 from tests.support import (
     DATA,
     GPT2,
@@ -115,3 +116,14 @@ def test_a_tokenizer_that_was_asked_for_must_load(run):
     Path("empty").mkdir()
     ran = run("diagnose", texts(UNMARKED[:1]), "--key", KEY, "--tokenizer", "empty")
     assert ran.status == 2 and "tokenizer.json" in ran.err
+
+
+def test_a_general_seeding_that_is_given_is_tried_and_shown_without_its_key(run):
+    seeding = "ff-additive_prf-3-False"
+    mark = wmk.Watermark(KEY, scheme="kgw", seeding=seeding, vocab_size=32_000)
+    flags = ("--scheme=kgw", f"--param=seeding={seeding}-{KEY}", "--key", KEY)
+    for ids, status in ((marked_ids(mark, 120), 0), (random_ids(0, 120, vocabulary=500), 1)):
+        path = write_lines(Path("ids.jsonl"), [{"token_ids": list(map(int, ids))}])
+        ran = run("diagnose", path, *flags)
+        said = ran.out + ran.err
+        assert (ran.status, seeding in said, KEY in said) == (status, True, False)

@@ -3,6 +3,7 @@
 import math
 from functools import cache
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ import torch
 
 import wmk
 from tests.generation.drawing import marked_ids
-from tests.support import KEY, batch_of, random_ids
+from tests.support import GPT2, KEY, batch_of, random_ids
 from wmk.schemes.watermark import keyed_scheme
 
 VOCABULARY = 50_257
@@ -121,3 +122,14 @@ def test_a_key_in_the_name_is_checked_and_never_shown():
 def test_a_wrong_name_is_refused(seeding, settings, cause):
     with pytest.raises(wmk.WmkError, match=cause):
         mark(seeding, **settings)
+
+
+def test_the_commands_take_a_name_with_its_key_and_show_neither(run):
+    seeding = ("--scheme=kgw", f"--param=seeding=ff-additive_prf-3-False-{KEY}")
+    flags = (*seeding, "--key", KEY)
+    short = ("--model", GPT2, "--seed=1", "--max-new-tokens=4")
+    generated = run("generate", "Once", *flags, *short)
+    assert "seeding=ff-additive_prf-3-False --tokenizer" in generated.err
+    refused = run("init", *seeding)
+    assert (refused.status, Path("wmk.toml").exists()) == (2, False)
+    assert not any(KEY in ran.out + ran.err for ran in (generated, refused))

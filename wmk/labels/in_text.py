@@ -51,6 +51,8 @@ def _cuts(text: str) -> list[Range]:
 
 def without_labels(text: str) -> str:
     """A label is added after a model has written, and would spoil the tokens around it."""
+    if not may_be_labelled(text):
+        return text
     edges = [0, *(edge for cut in _cuts(text) for edge in cut), len(text)]
     return "".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 

@@ -47,7 +47,9 @@ class Kgw(TorchSeeded, GreenList):
         if self.context_width not in (None, width):
             raise WmkError("the seeding names another width than context_width; drop context_width")
         if parts["key"] and int(parts["key"]) != self.key[0]:
-            raise WmkError("the seeding ends in another key than the one given; give that key")
+            raise WmkError(
+                "the seeding ends in another key; give that key, or drop it from the name"
+            )
 
     @property
     def _seeding(self) -> Seeding:

@@ -104,11 +104,18 @@ def _scheme_for(
     return kind.name
 
 
+def _checked(kind: type[Scheme], params: dict[str, str]) -> dict[str, Any]:
+    """Also against each other, and against a key that none of them can name."""
+    settings = check_settings(kind, params)
+    Watermark(1, scheme=kind.name, **settings)
+    return settings
+
+
 def _begin(
     name: str, kind: type[Scheme], tokenizer: str | None, params: dict[str, str], layers: int | None
 ) -> None:
     entry = {"name": name, "scheme": kind.name, "tokenizer": tokenizer or DEFAULT_MODEL}
-    entry |= {"key_file": _KEY_FILE} | check_settings(kind, params)
+    entry |= {"key_file": _KEY_FILE} | _checked(kind, params)
     for file in (CONFIG_NAME, _KEY_FILE):
         if os.path.lexists(file):
             raise WmkError(
@@ -149,7 +156,7 @@ def _add(
         with suppress(WmkError):  # a retired key may be out of reach
             layers = len(keyed_scheme(config.entries[-1].watermark()).key.numbers)
     entry = {"name": name, "scheme": kind.name, "tokenizer": tokenizer or last.get("tokenizer")}
-    entry |= {"key_file": key_path.name} | inherited | check_settings(kind, params)
+    entry |= {"key_file": key_path.name} | inherited | _checked(kind, params)
     added = appended_table(before, "watermark", entry)
     _tables(before + added, config.path)
     with config.path.open("ab") as file:  # first, so that a read-only file leaves no stray key

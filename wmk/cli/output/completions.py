@@ -124,6 +124,9 @@ def detect_command(
     typed = selection.key or not (
         selection.key_file or config.entries or os.environ.get(KEY_VARIABLE)
     )
+    params = dict(selection.params)
+    if marks and "seeding" in params:  # as it was typed, its name may end in the key
+        params["seeding"] = marks[0].params["seeding"]
     flags = [
         ("--config", config.path != nearest_config() and config.path),
         (
@@ -134,7 +137,7 @@ def detect_command(
         ("--key", typed and "YOUR_KEY"),
         ("--key-file", selection.key_file),
         ("--scheme", selection.scheme),
-        *(("--param", f"{name}={value}") for name, value in selection.params.items()),
+        *(("--param", f"{name}={value}") for name, value in params.items()),
         ("--tokenizer", tokenizer),
     ]
     return shlex.join(arguments + [str(part) for flag in flags if flag[1] for part in flag])

@@ -120,7 +120,9 @@ def _of_scheme(bare: Guess, sizes: Sequence[int], present: Sequence[Entry]) -> I
     kept = {name: value for name, value in (given or [{}])[0].items() if name not in _SEARCHED}
     widths = [params["context_width"] for params in given if "context_width" in params]
     if "seeding" in known:
-        shapes = list(_seedings(widths))
+        own = bare.with_each({"seeding": p["seeding"]} for p in given if "seeding" in p)
+        general = {guess.watermark().params["seeding"] for guess in own} - SEEDINGS.keys()
+        shapes = [*_named_seedings(widths), *({"seeding": name} for name in sorted(general))]
     elif "context_width" in known:
         shapes = [{"context_width": width} for width in dict.fromkeys([*CONTEXT_WIDTHS, *widths])]
     else:
@@ -144,7 +146,7 @@ def _repeats_on_a_gpu(guess: Guess, sizes: Sequence[int]) -> bool:
     return any(sort_bits(earlier) == sort_bits(size) for earlier in sizes[: sizes.index(size)])
 
 
-def _seedings(widths: Sequence[int]) -> Iterator[Params]:
+def _named_seedings(widths: Sequence[int]) -> Iterator[Params]:
     yield {"seeding": "lefthash"}  # it reads one token, whatever the width
     for name in [name for name in SEEDINGS if name != "lefthash"]:
         for width in dict.fromkeys([*KGW_CONTEXT_WIDTHS, *widths]):
