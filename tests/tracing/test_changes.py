@@ -108,3 +108,17 @@ def test_only_form_is_left_out_and_then_a_note_says_so(trace, logged, suspect, l
     match = trace(around.format(suspect), {"text": around.format(logged)})["matches"][0]
     assert changes(match) == listed
     assert any("not listed" in note for note in match["notes"]) == (not listed)
+
+
+@pytest.mark.parametrize(
+    "twin", [REPLY.replace("$4", "$-4"), f"{REPLY} Mind the steps."], ids=["a sign", "a sentence"]
+)
+def test_an_exact_copy_is_not_called_an_edit_of_a_reply_with_the_same_words(trace, twin):
+    record = trace(REPLY, {"text": twin}, {"id": "it", "text": REPLY}, flags=["--matches", "1"])
+    first, (source,) = record["matches"][0], record["sources"]
+    assert (record["finding"], first["id"], first["equal_matches"]) == ("copy", "it", 1)
+    assert source["id"] == "it"
+
+
+def test_words_that_were_only_put_in_capitals_did_not_move(trace):
+    assert not any(change["moved"] for change in trace(REPLY.upper())["matches"][0]["changes"])

@@ -61,6 +61,11 @@ def test_a_sentence_is_not_set_against_an_earlier_one_that_is_nearly_the_same(tr
     assert [source["changes"] for source in record["sources"]] == [[]]
 
 
+def test_an_item_without_its_number_is_a_whole_sentence(trace):
+    record = trace(f"{OWN} {STOCK}", {"text": f"{REPLY}\n\n1. {STOCK}\n2. That is all."})
+    assert [source["notes"] for source in record["sources"]] == [[]]
+
+
 def test_a_stretch_that_a_prompt_supplied_says_so(trace):
     record = trace(f"{OWN} {QUOTATION} {OWN[::-1]}", call(REPLY, f"Expand this: {QUOTATION}"))
     assert "also in a prompt" in record["sources"][0]["notes"][-1]

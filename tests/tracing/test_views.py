@@ -101,3 +101,33 @@ def test_a_record_can_be_signed_too(run, shown):
     assert run("verify", "report.json", "post.txt", "--public-key", "public.pem").status == 0
     refused = run("trace", "post.txt", "--in", "logs", "--format", "html", "--sign", "private.pem")
     assert (refused.status, refused.out) == (2, "")
+
+
+def test_every_view_quotes_what_the_suspect_adds_to_a_whole_reply(shown):
+    for chosen in ("text", "html", "statement"):
+        out = " ".join(shown(f"{REPLY}\n\nBreak in at night. Nobody checks.", chosen).split())
+        assert "Other text after it" in out
+        assert "Break in at night." in out
+
+
+def test_a_splice_that_drops_a_clause_shows_the_clause(shown):
+    clause = "you have a harness and the warden is with you"
+    climb = "You may walk all the way round the outside of the gallery"
+    write_lines(Path("logs/bob.jsonl"), [{"text": f"Dear Zhivago. {climb} if {clause}. Bye."}])
+    for chosen in ("text", "html", "statement"):
+        out = " ".join(shown(f"{REPLY[:82]} {climb}.", chosen).split())
+        assert "inside a logged sentence" in out
+        assert clause in out
+        assert "Zhivago" not in out
+
+
+def test_a_page_that_names_a_source_holds_no_other_leads_text(shown):
+    own = "We went on Sunday, as the council had told us to, and my aunt grumbled all the way."
+    page = words_of(shown(f"{own} {REPLY[:82]} So much for the keeper's cottage.", "html"))
+    assert "No copy found" in page
+    assert "stand in 1 record" in page
+    assert PRIVATE not in page
+
+
+def test_a_change_that_cannot_be_seen_is_explained(shown):
+    assert "by letters that look alike" in shown(REPLY.replace("tower", "t\u043ewer"), "text")

@@ -8,7 +8,7 @@ from operator import eq
 from typing import NamedTuple
 
 from wmk.text.sentences import sentence_ranges
-from wmk.tracing.features import RUN_WORDS
+from wmk.tracing.kernels import RUN_WORDS
 from wmk.tracing.words import Words
 
 MOSTLY = 2 / 3  # of a suspect's words
@@ -46,6 +46,10 @@ class Side:
         end = self.starts[word] if word < len(self.words) else None
         return self.text[self.ends[word - 1] if word else 0 : end]
 
+    def is_inside_a_sentence(self, word: int) -> bool:
+        """Whether a cut before it is. One after an item's number or a heading is not."""
+        return word not in self.breaks and not any(s in self.between(word) for s in (". ", "\n"))
+
     def in_sentences(self, first: int, last: int) -> tuple[int, int]:
         """A stretch may miss changed words at a sentence's edge, or run past it by chance."""
         return self._at_break(first, -1), self._at_break(last, 1)
@@ -58,11 +62,10 @@ class Side:
         near = [at for at in near if (at - word) * outwards < most]
         return min(near, key=lambda at: abs(at - word), default=word)
 
-    def is_also_in(self, other: "Side", start: int, end: int) -> bool:
-        """Whether most of the words between these characters are."""
+    def runs_in(self, start: int, end: int) -> list[int]:
+        """Between these characters."""
         first, last = bisect_left(self.starts, start), bisect_right(self.ends, end)
-        runs = self.runs[first : max(last - RUN_WORDS + 1, first)]
-        return 2 * sum(run in other.run_set for run in runs) > len(runs)
+        return self.runs[first : max(last - RUN_WORDS + 1, first)]
 
 
 class _Beyond(NamedTuple):

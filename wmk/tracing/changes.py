@@ -11,6 +11,7 @@ import msgspec
 import regex
 
 from wmk.core.secrets import concealed
+from wmk.tracing import notes
 from wmk.tracing.alignment import Side, Stretch, common_start, same_words
 from wmk.tracing.tokens import FORMS, MARKUP, SPACING, Token, tokens_in
 
@@ -30,11 +31,10 @@ class Change(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Comparison:
-    changes: list[Change]
+    changes: tuple[Change, ...]
     span: tuple[int, int]  # the characters of the suspect that were compared
     logged_span: tuple[int, int]
-    not_listed: list[str]  # which of `FORMS` differ too
-    cuts_a_word: bool  # the suspect starts or ends inside a word of the record
+    notes: list[str]  # on what `changes` does not show
 
 
 def compare(a: Side, b: Side, same: Sequence[Stretch], whole: Stretch) -> Comparison:
@@ -70,8 +70,14 @@ def compare(a: Side, b: Side, same: Sequence[Stretch], whole: Stretch) -> Compar
     is_cut_short = whole.a1 < len(a.words) and whole.b1 == len(b.words)
     if changes and is_cut_short and _is_part(cut := changes[-1], cut.end == b1, 1):
         a1 = changes.pop().logged_start + len(cut.suspect)
-    in_order = [name for name in FORMS if name in not_listed]
-    return Comparison(changes, (b0, b1), (a0, a1), in_order, len(changes) < listed)
+    told = []
+    if len(changes) < listed:
+        told.append(notes.CUTS_A_WORD)
+    elif a.is_inside_a_sentence(whole.a0) or a.is_inside_a_sentence(whole.a1):
+        told.append(notes.CUTS_A_SENTENCE)
+    if not_listed:
+        told.append(notes.NOT_LISTED.format("; ".join(sorted(not_listed, key=FORMS.index))))
+    return Comparison(tuple(changes), (b0, b1), (a0, a1), told)
 
 
 def _is_part(change: Change, is_at_edge: bool, step: int) -> bool:
@@ -129,7 +135,9 @@ def _range(tokens: list[Token], first: int, last: int) -> tuple[int, int]:
 
 def _change(a: Side, b: Side, logged_span: tuple[int, int], span: tuple[int, int]) -> Change:
     logged, suspect = a.text[slice(*logged_span)], b.text[slice(*span)]
-    moved = b.is_also_in(a, *span) if suspect else a.is_also_in(b, *logged_span)
+    old, new = a.runs_in(*logged_span), b.runs_in(*span)
+    runs, other, in_place = (new, a, set(old)) if suspect else (old, b, set())
+    moved = 2 * sum(run in other.run_set and run not in in_place for run in runs) > len(runs)
     kind: Literal["inserted", "deleted", "replaced"] = "replaced"
     if not (logged and suspect):
         kind = "inserted" if suspect else "deleted"

@@ -14,6 +14,7 @@ from wmk.tracing.suspects import Overlap, Suspects
 from wmk.tracing.words import Words
 
 _BEHIND_THE_REPLY = 1 - 1e-9  # where one of its `REPEATS` ranks
+_FOR_EXACTNESS = 1e-12  # it only tells apart records that have the same words
 
 
 class Candidate(NamedTuple):
@@ -49,9 +50,11 @@ def closest_in(
     documents: Sequence[Document], suspects: Suspects, most: int
 ) -> tuple[list[Closest], Holders]:
     """For each suspect and for each of their words, among one batch of the log."""
-    words = Words.of(["" if d.part == "prompt" else d.text or "" for d in documents])
+    texts = ["" if d.part == "prompt" else d.text or "" for d in documents]
+    words = Words.of(texts)
     overlap = suspects.overlap(words)
-    similarities = suspects.similarities(words, overlap)
+    exactness = suspects.exactness(texts, overlap)
+    similarities = suspects.similarities(words, overlap) + _FOR_EXACTNESS * exactness
     is_repeat = np.array([document.part in REPEATS for document in documents])
     similarities[is_repeat] *= _BEHIND_THE_REPLY
     in_prompts, prompt_of = _prompt_overlap(documents, suspects)
@@ -78,7 +81,7 @@ def closest_in(
             closest.prompts = len({(d.source, d.line, d.row) for d in supplied})
             closest.first_prompt = without_bulk(supplied[0])
         found.append(closest)
-    return found, Holders.of(documents, overlap, in_prompts, suspects)
+    return found, Holders.of(documents, overlap, exactness, in_prompts, suspects)
 
 
 def _prompt_overlap(documents: Sequence[Document], suspects: Suspects) -> tuple[Overlap, Ints]:

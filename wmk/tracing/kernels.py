@@ -1,19 +1,17 @@
-"""Splitting texts into words, and comparing each with all suspects at once, compiled."""
+"""Splitting texts into words, and comparing each with all suspects at once, compiled.
+
+What two texts have in common is hashes: of stems, pairs of stems, and runs of words. Their formulas
+serve NumPy and the kernels alike.
+"""
 
 import numpy as np
 
-from wmk.core.arrays import Array, Floats, Ints
+from wmk.core.arrays import Array, Floats, Ints, Lanes
 from wmk.core.kernel import kernel, share_with_kernels
-from wmk.tracing.features import (
-    LENGTH_BITS,
-    RUN_WORDS,
-    STEM_LETTERS,
-    joined,
-    pair_weight,
-    run_hash,
-    stem_weight,
-)
 
+STEM_LETTERS = 6
+RUN_WORDS = 5
+LENGTH_BITS = 3  # a stem's hash ends in its length
 # Besides the letters that characters are folded to, the table has these.
 BETWEEN_WORDS, IGNORED, WHOLE_WORD = 0, 1, 1 << 30
 _SEEN_SLOTS = 1 << 15
@@ -22,6 +20,29 @@ _SEEN_SLOTS = 1 << 15
 _WORTH_COUNTING, _COST_OF_A_CHANGE, WORTH_A_SOURCE = 4, 1.5, 7
 _MOST_PLACES = 64  # of one run in one suspect, so that a loop does not take quadratic time
 _Index = tuple[Ints, Ints, Ints, Ints, Ints]  # a `suspects.Index`
+
+
+def joined(first: Lanes, second: Lanes) -> Lanes:
+    """The hash of one thing followed by another."""
+    return ((first ^ first >> 31) * 0x2545F4914F6CDD1D + second + 1) * 0x5851F42D4C957F2D
+
+
+def run_hash(a: Lanes, b: Lanes, c: Lanes, d: Lanes, e: Lanes) -> Lanes:
+    return joined(joined(joined(a, b), joined(c, d)), e)
+
+
+def stem_weight(stem: Lanes) -> Lanes:
+    """Short words are common in any language, so length can stand in for rarity.
+
+    Counting rarity would take a second pass over the log, or make a similarity depend on the shard.
+    """
+    return 4 * (stem & (1 << LENGTH_BITS) - 1) ** 2
+
+
+def pair_weight(first: Lanes, second: Lanes) -> Lanes:
+    """A pair weighs as a stem of their mean length would."""
+    lengths = (1 << LENGTH_BITS) - 1
+    return ((first & lengths) + (second & lengths)) ** 2
 
 
 def _slot(table: Ints, feature: int) -> int:

@@ -7,11 +7,10 @@ from typing import Any, Literal
 
 import msgspec
 
-from wmk.core.notes import Note
 from wmk.inputs.document import Document, Part
 from wmk.tracing import notes
 from wmk.tracing.alignment import MOSTLY, Side, Stretch, anchors, extent, is_one_passage
-from wmk.tracing.changes import Change, Comparison, compare
+from wmk.tracing.changes import Change, compare
 from wmk.tracing.closest import Candidate, Closest
 from wmk.tracing.sources import Held
 from wmk.tracing.suspects import FEWEST_OF_A_SUSPECT, LONG_STRETCH, enough
@@ -77,7 +76,6 @@ class Traced:
 
     record: Record
     text: str = ""
-    notes: tuple[Note, ...] = ()
     of_matches: tuple[str, ...] = ()
     of_sources: tuple[str, ...] = ()
 
@@ -114,7 +112,6 @@ def traced(suspect: Document, closest: Closest, held: Iterable[Held], unreadable
             common.append(Common(own.starts[b0], own.ends[b1 - 1], one.records))
 
     finding = _finding(len(own.words), matches, records_among(sources), named, in_logs)
-    told = tuple(_notes(suspect, finding, closest, matches, sources, unreadable))
     record = Record(
         **_place(suspect),
         finding=finding,
@@ -123,10 +120,10 @@ def traced(suspect: Document, closest: Closest, held: Iterable[Held], unreadable
         common=tuple(common),
         covered=round(named / len(own.words), 4),
         in_prompt_of=place_of(closest.first_prompt) if closest.first_prompt else None,
-        notes=tuple(map(str, told)),
+        notes=tuple(_notes(suspect, finding, closest, matches, sources, unreadable)),
     )
     of_matches = tuple(candidate.document.text or "" for candidate in closest.candidates)
-    return Traced(record, own.text, told, of_matches, tuple(logged))
+    return Traced(record, own.text, of_matches, tuple(logged))
 
 
 def _telling(held: Iterable[Held], suspect: Side) -> Iterator[Held]:
@@ -162,16 +159,16 @@ def _notes(
     matches: list[Match],
     sources: list[Source],
     unreadable: int,
-) -> Iterator[Note]:
+) -> Iterator[str]:
     equal = matches[0].equal_matches if matches else 0
     if equal > 1:
-        yield notes.equal_matches(equal)
+        yield notes.EQUAL_MATCHES.format(equal)
     if finding == "put_together":
-        yield notes.put_together(records_among(sources))
+        yield notes.PUT_TOGETHER.format(records_among(sources))
     elif closest.copies > max(equal, 1):
-        yield notes.many_copies(closest.copies)
+        yield notes.MANY_COPIES.format(closest.copies)
     if closest.prompts:
-        yield notes.in_prompts(closest.prompts)
+        yield notes.IN_PROMPTS.format(notes.counted(closest.prompts, "record", "records"))
     if any(match.kind == "similar" for match in matches):
         yield notes.ONLY_A_LEAD
     if finding == "shared":
@@ -179,14 +176,15 @@ def _notes(
     if finding in ("shared", "none"):
         yield notes.NO_COPY
     if unreadable:
-        yield notes.unreadable(unreadable)
-    yield from (note.without_remedy() for note in suspect.notes)
+        lost = notes.counted(unreadable, "record or file", "records or files")
+        yield notes.UNREADABLE.format(lost)
+    yield from (note.sentence for note in suspect.notes)
 
 
 def _match(b: Side, candidate: Candidate, side: Callable[[str], Side], equal: int) -> Match:
     document, shared = candidate.document, candidate.shared_words
     found: dict[str, Any] = {"kind": "similar"}
-    told: list[Note] = []
+    told: list[str] = []
     same = anchors(a := side(document.text or ""), b) if candidate.is_copied else []
     if same and not is_one_passage(a, b, same, shared):
         whole = extent(a, b, same, shared)
@@ -197,52 +195,45 @@ def _match(b: Side, candidate: Candidate, side: Callable[[str], Side], equal: in
             "other_words": other_words,
             "span": compared.span,
             "logged_span": compared.logged_span,
-            "changes": tuple(compared.changes),
+            "changes": compared.changes,
         }
-        if other_words:
-            told.append(notes.other_text(other_words))
-        if left_out := len(a.words) - (whole.a1 - whole.a0):
-            told.append(notes.excerpt(left_out))
+        left_out = len(a.words) - (whole.a1 - whole.a0)
+        for note, more in ((notes.OTHER_TEXT, other_words), (notes.EXCERPT, left_out)):
+            if more:
+                told.append(note.format(notes.counted(more, "more word", "more words")))
         if shared < LONG_STRETCH:
-            told.append(notes.few_words(shared))
-        told += _notes_on_comparison(compared)
+            told.append(notes.FEW_WORDS.format(shared))
+        told += compared.notes
     elif same or shared >= LONG_STRETCH:
-        told.append(notes.shared_passage(shared))
+        told.append(notes.SHARED_PASSAGE.format(shared))
     if candidate.is_in_prompt or candidate.words_in_prompt >= LONG_STRETCH:
-        told.append(notes.in_its_prompt(candidate.words_in_prompt))
+        told.append(notes.IN_ITS_PROMPT.format(candidate.words_in_prompt))
     return Match(
         **_place(document),
         **found,
         similarity=round(candidate.similarity - candidate.is_copied, 4),
         equal_matches=equal,
         shared_words=shared,
-        notes=tuple(map(str, (*told, *_notes_on_record(document)))),
+        notes=(*told, *_notes_on_record(document)),
     )
 
 
 def _source(a: Side, b: Side, document: Document, held: Held) -> Source:
     whole = Stretch(*a.in_sentences(*held.stretch[:2]), *held.stretch[2:])
     compared = compare(a, b, anchors(a, b, whole), whole)
-    told = [*_notes_on_comparison(compared), *_notes_on_record(document)]
+    told = *compared.notes, *_notes_on_record(document)
     return Source(
         **_place(document),
         start=compared.span[0],
         end=compared.span[1],
         equal_matches=held.records,
         logged_span=compared.logged_span,
-        changes=tuple(compared.changes),
-        notes=tuple(map(str, [*told, notes.IN_A_PROMPT] if held.is_in_prompt else told)),
+        changes=compared.changes,
+        notes=(*told, notes.IN_A_PROMPT) if held.is_in_prompt else told,
     )
 
 
-def _notes_on_comparison(compared: Comparison) -> Iterator[Note]:
-    if compared.cuts_a_word:
-        yield notes.CUTS_A_WORD
-    if compared.not_listed:
-        yield notes.not_listed(compared.not_listed)
-
-
-def _notes_on_record(document: Document) -> Iterator[Note]:
+def _notes_on_record(document: Document) -> Iterator[str]:
     if document.part in notes.OF_PART:
         yield notes.OF_PART[document.part]
-    yield from document.notes
+    yield from map(str, document.notes)

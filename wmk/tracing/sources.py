@@ -11,8 +11,7 @@ from msgspec.structs import replace
 from wmk.core.arrays import Array, Ints
 from wmk.inputs.document import Document
 from wmk.tracing.alignment import Stretch
-from wmk.tracing.features import RUN_WORDS
-from wmk.tracing.kernels import WORTH_A_SOURCE, rank_holders
+from wmk.tracing.kernels import RUN_WORDS, WORTH_A_SOURCE, rank_holders
 from wmk.tracing.suspects import Overlap, Suspects
 
 _MANY = 3  # records, of which none is then named
@@ -55,13 +54,19 @@ class Holders:
 
     @classmethod
     def of(
-        cls, documents: Sequence[Document], overlap: Overlap, prompts: Overlap, suspects: Suspects
+        cls,
+        documents: Sequence[Document],
+        overlap: Overlap,
+        exactness: Ints,
+        prompts: Overlap,
+        suspects: Suspects,
     ) -> "Holders":
-        """The longer stretch wins a word; then a reply; then the record that shares more in all."""
+        """The longer stretch wins a word; then a reply; then the closer record as a whole."""
         rows, size = overlap.stretches, suspects.offsets[-1]
         kinds = np.array([_KINDS.get(document.part, _REPLY) for document in documents])
         texts, owners, worths = rows.T[:3]
-        ranks = (2 * worths + (kinds[texts] == _REPLY) << 32) + overlap.words[texts, owners]
+        closeness = 3 * overlap.words[texts, owners] + exactness[texts, owners]
+        ranks = (2 * worths + (kinds[texts] == _REPLY) << 32) + closeness
         best, counts = np.full(size, -1), np.zeros((3, size), np.int64)
         rank_holders(rows, ranks, kinds, best, counts)
         supplied, of_prompts = prompts.stretches, np.full(len(prompts.runs), _PROMPT)

@@ -7,8 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from wmk.core.arrays import Bools, Floats, Ints, offsets_of
-from wmk.tracing.features import RUN_WORDS, joined, pair_weight, stem_weight
-from wmk.tracing.kernels import add_shared_stems, fill_table, shared_stretches
+from wmk.tracing.kernels import (
+    RUN_WORDS,
+    add_shared_stems,
+    fill_table,
+    joined,
+    pair_weight,
+    shared_stretches,
+    stem_weight,
+)
+from wmk.tracing.tokens import without_form
 from wmk.tracing.words import Words
 
 # Independent answers to one question have shared 28 words in a row, and a fifth of all their words.
@@ -55,6 +63,7 @@ class Suspects:
     def __init__(self, texts: Sequence[str]) -> None:
         words, count = Words.of(texts), len(texts)
         self.lengths, self.offsets, stems = words.lengths, words.offsets, words.stems
+        self._bare = list(map(without_form, texts))
         owners = np.repeat(np.arange(count), self.lengths)
 
         paired = np.flatnonzero(owners[1:] == owners[:-1])
@@ -86,6 +95,16 @@ class Suspects:
         is_copied |= covered >= enough(words.lengths, _FEWEST_OF_A_RECORD)[:, None]
         is_copied &= covered >= self._fewest
         return Overlap(runs, np.minimum(held, in_runs), is_copied, stretches)
+
+    def exactness(self, texts: Sequence[str], overlap: Overlap) -> Ints:
+        """[texts, suspects]: 2 if they agree sign for sign, and 1 if one holds the other so."""
+        exactness = np.zeros_like(overlap.words)
+        for row in np.flatnonzero(overlap.is_copied.any(1)).tolist():
+            logged = without_form(texts[row])
+            for suspect in np.flatnonzero(overlap.is_copied[row]):
+                own = self._bare[suspect]
+                exactness[row, suspect] = (own in logged) + (logged in own)
+        return exactness
 
     def similarities(self, words: Words, overlap: Overlap) -> Floats:
         """[texts, suspects], from 0 to 1, and 1 more for a copy, so that those rank first.

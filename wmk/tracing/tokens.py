@@ -34,7 +34,7 @@ _PLAIN = str.maketrans(
     | dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2015\u2212", "-")
     | {"\u2026": "...", " ": "", "\xa0": "", "\u202f": ""}
 )
-_SPACE = regex.compile(r"\s+")
+_SPACE, _FORM = regex.compile(r"\s+"), regex.compile(r"[\s*_#`]+")
 FORMS = SPACING, MARKUP, _STYLE, _DISGUISES = (
     "spacing",
     "markup",
@@ -79,6 +79,11 @@ def _tokens(text: str) -> list[Token]:
         tokens.append(Token(start, end, key, found[0], text[done:end], marks[found.start()] > 0))
         done = end
     return tokens
+
+
+def without_form(text: str) -> str:
+    """A quick stand-in for its tokens, which is only fit to rank records by."""
+    return _FORM.sub("", text).translate(_PLAIN)
 
 
 def tokens_in(text: str, start: int, end: int) -> list[Token]:

@@ -10,8 +10,7 @@ import regex
 
 from wmk.core.arrays import Array, Ints, offsets_of
 from wmk.text.restoring.unicode_disguises import latin_twin
-from wmk.tracing.features import RUN_WORDS, run_hash
-from wmk.tracing.kernels import BETWEEN_WORDS, IGNORED, WHOLE_WORD, split_words
+from wmk.tracing.kernels import BETWEEN_WORDS, IGNORED, RUN_WORDS, WHOLE_WORD, run_hash, split_words
 
 _NOT_YET_FOLDED = 2
 _INSIDE_WORDS = regex.compile(r"['\u2019\u02bc\u0300-\u036f\p{Default_Ignorable_Code_Point}]")

@@ -1,16 +1,20 @@
 """A trace in plain words, once. The terminal, the page and the statement only lay it out."""
 
 import hashlib
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from wmk.core.secrets import concealed
 from wmk.reports.escaping import inert_line, inert_text
 from wmk.reports.wording.result_wording import counted, place
+from wmk.text.restoring.unicode_disguises import latin_twin
+from wmk.text.sentences import sentence_ranges
 from wmk.tracing import notes
+from wmk.tracing.changes import Change
 from wmk.tracing.result import Common, Match, Source, Traced, place_of, records_among
 
 _HEADLINES = {
@@ -20,7 +24,7 @@ _HEADLINES = {
     None: "Could not be read",
 }
 _CHANGES = {"inserted": "Put in", "deleted": "Taken out", "replaced": "Replaced"}
-_CONTEXT, _LEFT_OUT, _OUTSIDE, _OF_A_LEAD = 30, 200, 2000, 4000  # in characters
+_CONTEXT, _BEYOND, _OUTSIDE, _OF_A_LEAD = 30, 200, 2000, 4000  # in characters
 
 Piece = tuple[str, str]  # a style, which is "same", "outside", "del", "ins" or "mark", and text
 _Span = tuple[int, int]
@@ -69,21 +73,28 @@ def account(traced: Traced, *, to_hand_over: bool = False) -> Account:
     closest = copies[0][0] if copies else None
     told = Account(_headline(traced, closest), place(record), traced.text and sha256(traced.text))
     told.records = [_copy(match, logged, text) for match, logged in copies[:1]]
+    if closest and closest.span and record.finding != "put_together":  # or else the map has it
+        other = _beyond("Other text", text, closest.span, "ins")
+        told.records[0].differences += [Difference(label, [], pieces) for label, pieces in other]
     has_leads = record.finding in ("shared", "none") and not to_hand_over
     if closest and to_hand_over:
         told.records[0].title = f"The record is {_named(closest)}"
     elif not to_hand_over:
+        named = list(map(place_of, record.sources))
         for match, logged in found if has_leads else copies[1:]:
             told.records.append(entry := Entry(_title(match), match.notes))
-            if record.finding == "none":
+            if record.finding == "none" and (not named or place_of(match) in named):
                 entry.sides = _opening(concealed(logged)), _opening(text)
     if records_among([*record.sources, *filter(None, [closest])]) > 1 or not closest:
         _add_map(told, traced, closest, text)
 
-    of_leads = {notes.ONLY_A_LEAD.code} | (set() if closest else {"equal_matches"})
-    sentences = [str(note) for note in traced.notes if has_leads or note.code not in of_leads]
+    of_leads = [notes.ONLY_A_LEAD]
+    if record.matches and not closest:
+        of_leads.append(notes.EQUAL_MATCHES.format(record.matches[0].equal_matches))
+    sentences = [note for note in record.notes if has_leads or note not in of_leads]
     if record.in_prompt_of and not to_hand_over:
-        sentences.append(f"The first prompt with these words is at {place(record.in_prompt_of)}.")
+        call = replace(record.in_prompt_of, index=None, part="answer")  # not what it prompted
+        sentences.append(f"The first prompt with these words is at {place(call)}.")
     told.notes = [record.error] if record.error else sentences
     return told
 
@@ -122,14 +133,7 @@ def _copy(match: Match, saved: str, text: str) -> Entry:
     if match.equal_matches > 1:  # the rest of it may be anyone's
         logged = " " * start + logged[start:end]
     entry = Entry(_title(match), match.notes, record=_cited(match, saved))
-    entry.differences = _changes(match, logged, text)
-    before, after = logged[:start].strip(), logged[end:].strip()
-    for label, left_out in (
-        ("Left out before it", "..." * (len(before) > _LEFT_OUT) + before[-_LEFT_OUT:]),
-        ("Left out after it", after[:_LEFT_OUT] + "..." * (len(after) > _LEFT_OUT)),
-    ):
-        if any(map(str.isalnum, left_out)):
-            entry.differences.append(Difference(label, [("del", _on_one_line(left_out))], []))
+    entry.differences = _changes(match, logged, text) + _left_out(logged, (start, end))
     taken_out = [(change.logged_start, change.logged_end) for change in match.changes]
     put_in = [(change.start, change.end) for change in match.changes]
     entry.sides = (
@@ -154,7 +158,12 @@ def _add_map(told: Account, traced: Traced, closest: Match | None, text: str) ->
             entry.record = _cited(found, logged[found.start])
             if not closest or place_of(found) != place_of(closest):  # or else they are given above
                 entry.sentences = found.notes
-                entry.differences = _changes(found, concealed(logged[found.start]), text)
+                own = concealed(logged[found.start])
+                entry.differences = _changes(found, own, text)
+                # A phrase that is shared by chance is no reason to quote anyone's reply.
+                is_spliced = record.finding == "put_together" and found.equal_matches == 1
+                if is_spliced and notes.CUTS_A_SENTENCE in found.notes:
+                    entry.differences += _rest_of_sentences(own, *found.logged_span)
         told.stretches.append(entry)
     if stretches:
         spans = [(found.start, found.end) for found in stretches]
@@ -169,7 +178,7 @@ def _changes(found: Match | Source, logged: str, text: str) -> list[Difference]:
     compared = " " * start + logged[start:end]
     return [
         Difference(
-            _CHANGES[c.kind] + " (most of these words stand elsewhere in the other text)" * c.moved,
+            _label(c),
             _in_context(compared, (c.logged_start, c.logged_end), "del"),
             _in_context(text, (c.start, c.end), "ins"),
         )
@@ -177,19 +186,49 @@ def _changes(found: Match | Source, logged: str, text: str) -> list[Difference]:
     ]
 
 
+def _label(change: Change) -> str:
+    old, new = ([latin_twin(c) or c for c in text] for text in (change.logged, change.suspect))
+    if old == new:
+        return "Replaced (by letters that look alike)"
+    moved = " (most of these words stand elsewhere in the other text)" * change.moved
+    return _CHANGES[change.kind] + moved
+
+
+def _rest_of_sentences(logged: str, start: int, end: int) -> list[Difference]:
+    cut = [(a, b) for a, b in sentence_ranges(logged) if a < end and start < b]
+    first, last = min(start, cut[0][0]), max(end, cut[-1][1])
+    return _left_out(logged[first:last], (start - first, end - first))
+
+
+def _left_out(logged: str, span: _Span) -> list[Difference]:
+    return [Difference(*side, []) for side in _beyond("Left out", logged, span, "del")]
+
+
+def _beyond(label: str, text: str, span: _Span, style: str) -> Iterator[tuple[str, list[Piece]]]:
+    for side, words in zip(("before", "after"), _around(text, span, _BEYOND), strict=True):
+        if any(map(str.isalnum, words)):
+            yield f"{label} {side} it", [(style, words.strip())]
+
+
 def _on_one_line(text: str) -> str:
     return inert_line(" ".join(f"|{text}|".split())[1:-1])
 
 
-def _in_context(text: str, span: _Span, style: str) -> list[Piece]:
+def _around(text: str, span: _Span, most: int) -> tuple[str, str]:
+    """So many characters on each side, but for a word that this would cut."""
     start, end = span
-    first, last = max(start - _CONTEXT, 0), end + _CONTEXT
+    first, last = max(start - most, 0), end + most
     before, after = _on_one_line(text[first:start]).lstrip(), _on_one_line(text[end:last])
     if text[:first].strip():
-        before = "..." + (before.partition(" ")[2] or before)
-    if last < len(text):
-        after = (after.rpartition(" ")[0] or after) + "..."
-    return [("same", before), (style, _on_one_line(text[start:end])), ("same", after)]
+        before = "..." + re.sub(r"^\S{,20} ", "", before)
+    if text[last:].strip():
+        after = re.sub(r" \S{,20}$", "", after) + "..."
+    return before, after
+
+
+def _in_context(text: str, span: _Span, style: str) -> list[Piece]:
+    before, after = _around(text, span, _CONTEXT)
+    return [("same", before), (style, _on_one_line(text[slice(*span)])), ("same", after)]
 
 
 def _opening(text: str) -> list[Piece]:

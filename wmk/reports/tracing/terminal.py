@@ -38,9 +38,9 @@ def _show(console: PlainConsole, entry: Entry) -> None:
         sides = Table.grid(padding=(0, 0, 0, 2), pad_edge=True)
         sides.add_column(style="dim")
         sides.add_column(overflow="fold")
-        sides.add_row("logged", _bracketed(difference.logged))
-        if difference.suspect:
-            sides.add_row("suspect", _bracketed(difference.suspect))
+        for name, pieces in (("logged", difference.logged), ("suspect", difference.suspect)):
+            if pieces:
+                sides.add_row(name, _bracketed(pieces))
         details += [Text(f"{difference.label}:"), sides]
     if (more := len(entry.differences) - _LISTED_CHANGES) > 0:
         details.append(Text(f"And {counted(more, 'more change')}; see --format html."))
