@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from copy import deepcopy
+from email.message import EmailMessage
 from html import escape
 from itertools import combinations
 from pathlib import Path
@@ -30,7 +31,7 @@ BY_KEY = {(KEY, None): YES} | {
 SAID = {
     "tenants": "stands for a key, and not for who used it",
     "passages": r"Part of this text|\bin part\b",
-    "labels": "Microsoft's invisible mark|label: microsoft",
+    "labels": "Microsoft's invisible mark for AI|label: microsoft",
     "ocr": "read by OCR",
     "baseline": "baseline accepts",
     "background": "known to be unmarked were not counted",
@@ -132,6 +133,9 @@ def test_every_view_gives_each_limit_that_applies(run, one_run_of_tesseract, pai
             assert {own for own in SAID if re.search(SAID[own], said)} == applies, name
             assert all(own in said for own in (OF_EVERY_DETECTION if marked else OF_EVERY_MISS))
             assert "secret" not in said
+        inspected = run("inspect", "a.docx", *["--ocr"] * ("ocr" in pair)).out
+        needs_no_key = set(pair) & {"labels", "ocr", "restored"}
+        assert {own for own in SAID if re.search(SAID[own], inspected)} == needs_no_key
         banded = visible(served("a.docx", "/v1/statement", scores=False, **options))
         told_to_anyone = set(pair) - {"baseline", "tenants", "passages"}
         assert {own for own in SAID if re.search(SAID[own], banded)} == told_to_anyone
@@ -232,3 +236,50 @@ def test_a_batch_of_short_texts_is_not_headed_as_clean(run, form):
     said = run("detect", "a.jsonl", "--key", KEY, "--format", form).out
     assert "A watermark cannot be ruled out in 3 of 3 texts" in said
     assert "No watermark was found in these" not in said
+
+
+@pytest.mark.parametrize("form", ["text", "html", "statement"])
+def test_every_view_counts_the_same_files_as_not_checked(run, form):
+    mail, photo = EmailMessage(), saved(picture("An essay"))
+    mail["From"], mail["Subject"] = "ann@example.org", "Essay"
+    mail.set_content(NO[0])
+    mail.add_attachment(photo, maintype="image", subtype="png", filename="page.png")
+    members = {"ann.eml": bytes(mail), "bo.png": photo, "cy.txt": NO[1], ".DS_Store": b"\0\0\0\1"}
+    for more, heading in (({}, "2 of these 4"), ({"di.txt": YES}, "in 1 of 3 texts; 2 more")):
+        Path("class.zip").write_bytes(files.zipped(members | more))
+        said = run("detect", "class.zip", "--key", KEY, "--format", form).out
+        assert f"{heading} could not be checked" in said
+
+
+def test_an_overview_without_scores_warns_of_a_published_key_and_of_no_tenant():
+    write_config("42", tenants=True)
+    Path("a.zip").write_bytes(files.zipped({"a.txt": BY_KEY["42", "acme"], "b.txt": NO[0]}))
+    for scores, told in ((True, {"published_key", "tenant"}), (False, {"published_key"})):
+        overview = served("a.zip", "/v1/statement", scores=scores).partition("<article>")[0]
+        assert codes(overview) & {"published_key", "tenant"} == told
+
+
+def test_no_method_is_claimed_for_a_file_that_was_not_read(run):
+    Path("a.docx").write_bytes(b"PK\3\4\0")
+    page = run("detect", "a.docx", "--key", KEY, "--format", "statement").out
+    assert "could not be checked" in page and "This check used" not in page
+
+
+@pytest.mark.parametrize("form", ["text", "html"])
+def test_a_pool_speaks_for_none_of_its_documents(run, form):
+    Path("a.txt").write_text(YES)
+    Path("b.txt").write_text(NO[0])
+    Path("c.docx").write_bytes(exhibit({"ocr"}, marked=False))
+    found, missed = (
+        run("detect", *names, "--key", KEY, "--pool", "--format", form).out
+        for names in (("a.txt", "b.txt"), ("b.txt", "c.docx"))
+    )
+    assert "Watermark detected" in found and "not show which of its documents are marked" in found
+    assert "found in the part that could be read" in missed and "no search for passages" in missed
+
+
+def test_a_pool_of_programs_is_not_cleared():
+    lines, detector = Path(json.__file__).read_text().split("\n"), wmk.Detector(key=KEY)
+    programs = ["```\n" + "\n".join(lines[start:][:30]) for start in (-30, -60, -90)]
+    assert detector.detect_pooled(programs).power < 0.5
+    assert detector.detect_pooled(NO[:3]).power > 0.9

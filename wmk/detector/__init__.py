@@ -32,6 +32,7 @@ from wmk.detector.result import (
     Verdict,
     count_kinds,
     has_only_other_evidence,
+    names_a_tenant,
     watermark_label,
 )
 from wmk.detector.scan.job import LISTED_ERRORS, Piece
@@ -86,6 +87,7 @@ __all__ = [
     "keyless_setup",
     "likeliest_ids",
     "model_score_name",
+    "names_a_tenant",
     "relate",
     "scored_digest",
     "shard_runner",

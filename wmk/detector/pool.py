@@ -13,6 +13,7 @@ from wmk.detector.hypotheses import Setup
 from wmk.detector.keyless import labels_of
 from wmk.detector.notes import Notes
 from wmk.detector.pipeline import examine_all, examine_readings, read
+from wmk.detector.power import choice_in
 from wmk.detector.readings.readings import Alternative, Readings
 from wmk.detector.result import Finding, failure
 from wmk.inputs.document import Document, Prompt
@@ -41,6 +42,7 @@ class Pool:
         self._likeliest: list[list[TokenIds]] = [[] for _ in setup.by_tokenizer]
         self._alternatives: list[dict[int, TokenIds]] = [{} for _ in setup.by_tokenizer]
         self._prompts: list[Prompt | None] = []
+        self._length, self._choice = 0, 0.0  # the second is weighted by the first
         self._sources: set[str | None] = set()
         self._tenants: set[str | None] = set()
         self._models: set[str | None] = set()
@@ -63,8 +65,11 @@ class Pool:
             for owner, reading in _alternatives(readings, chosen).items():
                 if owner in places:
                     alternatives[places[owner]] = readings.batch[reading]
+        choices = choice_in(documents, self._setup.settings).tolist()
         for number in kept:
             document = documents[number]
+            self._length += document.size
+            self._choice += document.size * choices[number]
             if self._tests_each:
                 self._members.append(document)
             self._sources.add(document.source)
@@ -110,14 +115,17 @@ class Pool:
         told = [f"{len(self._prompts):,} documents were pooled, with each context counted once."]
         if self._restored:
             told.append(f"{len(self._restored):,} had been altered, and were restored first.")
-        told += [f"In {count:,} of them: {note}" for note, count in self._notes.items()]
+        notes = [Note("pooled", sentence) for sentence in told]
+        notes += (_in_some(note, count) for note, count in self._notes.items())
         whole = Document(
             source=next(iter(self._sources)) if len(self._sources) == 1 else None,
             model=min(filter(None, self._models), default=None),
             group=self._group,
             tenant=next(iter(self._tenants)),
             sharing_alpha=pool_sharing(len(self._members))[0],
-            notes=tuple(Note("pooled", sentence) for sentence in told),
+            notes=tuple(notes),
+            pooled=len(self._prompts),
+            choice=self._choice / max(self._length, 1),
         )
         prepared = []
         for tokenizer, likeliest, alternatives in zip(
@@ -131,6 +139,14 @@ class Pool:
             batch = TokenBatch.of_pools(pools)
             prepared.append(Readings(tokenizer, [whole], batch, [True], second, prompts))
         return prepared
+
+
+def _in_some(note: Note, count: int) -> Note:
+    """What limits a document's result limits its pool's."""
+    some = f"In {count:,} of them: "
+    if not note.for_layperson:
+        return Note("pooled", f"{some}{note}")
+    return Note(note.code, some + note.sentence, note.remedy, some + note.for_layperson)
 
 
 def refuse_oversized(tokens: int) -> None:

@@ -35,7 +35,7 @@ def power(setup: Setup, documents: Sequence[Document], tested: Sequence[Trials])
     that is too short to be judged counts only if all are.
     """
     settings = setup.settings
-    most_tokens, choice = _tokens_outside_links(documents), _choice(documents, settings)
+    most_tokens, choice = _tokens_outside_links(documents), choice_in(documents, settings)
     margins = np.full(len(documents), np.inf)
     for hypothesis, own, share in zip(setup.hypotheses, tested, key_shares(tested), strict=True):
         counts, _ = token_counts(own.trials, len(own.owners))
@@ -79,7 +79,7 @@ def _z_needed(alpha: Floats) -> Floats:
     return needed
 
 
-def _choice(documents: Sequence[Document], settings: Settings) -> Floats:
+def choice_in(documents: Sequence[Document], settings: Settings) -> Floats:
     """How much the sampler had, where 1 is that of ordinary prose."""
     choice = np.ones(len(documents))
     if not settings.model and (texts := nonempty_by_index("text", documents)):
@@ -87,6 +87,8 @@ def _choice(documents: Sequence[Document], settings: Settings) -> Floats:
     if settings.use_logprobs:
         for number, logprobs in nonempty_by_index("logprobs", documents).items():
             choice[number] = share_of_usual_choice(logprobs)
+    for number in nonempty_by_index("pooled", documents):
+        choice[number] = documents[number].choice
     return choice
 
 

@@ -112,6 +112,10 @@ def is_unanswered(result: Result) -> bool:
     return any(answer.error for answer in result.detectors)
 
 
+def names_a_tenant(result: Result) -> bool:
+    return bool(result.tenant or [other for other in result.also_detected if other.tenant])
+
+
 def has_only_other_evidence(result: Result) -> bool:
     """Whether a label or another detector says something of a text in which wmk found no mark."""
     is_reported = any(answer.verdict == "detected" for answer in result.detectors)

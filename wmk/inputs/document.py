@@ -79,6 +79,8 @@ class Document(msgspec.Struct, gc=False):
     tenant: str | None = None  # by --tenant-field
     hit_limit: bool = False  # by its finish reason, the reply was cut off
     labels: tuple[Label, ...] = ()  # in its file's metadata; the detector finds those in a text
+    pooled: int = 0  # of a pool, which has no text: how many documents it joins,
+    choice: float = 1  # and how much choice they left the sampler, for `power`
 
     def written_as(self, rendering: Rendering) -> "Document":
         fields = ("text", "page_starts", "whole_file", "asides", "own_characters")

@@ -31,7 +31,7 @@ class PassedOver:
     files: dict[Reason, list[str]] = field(default_factory=dict)
     # For a statement, in which every file that was not read has a row.
     causes: dict[str, tuple[Reason, Note | None]] = field(default_factory=dict)
-    parts: int = 0  # of the unreadable files, those that are part of a document that was read
+    parts: set[str] = field(default_factory=set)  # those that are part of a document that was read
 
     def add(self, reason: Reason, file: str | None = None, cause: Note | None = None) -> None:
         self.counts[reason] += 1
@@ -41,7 +41,7 @@ class PassedOver:
 
     def merge(self, later: "PassedOver") -> None:
         self.counts.update(later.counts)
-        self.parts += later.parts
+        self.parts |= later.parts
         self._explain(later.causes)
         for reason, files in later.files.items():
             self._name(reason, files)

@@ -125,7 +125,8 @@ class Reader:
             else:
                 reason: Reason = "unreadable_files" if may_hold_text else "binary_files"
                 self.passed_over.add(reason, name, error.note)
-                self.passed_over.parts += bool(member and member.is_part)
+                if member and member.is_part:
+                    self.passed_over.parts.add(name)
         except (WmkError, OSError, MemoryError) as error:
             if member and isinstance(error, PastLimit):
                 raise

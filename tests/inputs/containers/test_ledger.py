@@ -123,7 +123,7 @@ def test_a_picture_that_cannot_be_made_out_is_an_unread_part():
     mirrored = picture(f"{PROSE} {JOINED}").transpose(Image.Transpose.FLIP_LEFT_RIGHT)
     reader = Reader(ReadOptions(ocr=True))
     (document,) = reader.read_bytes("a.docx", data := showing("docx", mirrored))
-    assert (document.notes[0].code, reader.passed_over.parts) == ("pictures", 1)
+    assert (document.notes[0].code, len(reader.passed_over.parts)) == ("pictures", 1)
     assert read("a.docx", data, ocr=True, unreadable_is_error=True)[1].error.code == "illegible"
 
 

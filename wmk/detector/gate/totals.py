@@ -13,7 +13,7 @@ from wmk.detector.gate.tallies import Streaks, Tally
 from wmk.detector.gate.watch import Reply
 from wmk.detector.power import has_low_power
 from wmk.detector.readings.overlap import Overlap
-from wmk.detector.result import Finding, has_only_other_evidence
+from wmk.detector.result import Finding, has_only_other_evidence, names_a_tenant
 from wmk.inputs.document import FURTHER_PARTS
 from wmk.inputs.passed_over import PassedOver
 
@@ -62,9 +62,12 @@ class Totals:
             ),
             background_tokens=sum([result.background_tokens for result in results]),
         )
-        self.weakest = max(
-            [self.weakest, *[r.log10_p or 0 for r in results if r.verdict == "detected"]]
+        found = [finding for finding in findings if finding.result.verdict == "detected"]
+        self.counts.update(
+            published=sum([n.code == "published_key" for f in found for n in f.notes]),
+            of_tenants=sum([names_a_tenant(finding.result) for finding in found]),
         )
+        self.weakest = max([self.weakest, *[finding.result.log10_p or 0 for finding in found]])
         self.count_chances(findings)
         self.answers.update([answer.verdict for result in results for answer in result.detectors])
         self.overlap.add([finding.excerpt for finding in findings if finding.excerpt])

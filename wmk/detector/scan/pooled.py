@@ -43,6 +43,7 @@ def scan_pooled(job: Job[Piece], paths: Sequence[str]) -> Generator[Scanned[Piec
         yield from _verdicts(job, pool)
     last = job.read_by(reader)
     last.summary.pooled_alone = alone
+    last.summary.counts["pools"] = len(pools)
     yield last
 
 

@@ -9,6 +9,7 @@ from wmk.reports.conclusion import limits
 from wmk.reports.conclusion.limits import Limit
 from wmk.reports.conclusion.unread import by_holder, unread_files
 from wmk.reports.wording.result_wording import counted, is_very_strong
+from wmk.reports.wording.summary_wording import MAY_BE_DOCUMENTS
 
 
 @dataclass(frozen=True)
@@ -19,23 +20,22 @@ class BatchConclusion:
     unread_parts: Mapping[str, Sequence[str]]  # by source
 
     @classmethod
-    def of(
-        cls, summary: Summary, run: RunDescription, unread: int | None = None
-    ) -> "BatchConclusion":
-        """`unread` files gave no document. By default, they are those that may hold text."""
+    def of(cls, summary: Summary, run: RunDescription) -> "BatchConclusion":
         passed_over = summary.passed_over
-        if unread is None:
-            unread = passed_over.counts["unreadable_files"] - passed_over.parts
         of_run = list(limits.of_run(summary, run))
         # A key can be unlucky with shared wording, but not enough to give very strong evidence.
         is_shared = any(limit.code == "shared_text" for limit in of_run)
-        clauses = _of_watermarks(summary, run, is_shared and not is_very_strong(summary.weakest))
-        if unread := unread + summary.verdicts["error"]:
-            total = summary.documents - summary.verdicts["error"] + unread
-            clause = f"{unread:,} of these {total:,} could not be checked"
-            clauses.insert(1 if summary.verdicts["detected"] else 0, clause)
+        may_be_shared = is_shared and not is_very_strong(summary.weakest)
+        noun = "result" if summary.counts["pools"] else "text"
+        clauses = _of_watermarks(summary, run, noun, may_be_shared)
+        files = sum(passed_over.counts[why] for why in MAY_BE_DOCUMENTS) - len(passed_over.parts)
+        unread, total = summary.verdicts["error"] + files, summary.documents + files
+        if unread and summary.verdicts["detected"]:
+            clauses.insert(1, f"{unread:,} more could not be checked")
+        elif unread:
+            clauses.insert(0, f"{unread:,} of these {total:,} could not be checked")
         if summary.documents and not clauses:
-            these = f"these {summary.documents:,} texts" if summary.documents > 1 else "this text"
+            these = f"these {total:,} {noun}s" if total > 1 else f"this {noun}"
             clauses = [f"no watermark was found in {these}"]
         if passed_over.parts or passed_over.files.get("pictures"):
             clauses.append("some pages or pictures could not be read")
@@ -51,10 +51,12 @@ class BatchConclusion:
         return cls(heading[0].upper() + heading[1:], own, of_run, parts)
 
 
-def _of_watermarks(summary: Summary, run: RunDescription, may_be_shared: bool) -> list[str]:
+def _of_watermarks(
+    summary: Summary, run: RunDescription, noun: str, may_be_shared: bool
+) -> list[str]:
     verdicts = summary.verdicts
     checked = summary.documents - verdicts["error"]
-    texts = counted(checked, "text")
+    texts = counted(checked, noun)
     if checked and not run.setup.hypotheses:
         return [f"{texts} could be read, but there was no key to try"]
     found = "a watermark was found in {}"

@@ -5,14 +5,13 @@ from itertools import chain
 from typing import Literal, NamedTuple, get_args
 
 from wmk.core.notes import Note, first_few
-from wmk.detector import Finding, Result, Summary, has_low_power
+from wmk.detector import Finding, Result, Summary, has_low_power, names_a_tenant
 from wmk.inputs.document import Document
 from wmk.inputs.places import Places
 from wmk.reports.base import RunDescription
 from wmk.reports.conclusion.extent import Extent, named
 from wmk.reports.wording.positions import line_and_column
 from wmk.reports.wording.result_wording import counted, p_value
-from wmk.schemes.watermark import tenants_of
 
 # Those of every detection, or of every miss, in a run.
 Standing = Literal[
@@ -25,7 +24,7 @@ Code = Literal[
     # Of a miss.
     "near_miss", "low_power",
     # Of how the document was read, and judged.
-    "unread", "ocr", "reading", "tampering", "reformatting", "baseline",
+    "unread", "ocr", "reading", "tampering", "reformatting", "baseline", "pooled",
     # Of the run.
     "scope", "nothing_found", "assumed", "shared_text", "short_context", "warning",
 ]  # fmt: skip
@@ -92,6 +91,11 @@ _BASELINE = Limit(
     "baseline", "It breaks a rule of the gate, but the baseline accepts it.", tag="in the baseline"
 )
 _TENANT = Limit("tenant", "A tenant's name stands for a key, and not for who used it.")
+_POOLED = Limit(
+    "pooled",
+    "A pool is tested as one text, with no search for passages. A match does not show which of "
+    "its documents are marked, and one marked document among many can be missed.",
+)
 # Any other note with a layperson's sentence is a "reading", and any other warning a "warning".
 _OF_NOTES: dict[str, Code] = {
     "pictures": "unread",
@@ -129,6 +133,8 @@ def of_document(finding: Finding, extent: Extent, run: RunDescription) -> Iterat
         yield from _of_detection(finding, extent, run)
     else:
         yield from _of_miss(result, run)
+    if document.pooled:
+        yield _POOLED
     for note in (*document.notes, *finding.notes):
         if note.code == "published_key":
             yield _PUBLISHED._replace(sentence=note.sentence)
@@ -175,7 +181,7 @@ def _of_detection(finding: Finding, extent: Extent, run: RunDescription) -> Iter
     if result.ambiguous_with:
         sentence = "Those watermarks match the same words, so this check cannot tell them apart."
         yield Limit("ambiguous", sentence)
-    elif result.tenant or any(other.tenant for other in result.also_detected):
+    elif names_a_tenant(result):
         yield _TENANT
 
 
@@ -208,7 +214,7 @@ def _of_miss(result: Result, run: RunDescription) -> Iterator[Limit]:
     if has_low_power(result):
         share = f"about {result.power:.0%} of" if result.power else "hardly any"
         which = " under the hardest mark tried" if len(result.tried) > 1 else ""
-        estimate = f" By a cautious estimate, this check finds {share} marked texts like it{which}."
+        estimate = f" By a rough estimate, this check finds {share} marked texts like it{which}."
         yield Limit(
             "low_power",
             LOW_POWER + (estimate if run.detailed else ""),
@@ -265,12 +271,8 @@ def of_documents(summary: Summary, run: RunDescription) -> Iterator[Limit]:
     verdicts = summary.verdicts
     missed = bool(verdicts["not_detected"] or verdicts["inconclusive"])
     yield from standing(run, detected=bool(verdicts["detected"]), missed=missed)
-    if any(summary.watermarks[name] for name in run.setup.public_keys):
-        yield _PUBLISHED
-    matched = (mark for mark in run.setup.watermarks if mark.name in summary.watermarks)
-    is_named = run.setup.settings.tenants == "named"
-    if any(is_named or mark.tenant or tenants_of(mark) for mark in matched):
-        yield _TENANT
+    of_some = {"published": _PUBLISHED, "of_tenants": _TENANT, "pools": _POOLED}
+    yield from (limit for counter, limit in of_some.items() if summary.counts[counter])
 
 
 def for_anyone(limits: Iterable[Limit]) -> list[Limit]:

@@ -67,11 +67,9 @@ class Statement(Report[list[_Page]]):
         made = provenance(run.operator, digests)
         files = [_submitted(result.source, digests) for result in results]
         # A part of a document that was not read is a limit on that one's page.
-        folders = tuple(f"{result.source}/" for result in results)
-        unread = [
-            own for own in unread_files(summary.passed_over) if not own[0].startswith(folders)
-        ]
-        batch = BatchConclusion.of(summary, run, len(unread))
+        parts = summary.passed_over.parts
+        unread = [own for own in unread_files(summary.passed_over) if own[0] not in parts]
+        batch = BatchConclusion.of(summary, run)
         conclusions = [page.conclusion.within(batch) for page in self._pages]
         page = render(
             "statement/page.html",

@@ -46,7 +46,7 @@ class TerminalReport(Report[_Rows]):
             *(limit.tag for limit in conclusion.limits),
             *conclusion.notes,
         ]
-        listed = inert_line(", ".join(filter(None, remarks)))
+        listed = inert_line("; ".join(remark.removesuffix(".") for remark in remarks if remark))
         verdict = f"{result.verdict.replace('_', ' '):<12}"
         row = _ROW.format(
             Style.parse(STYLES[result.verdict]).render(verdict) if self.run.colour else verdict,

@@ -29,7 +29,7 @@ def duration(seconds: int) -> str:
 
 def place(result: "Result | Place") -> str:
     """Which document this is."""
-    name = {None: "all documents", "-": "stdin"}.get(result.source, result.source)
+    name = {None: "all documents as one", "-": "stdin"}.get(result.source, result.source)
     details = (("row", result.row), ("id", result.id), ("index", result.index))
     named = [f"{label} {str(value)[:80]}" for label, value in details if value is not None]
     if result.part != "answer":
