@@ -101,7 +101,9 @@ def test_the_p_value_pays_for_every_guess_and_tokenizer():
     documents = [Document(text=rows[0]["text"])]
     keys = {"decimal": keyed_scheme(wmk.Watermark(KEY)).key}
     (attempt,) = diagnosis.find_settings(documents, keys, [MODEL], [], 0.001).attempts
-    alone = wmk.Detector(key=KEY, scheme="gumbel", clean=False).detect(rows[0]["text"])
+    alone = wmk.Detector(key=KEY, scheme="gumbel", clean=False, locate=False).detect(
+        rows[0]["text"]
+    )
     # Two tokenizers, and half of alpha is kept for the finer settings.
     price = np.exp(attempt.fit.log_p - alone.log10_p * np.log(10))
     assert price >= 0.999 * len(attempt.guesses) * 2 * 2
