@@ -9,7 +9,7 @@ import wmk
 from wmk.core.arrays import offsets_of
 from wmk.core.batch import TokenBatch
 from wmk.detector.hypotheses import Hypothesis
-from wmk.detector.trials.model.runners_up import runners_up_trial, takes_runners_up
+from wmk.detector.trials.model.surprise import runners_up_trial, takes_runners_up
 from wmk.prf.lcg.formula import MULTIPLIER
 from wmk.prf.torch_rng.formula import H100_THREADS, random_bits
 from wmk.schemes.base import Candidates, Sums

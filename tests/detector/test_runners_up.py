@@ -6,7 +6,7 @@ from tests.schemes.test_validity import awkward_keys
 from tests.support import LAYER_KEYS, batch_of
 from wmk.core.arrays import offsets_of
 from wmk.detector.hypotheses import Hypothesis
-from wmk.detector.trials.model.runners_up import runners_up_trial, takes_runners_up
+from wmk.detector.trials.model.surprise import runners_up_trial, takes_runners_up
 from wmk.schemes.base import Candidates
 from wmk.schemes.registry import BUILT_IN
 from wmk.schemes.synthid_hf import SynthIdHf

@@ -64,13 +64,13 @@ from wmk.text import tokenizer
 def spy(module, name):
     real = getattr(module, name)
     setattr(module, name, lambda *given: (os.write(1, f"{name} ".encode()), real(*given))[1])
-spy(tokenizer, "build_fast_encoder"), spy(subprocesses, "_forked")
+spy(tokenizer, "ByteLevelEncoder"), spy(subprocesses, "_forked")
 cli.main()
 """
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="workers are forked only there")
-@pytest.mark.parametrize(("field", "built"), [("text", ["build_fast_encoder"]), ("token_ids", [])])
+@pytest.mark.parametrize(("field", "built"), [("text", ["ByteLevelEncoder"]), ("token_ids", [])])
 def test_workers_share_one_tokenizer_and_ids_need_none(tmp_path, field, built):
     rows = [{field: row[field]} for row in COMPLETIONS]
     write_lines(Path("a.jsonl"), rows * 300)

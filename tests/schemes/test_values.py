@@ -50,7 +50,9 @@ def test_tournament_vectors():
 
 def test_scores_match_each_schemes_own_detector(both_paths):
     for row in (row for row in COMPLETIONS if row["watermark"]):
-        result = wmk.Detector(entry(row["watermark"]), score="mean").detect(row["token_ids"])
+        result = wmk.Detector(entry(row["watermark"]), score="mean", locate=False).detect(
+            row["token_ids"]
+        )
         expected = row["expected"]
         assert result.scored_tokens == expected["scored_tokens"]
         assert result.score.value == pytest.approx(expected["score"], rel=1e-12)

@@ -34,7 +34,8 @@ def local(tmp_path_factory):
 
 def test_it_gives_scores_and_does_not_sign(local):
     answer = local.check(TEXT).json()
-    assert answer.keys() == {"results", "warnings"} and answer["results"][0]["p_value"] < 1e-9
+    assert answer.keys() == {"results", "conclusions", "warnings"}
+    assert answer["results"][0]["p_value"] < 1e-9
     assert local.get("/v1/public-key").status_code == 404
     assert 'id="token"' not in local.get("/").text
 

@@ -71,7 +71,7 @@ def trace(
     """Find the logged reply that a text came from. Needs no key.
 
     wmk trace post.txt --in calls.jsonl --group-by user
-    wmk trace post.txt --in logs/ --format statement --sign key.pem -o statement.html
+    wmk trace post.txt --in logs/ --format statement --sign key.pem -o out.html
     """
     if not logs:
         raise WmkError("give the logs to search, as in wmk trace post.txt --in calls.jsonl")

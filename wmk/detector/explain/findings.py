@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
@@ -14,20 +14,18 @@ from msgspec.structs import astuple, fields, replace
 
 from wmk.core.arrays import Floats
 from wmk.core.notes import Note
-from wmk.detector.decide import Decision, windows_shares
-from wmk.detector.explain.ambiguity import ambiguous_with, contenders
-from wmk.detector.explain.places import Detection, placed_spans, repairs, trace_of
+from wmk.detector.decide import Decision
+from wmk.detector.explain.holders import Holders
+from wmk.detector.explain.places import repairs, trace_of
 from wmk.detector.explain.repetition import repetition_reports
-from wmk.detector.hypotheses import Hypothesis, Setup
+from wmk.detector.hypotheses import Setup
 from wmk.detector.notes import (
     MOSTLY_BACKGROUND,
     MOSTLY_LINKS,
     NO_P_VALUE,
     PREDICTABLE_BY_LOGPROBS,
-    SPANS_COUNT_TOKENS,
     TOO_PREDICTABLE,
     Notes,
-    ambiguous,
     nothing_to_score,
     strongest_in,
 )
@@ -36,25 +34,17 @@ from wmk.detector.readings.overlap import Excerpt, excerpts
 from wmk.detector.readings.readings import Readings
 from wmk.detector.result import (
     Finding,
-    Location,
-    Match,
     Repair,
     Result,
     Score,
-    Span,
-    Tried,
     by_field,
     failure,
-    watermark_label,
 )
 from wmk.detector.trials.outcomes import Trial, shown_scores, token_counts
-from wmk.inputs.document import Document, Rendering
+from wmk.inputs.document import Rendering
 from wmk.text.restoring.copies import Restored
 
 _LN_10 = math.log(10)
-# Placing passages costs twenty times what finding them does. So below this many scored tokens, a
-# text whose best evidence is the whole of it, under one mark, has them placed only on request.
-_SEVERAL_PARAGRAPHS = 500
 _RESULT_FIELDS = fields(Result)
 _FROM_DOCUMENT = ("source", "line", "id", "index", "row", "part", "group")
 
@@ -78,11 +68,8 @@ class Findings:
             *(other.owner for readings in self._prepared for other in readings.alternatives),
             *self.notes.by_document,
             *self._notes_on_misses,
-            *self._placed,
+            *self._holders.worth_describing(),
         }
-        if len(self.setup.tried) > 1 or not all(h.has_one_key for h in self.setup.hypotheses):
-            contested = contenders(p_values.log_p, settings.alpha).sum(0) > 1
-            special.update(np.flatnonzero(self.decision.detected & contested).tolist())
         if settings.trace or self.setup.background:
             special.update(range(len(findings)))
         for number in special - errors.keys():
@@ -94,6 +81,10 @@ class Findings:
         for number, error in errors.items():
             findings[number] = failure(findings[number].document, error, self.setup.tried)
         return findings
+
+    @cached_property
+    def _holders(self) -> Holders:
+        return Holders(self.setup, self.read_by, self.trials, self.decision, self.notes)
 
     @cached_property
     def _prepared(self) -> list[Readings]:
@@ -218,107 +209,13 @@ class Findings:
         if result.verdict == "detected":
             if isinstance(rendering := readings.origin(reading), Rendering):
                 notes.append(strongest_in(rendering.name))
-            if others := self._ambiguous_with(number):
-                labels = [watermark_label(h.tried.name, h.tenant) for h in (hypothesis, *others)]
-                labels = list(dict.fromkeys(labels))
-                changes["ambiguous_with"] = tuple(labels[1:])
-                if hypothesis.tenant is not None:  # it is as likely to be another's
-                    changes |= {"ambiguous_with": tuple(labels), "tenant": None}
-                notes.append(ambiguous(labels))
+            changes |= self._holders.describe(number, finding, notes)
         elif result.background_tokens > result.scored_tokens:
             notes.append(MOSTLY_BACKGROUND)
-        finding.locations = self._placed.get(number, {}).get(shown, ())
-        changes |= {"spans": _spans_of(finding.locations), "also_detected": ()}
-        alike = changes.get("ambiguous_with", ())
-        for match, locations in self._other_matches(number, finding.document, alike):
-            changes["also_detected"] += (match,)
-            finding.locations += locations
-        if finding.locations and not finding.document.text:
-            notes.append(SPANS_COUNT_TOKENS)
         if settings.trace:
             finding.trace = trace_of(hypothesis, readings, reading)
         finding.notes = tuple(notes)
         finding.result = replace(result, notes=(*result.notes, *map(str, notes)), **changes)
-
-    @cached_property
-    def _placed(self) -> dict[int, dict[int, tuple[Location, ...]]]:
-        """The passages of detections, by document and then by hypothesis."""
-        p_values = self.decision.p_values
-        placed: defaultdict[int, dict[int, tuple[Location, ...]]] = defaultdict(dict)
-        for index in np.flatnonzero(p_values.passes.any(1)).tolist():
-            trials, readings = self.trials[index], self.read_by[index]
-            if not (numbers := self._to_place(index)):
-                continue
-            shares = windows_shares(trials, len(readings.owners), self.setup.settings.locate)
-            detections = [
-                Detection(
-                    reading,
-                    p_values.reading_share[index, number] * shares[reading],
-                    float(p_values.log_p[index, number]),
-                    spells_text=reading != number or number not in self.notes.scored,
-                )
-                for number, reading in zip(numbers, p_values.reading[index, numbers], strict=True)
-            ]
-            levels = next((trial.levels for trial in trials if trial.method == "windows"), None)
-            hypothesis = self.setup.hypotheses[index]
-            found = placed_spans(self.setup, hypothesis, readings, detections, levels)
-            for number, locations in zip(numbers, found, strict=True):
-                placed[number][index] = locations
-        return placed
-
-    def _to_place(self, hypothesis: int) -> list[int]:
-        """The documents that pass under it, and whose passages are wanted."""
-        settings, p_values = self.setup.settings, self.decision.p_values
-        batch, wanted = self.read_by[hypothesis].batch, p_values.passes[hypothesis]
-        if batch.pooled or not (settings.locate or settings.with_spans):
-            counts, _ = token_counts(self.trials[hypothesis], len(batch.reading_offsets) - 1)
-            counts = counts[p_values.reading[hypothesis]]
-            is_shared = p_values.passes.sum(0) > 1
-            has_parts = p_values.by_window[hypothesis] | is_shared | (counts >= _SEVERAL_PARAGRAPHS)
-            wanted = wanted & has_parts & (counts >= settings.searched_from(batch))
-        numbers: list[int] = np.flatnonzero(wanted).tolist()
-        return numbers
-
-    def _ambiguous_with(self, number: int) -> list[Hypothesis]:
-        if len(self.setup.hypotheses) == 1:
-            return []
-        best, reading = int(self.decision.hypothesis[number]), self.decision.reading[number]
-        batch = self.read_by[best].batch
-        ids = batch.ids[batch.reading_offsets[reading] : batch.reading_offsets[reading + 1]]
-        log_p = self.decision.p_values.log_p[:, number]
-        strongest = self.decision.p_values.reading[:, number].tolist()
-        hypotheses = [
-            h.of_reading(r) for h, r in zip(self.setup.hypotheses, strongest, strict=True)
-        ]
-        return ambiguous_with(hypotheses, log_p, self.setup.settings.alpha, best, ids)
-
-    def _other_matches(
-        self, number: int, document: Document, ambiguous: Sequence[str]
-    ) -> Iterator[tuple[Match, tuple[Location, ...]]]:
-        """The watermarks that pass besides the strongest, each once, with their passages.
-
-        Those are left out where they are the strongest's own, or lie in another form of the text.
-        """
-        p_values = self.decision.p_values
-        passing = np.flatnonzero(p_values.passes[:, number]).tolist()
-        holders: dict[tuple[Tried, str | None], int] = {}
-        for index in sorted(passing, key=p_values.log_p[:, number].__getitem__):
-            reading = int(p_values.reading[index, number])
-            holders.setdefault(self.setup.hypotheses[index].holder(reading), index)
-        for (tried, tenant), index in list(holders.items())[1:]:
-            locations = self._placed.get(number, {}).get(index, ())
-            text = self.read_by[index].document_as_read(p_values.reading[index, number]).text
-            if text != document.text or watermark_label(tried.name, tenant) in ambiguous:
-                locations = ()
-            log10_p, spans = float(p_values.log_p[index, number]) / _LN_10, _spans_of(locations)
-            yield (
-                Match(tried.name, tried.scheme, tried.tokenizer, log10_p, tenant, spans),
-                locations,
-            )
-
-
-def _spans_of(locations: Sequence[Location]) -> tuple[Span, ...]:
-    return tuple(location.span for location in locations)
 
 
 def _repair_notes(tampering: Sequence[Repair], reformatting: Sequence[Repair]) -> list[Note]:
