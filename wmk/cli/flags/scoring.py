@@ -86,7 +86,7 @@ class CommonScoringFlags:
         bool | None,
         flag(
             SCORING,
-            "Search every text for marked passages, or none. By default, texts of 500 scored "
+            "Search every text for marked passages, or none. By default, texts of 100 scored "
             "tokens or more are searched.",
         ),
     ] = None
