@@ -169,11 +169,7 @@ class Assembler:
             contents = self._contents(value, field) if origin.selected else Contents()
         except RECORD_ERRORS as error:
             contents = Contents([record_error(value, error)])
-        return (
-            [*streams.close_waiting(), (contents, origin)]
-            if streams.waiting
-            else [(contents, origin)]
-        )
+        return [*streams.close_waiting(), (contents, origin)]
 
     def _contents(self, value: Any, field: str | None) -> Contents:
         contents = contents_at(value, field) if field else contents_of(value)

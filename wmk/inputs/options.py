@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wmk.core.errors import WmkError
+from wmk.core.notes import Note
 from wmk.inputs.select import Selector, check_field, check_grouping
 
 INPUT_FORMATS = ("text", "jsonl", "json", "events", "log", "csv", "tsv", "parquet")
@@ -33,6 +34,12 @@ class ReadOptions:
     def record_expressions(self) -> tuple[str | None, ...]:
         """Those that a `Selector` takes."""
         return self.where, self.group_by, self.tenant_field
+
+    def unused_flags(self, why: str) -> tuple[Note, ...]:
+        """A note for each flag that was given, and applies only to records."""
+        flags = {"--field": self.field, "--where": self.where}
+        given = [flag for flag in flags if flags[flag]]
+        return tuple(Note("unused_flag", f"{flag} was not used: {why}.") for flag in given)
 
     def __post_init__(self) -> None:
         if self.input_format not in (None, *INPUT_FORMATS):

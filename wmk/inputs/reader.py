@@ -17,6 +17,7 @@ from msgspec.structs import replace
 from wmk.core.errors import WmkError
 from wmk.core.notes import Note, caveat
 from wmk.inputs import limits
+from wmk.inputs.assembly import Assembler
 from wmk.inputs.containers import container_of
 from wmk.inputs.containers.compression import decompressed
 from wmk.inputs.containers.file import CHUNK, Budget, File, Member, PastLimit, Read
@@ -28,22 +29,22 @@ from wmk.inputs.containers.unreadable import (
     refuse_known_formats,
 )
 from wmk.inputs.document import Document
+from wmk.inputs.formats.parquet import read_parquet
 from wmk.inputs.formats.registry import format_of
 from wmk.inputs.formats.text_source import TextSource
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.passed_over import PassedOver, Reason
-from wmk.inputs.record_files import parquet_documents, text_documents
+from wmk.inputs.record_files import text_documents
 
 if TYPE_CHECKING:
     from wmk.inputs.walk import Walker
 
 STDIN = "-"
-_UNUSED = "{} was not used: this file holds no records."
 _Opener = Callable[[], AbstractContextManager[Any]]
 
 
 class _Hashed:
-    """A member's bytes, hashed as they are read."""
+    """A file's bytes, hashed as they are read."""
 
     def __init__(self, read: Read) -> None:
         self._read, self._sha256 = read, hashlib.sha256()
@@ -134,7 +135,6 @@ class Reader:
 
     def _submitted(self, name: str, opener: _Opener, named: bool) -> Iterator[Document]:
         budget, streamed = Budget(), 0
-        sha256 = None if self.digests is None else hashlib.sha256()
         with opener() as stream:
 
             def read(size: int) -> bytes:
@@ -142,22 +142,20 @@ class Reader:
                 data: bytes = stream.read1(size)
                 streamed += len(data)
                 budget.submitted = max(budget.submitted, streamed)
-                if sha256:
-                    sha256.update(data)
                 return data
 
             def record_digest() -> None:
                 """Of the very bytes that were scanned, and of any that were left unread."""
-                if sha256 and self.digests is not None:
+                if self.digests is not None:
                     if original:
                         original.seek(streamed)
-                    while read(CHUNK):
-                        pass
-                    self.digests[name] = sha256.hexdigest()
+                    self.digests[name] = hashed.digest_of_all()
 
+            hashed = _Hashed(read)
             original = stream if name != STDIN and stream.seekable() else None
             try:
-                file = File(name, name, read, self.options.encoding, budget, original=original)
+                reading = read if self.digests is None else hashed
+                file = File(name, name, reading, self.options.encoding, budget, original=original)
                 file.passed_over = self.passed_over
                 yield from self._documents(file, named)
             except Exception:
@@ -198,10 +196,7 @@ class Reader:
                 found.labels = tuple(file.labels)
                 found.after_bom = file.head.startswith(codecs.BOM_UTF8)
             if found.container:
-                flags = {"--field": self.options.field, "--where": self.options.where}
-                found.notes += tuple(
-                    Note("unused_flag", _UNUSED.format(flag)) for flag in flags if flags[flag]
-                )
+                found.notes += self.options.unused_flags("this file holds no records")
             if file.depth and is_whole:  # positions in it are not positions in a file on disk
                 found.whole_file = False
                 found.renderings = tuple(replace(r, whole_file=False) for r in found.renderings)
@@ -212,8 +207,8 @@ class Reader:
         refuse_known_formats(file.name, file.head)
         is_parquet = options.input_format == "parquet" and not file.head.startswith(b"PK")
         if is_parquet or file.suffix in (".parquet", ".pq") or file.head.startswith(b"PAR1\x15"):
-            stream = cast(BinaryIO, file.seekable())
-            return parquet_documents(file.source, options, self.passed_over, stream)
+            records = read_parquet(cast(BinaryIO, file.seekable()), options)
+            return Assembler(file.source, options, self.passed_over).documents(records)
         if read_container := container_of(file, binary_only=bool(options.input_format)):
             return read_container(file, options)
         source = TextSource(file.stream(), file.encoding)

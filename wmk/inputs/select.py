@@ -2,16 +2,26 @@
 
 import json
 import re
+from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
 from wmk.core.errors import WmkError, first_line
-from wmk.inputs.periods import PERIODS, period_of
 from wmk.inputs.records.record import Origin, Record
 
 _NAME = re.compile(r'"([^"]+)"|(\w+)')
 _PROJECTED_LIST = re.compile(r"([\w.]+)\[[\]*?][^|]*$")
 _HINTS = "write text as 'ok', a number as `200`, and a name with a dash or dot as \"pod-name\""
+# These names sort in the order of time.
+_PERIODS = {
+    "minute": "%Y-%m-%dT%H:%MZ",
+    "hour": "%Y-%m-%dT%H:00Z",
+    "day": "%Y-%m-%d",
+    "week": "%G-W%V",
+    "month": "%Y-%m",
+}
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MOST_SECONDS = 10**11  # the year 5138; as milliseconds it is 1973
 
 
 @lru_cache(maxsize=32)
@@ -54,6 +64,10 @@ def names_in(*expressions: str | None) -> set[str]:
     given = [text for text in expressions if text]
     words = {quoted or bare for text in given for quoted, bare in _NAME.findall(text)}
     return words | {text.rpartition(":")[0] or text for text in given}
+
+
+def _is_path_or_expression(text: str) -> bool:
+    return bool(re.fullmatch(r"[\w@][\w@. -]*", text)) or _compiled(text) is not None
 
 
 def check_field(field: str | None) -> None:
@@ -100,22 +114,18 @@ class Selector:
         if where is not None and _compiled(where) is None:
             raise _not_an_expression("--where", where)
         self._tenant = tenant
-        if tenant is not None and not self._is_path(tenant) and _compiled(tenant) is None:
+        if tenant is not None and not _is_path_or_expression(tenant):
             raise _not_an_expression("--tenant-field", tenant)
         if group_by is None:
             return
         expression, colon, period = group_by.rpartition(":")
         if colon and period.isalpha():
-            if period not in PERIODS:
-                listed = ", ".join(f":{name}" for name in PERIODS)
+            if period not in _PERIODS:
+                listed = ", ".join(f":{name}" for name in _PERIODS)
                 raise WmkError(f"--group-by has no period :{period}; use one of {listed}")
             self._group_by, self._period = expression, period
-        if not self._is_path(self._group_by) and _compiled(self._group_by or "") is None:
+        if not _is_path_or_expression(self._group_by or ""):
             raise _not_an_expression("--group-by", group_by)
-
-    @staticmethod
-    def _is_path(expression: str | None) -> bool:
-        return bool(re.fullmatch(r"[\w@][\w@. -]*", expression or ""))
 
     def origin(self, record: Record, value: Any) -> Origin:
         origin = Origin(record.line, record.end, record.row)
@@ -142,7 +152,37 @@ class Selector:
         if value is None or value == "":
             return None
         if self._period:
-            return period_of(value, self._period)
+            return _period_of(value, self._period)
         if isinstance(value, bool | list | dict):
             return json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)
         return str(value)
+
+
+def _period_of(time: Any, period: str) -> str:
+    """The minute, hour, day, week or month that a time falls in, in UTC."""
+    try:
+        moment = _moment(time)
+        moment = moment.astimezone(UTC) if moment.tzinfo else moment
+    except (ValueError, TypeError, OverflowError):
+        raise WmkError(
+            f"--group-by found {str(time)[:40]!r}, which is not a time; :{period} needs ISO 8601, "
+            "such as 2026-01-31T09:00:00Z, or a Unix time"
+        ) from None
+    return moment.strftime(_PERIODS[period])
+
+
+def _moment(time: Any) -> datetime:
+    if isinstance(time, date):  # from Parquet
+        return datetime.fromisoformat(time.isoformat())
+    if isinstance(time, str):
+        text = time.strip()
+        # Eight digits are a date, such as 20260131.
+        if len(text) == 8 or not text.replace(".", "", 1).isdecimal():
+            return datetime.fromisoformat(text.upper().removesuffix(" UTC"))
+        time = text.partition(".")[0]
+    elif isinstance(time, bool):
+        raise TypeError
+    count = int(time)
+    for _ in ("milliseconds", "microseconds", "nanoseconds"):
+        count //= 1000 if count >= _MOST_SECONDS else 1
+    return _EPOCH + timedelta(seconds=count)

@@ -17,16 +17,16 @@ from wmk.core.arrays import Array, Bools
 from wmk.inputs.containers import markdown
 from wmk.inputs.containers.file import Picture
 from wmk.inputs.document import Document, Outside, Rendering
+from wmk.inputs.records.prose import SHORTEST_PROSE
 from wmk.labels.in_text import without_labels
 
-_SHORTEST_PROSE = 100  # characters; about the least in which a mark can be found
 _LONGEST_WORD = 40  # on average, as some scripts put spaces only between phrases
 _RUN = 20  # letters that must stand together in a reading to count as read
 _CONTEXT = 200  # characters on each side, since a guess may cut a passage in two
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
 _WORD_BREAK = re.compile("[ \n\u3001\u3002\uff0c]+")
 _CODE = "{}<>=\0-\x08\x0e-\x1f\x7f\ufffd"
-_BETWEEN_CODE = re.compile(f"(?<![^{_CODE}])[^{_CODE}]{{{_SHORTEST_PROSE},}}+")
+_BETWEEN_CODE = re.compile(f"(?<![^{_CODE}])[^{_CODE}]{{{SHORTEST_PROSE},}}+")
 _NARROW_WORDS = re.compile(rb"(?<![!-~])(?:[!-~]{1,30}+ ){8,}+")
 _NAME = "the file's other text"
 _CAVEAT = (
@@ -138,7 +138,7 @@ def _run_hashes(letters: str) -> Array:
 
 def is_prose(text: str) -> bool:
     breaks = len(_WORD_BREAK.findall(text))
-    return len(text) >= _SHORTEST_PROSE and breaks * _LONGEST_WORD >= len(text)
+    return len(text) >= SHORTEST_PROSE and breaks * _LONGEST_WORD >= len(text)
 
 
 def paragraphs_of(text: str, outside: Outside | None = None) -> list[Piece]:

@@ -28,7 +28,7 @@ class RowBatch(NamedTuple):
                 yield Record(row | unread, row=number)
 
 
-def read_parquet(file: Path | BinaryIO, options: ReadOptions) -> Iterator[Record]:
+def read_parquet(file: BinaryIO, options: ReadOptions) -> Iterator[Record]:
     for batch in parquet_batches(file, options):
         yield from batch.records()
 

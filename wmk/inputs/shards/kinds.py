@@ -103,8 +103,7 @@ class Files(Shard):
 
 def _content(file: DiskFile) -> bytes | OSError:
     try:
-        with open(file.path, "rb") as stream:
-            return stream.read()
+        return Path(file.path).read_bytes()
     except OSError as error:
         return error
 

@@ -14,11 +14,10 @@ from wmk.inputs import limits
 from wmk.inputs.containers import container_of
 from wmk.inputs.containers.compression import decompressed
 from wmk.inputs.containers.file import Budget, File
-from wmk.inputs.formats.registry import is_named_as_prose
 from wmk.inputs.formats.text_source import TextSource
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.reader import unreadable
-from wmk.inputs.record_files import chosen_format
+from wmk.inputs.record_files import chosen_format, may_be_a_models_json
 from wmk.inputs.shards.kinds import DiskFile, Documents, Lines, Shard
 
 # A cut after one of these seldom leaves a stream open, which would make the next shard wait.
@@ -66,8 +65,7 @@ def line_shards(
         return None
     if kind not in ("jsonl", "events") or source.is_binary or "{" not in source.head:
         return None
-    is_guess = kind == "jsonl" and not options.input_format
-    named_as_prose = is_guess and is_named_as_prose(inner.name)
+    named_as_prose = may_be_a_models_json(inner.name, kind, options)
     first = Lines(file=file, kind=kind, named_as_prose=named_as_prose, is_last=False, size=0)
     ends = [end for end in _STREAM_ENDS if end in head][:1]
     cut = partial(_cut, stream_ends=ends, events=kind == "events")
