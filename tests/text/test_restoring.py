@@ -85,8 +85,18 @@ def test_ordinary_handling_is_undone_and_is_not_tampering(name):
         "\n\n" + "\u200c\xa0" * 60,
         "no\u2060\u2014" * 30,
         "Auf\u200clage, Kauf\u200claden, Schilf\u200cinsel, auf\u200cfallen",
+        pytest.param("Your digest" + "\u034f\u200c\xa0" * 60, id="Mailchimp's preview"),
+        pytest.param("Your digest" + "\u034f \u2007 \xad" * 90, id="a preview with soft hyphens"),
+        pytest.param("\u200e12 \u200eMay \u200e2024, \u200f\u200e10:11\n" * 20, id="Explorer"),
+        pytest.param(
+            "\n\u200e[12/03/24, 10:01] \u202a+44 7700 900123\u202c: \u200eHi @\u2068Ann\u2069" * 20,
+            id="WhatsApp",
+        ),
+        pytest.param("sin\u2061x + f\u2061(2\u2062\U0001d465) " * 20, id="Word's equations"),
+        pytest.param("\u2060" * 6 + "https://example.org/show" + "\u2060" * 6, id="Spotify"),
+        pytest.param("so good \ufe0f and\n\u3164\nmore", id="what a lost emoji leaves"),
     ],
-    ids=["address", "empty paragraphs", "newsletter", "dashes", "German"],
+    ids=["address", "empty paragraphs", "newsletter", "dashes", "German", *[None] * 7],
 )
 def test_zero_width_characters_that_programs_add_are_not_tampering(addition):
     kinds = {kind for copy in restorations(f"{ESSAY} {addition}") for kind in copy.signs}
@@ -98,6 +108,8 @@ def test_zero_width_characters_that_programs_add_are_not_tampering(addition):
     ("old", "new"),
     [
         (" ", " \u200b"),
+        (" ", "\u200e "),
+        (" ", "\u2061 "),
         ("ar", "a\u200br"),
         ("o", "\u03bf"),
         ("a", "\u03b1"),

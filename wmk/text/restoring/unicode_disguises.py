@@ -22,7 +22,13 @@ _PICTURE = regex.compile(r"[\p{Extended_Pictographic}\p{Emoji_Modifier}\u20e3]")
 _SELECTOR = regex.compile(r"\p{Variation_Selector}")
 _DIRECTION = regex.compile(r"\p{Bidi_Control}+")
 _RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
-_STRAY = regex.compile(r"[\p{Bidi_Control}\ufeff\u200b-\u200d\u2060]{1,3}")
+_TURN = "[\u061c\u200e\u200f\u202a-\u202d\u2066-\u2069]"  # not U+202E, which reverses letters
+_STRAY = re.compile(
+    f"(?:{_TURN}|[\xad\u034f\u200b-\u200d\u2060\u3164\ufe0e\ufe0f\ufeff]){{1,3}}|\u2060+"
+)
+_IN_A_FORMULA = re.compile(  # as Word and MathML apply a function, or multiply
+    "(?<=sin|cos|tan|log|exp|lim|max|min)\u2061|[\u2061\u2062](?=[(\U0001d400-\U0001d7ff])"
+)
 _CHARACTERS_FOR_EACH_STRAY = 100
 _CHARACTERS_FOR_EACH_STRAY_IN_A_WORD = 5_000
 _ZERO_WIDTH = "[\u200b-\u200d\u2060\ufeff]"
@@ -32,6 +38,10 @@ _PUT_THERE_BY_PROGRAMS = re.compile(
     | ^(?:[^\S\n]*+{_ZERO_WIDTH}{{1,3}}+(?!{_ZERO_WIDTH}))++[^\S\n]*+$  # an empty paragraph
     | \u2060(?=[-\u2010-\u2015\u2026]) | (?<=[-\u2010-\u2015])[\u200b\u2060]  # a break at a dash
     | (?<=f)\u200c(?=[filt])  # German parts a ligature where two words meet
+    | (?P<padding>(?:[\xad\u034f\u200b\u200c\ufeff]{{1,3}}+[^\S\n]{{1,4}}+){{1,3}}?)
+      (?P=padding){{9,}}+  # after a newsletter's preview
+    | {_TURN}{{1,2}}(?=[\d+<\[]) | (?<=\d){_TURN} | (?<=[\d:][ ]){_TURN}  # Windows' dates, chats
+    | @\u2068[^\u2069\n]{{1,80}}\u2069  # a mention in WhatsApp
     """,
     re.VERBOSE | re.MULTILINE,
 )
@@ -58,6 +68,7 @@ def left_by_handling(text: str, invisible: Edits) -> Edits:
     soft = [at for at in invisible if text[at] == "\xad"]
     hyphenates = sum(text[at - 1 : at].isalpha() and text[at + 1 : at + 2] != " " for at in soft)
     ordinary = soft if hyphenates >= 0.9 * len(soft) - 2 else []
+    ordinary += (at for at in invisible if _IN_A_FORMULA.match(text, at))
     short_runs = {
         at
         for run in _INVISIBLE_RUN.finditer(text)
@@ -66,7 +77,7 @@ def left_by_handling(text: str, invisible: Edits) -> Edits:
         if at in invisible
     }
     explained = (range(*found.span()) for found in _PUT_THERE_BY_PROGRAMS.finditer(text))
-    stray = short_runs.difference(*explained) if short_runs else short_runs
+    stray = short_runs.difference(ordinary, *explained) if short_runs else short_runs
     in_words = sum(text[at - 1 : at].isalpha() and text[at + 1 : at + 2].isalpha() for at in stray)
     if (
         in_words <= 2 + len(text) / _CHARACTERS_FOR_EACH_STRAY_IN_A_WORD
