@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from tests.inputs.files import docx, mail, paragraph, pdf, typeset, zipped
+from tests.inputs.files import docx, docx_with_picture, mail, paragraph, pdf, typeset, zipped
 from tests.labels import signing
 from tests.support import DATA, KEY, MARKED
 
@@ -42,8 +42,8 @@ def parts_of(package):
 
 
 def as_chromium_prints(invisible):
-    """Each is a glyph of no width, in a span that says what it stands for."""
-    span = "/Span<</ActualText <FEFF{:04X}> >> BDC <> Tj EMC "
+    """Each is a space, in a span that says what it stands for."""
+    span = "/Span<</ActualText <FEFF{:04X}> >> BDC ( ) Tj EMC "
     return pdf(
         typeset([WORDS]).replace("ET", "".join(map(span.format, map(ord, invisible))) + "ET")
     )
@@ -159,6 +159,20 @@ def test_a_label_in_a_word_file_costs_no_evidence(run):
         Path(name).write_bytes(docx("".join(map(paragraph, written.split("\n\n")))))
     plain, labelled = run("detect", "a.docx", "b.docx", "--key", KEY, "--format", "jsonl").records
     assert (labelled["p_value"], labelled["tampering"]) == (plain["p_value"], [])
+
+
+def test_a_picture_in_a_document_gives_its_label_without_ocr(run):
+    Path("a.docx").write_bytes(docx_with_picture(paragraph(WORDS), png_with(BY_AI)))
+    ran = run("inspect", "a.docx", "--fail-on-label", "--format", "jsonl")
+    assert ran.status == 1
+    assert [own["where"] for own in ran.records[0]["labels"]] == ["picture word/media/a.png"]
+
+
+def test_a_pdfs_zero_width_characters_are_tampering(run):
+    Path("a.pdf").write_bytes(as_chromium_prints("\u200b\u200c" * 8))
+    (record,) = run("inspect", "a.pdf", "--format", "jsonl").records
+    (found,) = record["tampering"]
+    assert (found["count"], found["ranges"][0][0]) == (16, len(WORDS))
 
 
 WORDLESS = {

@@ -5,11 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 import msgspec
-from msgspec.structs import replace
 
 from wmk.labels import aigc
 from wmk.labels.c2pa_verifier import unread, verified
-from wmk.labels.in_text import labels_in
 from wmk.labels.label import Label, detail, is_generated
 
 ZIP_MANIFEST = "META-INF/content_credential.c2pa"
@@ -32,9 +30,7 @@ _JSON_LD = re.compile(
 _NOT_THE_TEXT = ("ImageObject", "VideoObject", "AudioObject")
 
 
-def in_pdf(
-    data: bytes, aigc_entry: str, xmp: bytes, actual_text: str, trust: str | None
-) -> list[Label]:
+def in_pdf(data: bytes, aigc_entry: str, xmp: bytes, trust: str | None) -> list[Label]:
     """`xmp` is the catalog's. A picture inside may have its own, which says nothing of the text."""
     labels = _manifest(data, "application/pdf", trust)
     if not labels and _DECLARED_IN_PDF.search(data):
@@ -42,10 +38,6 @@ def in_pdf(
         labels.append(unread("file", "unverified", reason))
     if aigc_entry.strip():
         labels.append(aigc.label(aigc_entry, "document properties"))
-    for label in labels_in(actual_text, trust, extracted=True):  # which has lost their places
-        labels.append(
-            replace(label, details={k: v for k, v in label.details.items() if k != "start"})
-        )
     return labels + in_xml(xmp, "XMP metadata")
 
 

@@ -108,6 +108,7 @@ class Picture(NamedTuple):
     name: str
     open: Callable[[], Read]
     square_inches: float
+    has_metadata: bool = True  # a PDF's is drawn anew
 
 
 class _Stream(io.RawIOBase):

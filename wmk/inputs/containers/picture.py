@@ -85,7 +85,7 @@ def with_pictures(
     unread = []
     for picture in pictures:
         try:
-            if options.ocr and (words := _read_inside(picture, file, options)):
+            if words := _read_inside(picture, file, options):
                 legible[picture.name] = words
             elif picture.square_inches >= _HOLDS_A_PARAGRAPH:
                 file.passed_over.add("pictures", f"{file.source}/{picture.name}")
@@ -107,10 +107,16 @@ def with_pictures(
 
 
 def _read_inside(picture: Picture, file: File, options: ReadOptions) -> Document | None:
-    """None for a kind that OCR does not take, such as a Windows metafile."""
-    inner = file.part(picture)
+    """Gives `file` its labels. None without OCR, or for a kind that OCR does not take."""
+    inner = file.part(picture) if options.ocr or picture.has_metadata else None
+    if inner is None or not is_picture(inner.head):
+        return None
     try:
-        return plain.checked(next(read(inner, options))) if is_picture(inner.head) else None
+        return plain.checked(next(read(inner, options)))
+    except NotText:
+        if options.ocr:
+            raise
+        return None
     finally:
         where = f"picture {picture.name}"
         file.labels = [*file.labels, *(structs.replace(own, where=where) for own in inner.labels)]

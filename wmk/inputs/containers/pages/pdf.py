@@ -28,19 +28,16 @@ class Contents(msgspec.Struct):
     attachments: list[tuple[str, bytes]] = []
     pictures: list[tuple[int, int, float]] = []  # each one's page, number there and square inches
     aigc: str = ""  # that entry of its Info
-    actual_text: str = ""  # of all its spans, joined
     xmp: bytes | None = None  # None if pypdf cannot read it
 
 
 def read(file: File, options: ReadOptions) -> Iterator[Extracted | Member]:
     data = file.whole()
     contents = SANDBOX.call("pages.pdfium.contents_of", data, gives=Contents)
-    file.labels = in_pdf(
-        data, contents.aigc, contents.xmp or b"", contents.actual_text, options.trust
-    )
+    file.labels = in_pdf(data, contents.aigc, contents.xmp or b"", options.trust)
     pictures = [
-        Picture(f"page-{page + 1}-picture-{figure + 1}", partial(_open, data, page, figure), area)
-        for page, figure, area in contents.pictures
+        Picture(f"page-{page + 1}-picture-{n + 1}", partial(_open, data, page, n), area, False)
+        for page, n, area in contents.pictures
         if area >= _WORTH_OCR
     ]
     for _ in range(len(contents.pictures) - len(pictures)):

@@ -1,11 +1,12 @@
 """A PDF's bytes to its `Contents`, by pdfium. This runs in the sandbox."""
 
+import codecs
 import ctypes
 import io
 import math
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import groupby
 from typing import Any
@@ -26,9 +27,10 @@ _BOLD_FONT = re.compile(rb"bold|black|heavy|demi|-medi(?!um)|cmbx|sfbx", re.IGNO
 _ITALIC_FONT = re.compile(rb"ital|oblique|cmti|sfti", re.IGNORECASE)
 # pdfium gives a hyphen that ends a line as U+0002. Odd spaces are kept, to be found as in any text.
 _WORD = re.compile("(?:[^\\s\2]|[\u2000-\u200a\u202f\u205f])++\2?|\2")
+_NOT_SPACE = re.compile(r"\S")
 _LIST_NUMBER = re.compile(r"\d+\.")
 _UNMAPPED = re.compile("[\0\1\3-\x08\x0e-\x1f\ue000-\uefff\ufffd-\uffff]")
-_ACTUAL_TEXT = re.compile(rb"/ActualText\s*+<FEFF((?:[0-9A-F]{4})++)>", re.IGNORECASE)
+_ACTUAL_TEXT = re.compile(rb"/ActualText\s*+<FEFF", re.IGNORECASE)
 # Microsoft's mark, of which pdfium drops the last character as a repeat in the same place.
 _CUT_MARK = re.compile("\u200b\u034f\u2060(?!\u200b)")
 _NARROWEST_SPACE = 0.12  # ems
@@ -53,19 +55,19 @@ def _opened(data: bytes) -> Iterator[Any]:
 
 def contents_of(data: bytes) -> Contents:
     with _opened(data) as pdf:
-        contents = _read(pdf)
-        contents.aigc = _info(pdf, b"AIGC")
+        if len(pdf) > limits.MAX_PAGES:
+            raise WmkError(f"it has more than the limit of {limits.MAX_PAGES:,} pages; split it")
+        contents, with_spans = Contents(aigc=_info(pdf, b"AIGC")), set()
         with suppress(Exception):  # pypdf raises errors of many kinds
             parsed = PdfReader(io.BytesIO(data))
             contents.xmp = _xmp(parsed)
-            contents.actual_text = _actual_text(parsed)
+            with_spans = _pages_with_spans(parsed)
+        _read(pdf, contents, with_spans)
         return contents
 
 
-def _read(pdf: Any) -> Contents:
-    if len(pdf) > limits.MAX_PAGES:
-        raise WmkError(f"it has more than the limit of {limits.MAX_PAGES:,} pages; split it")
-    contents, characters = Contents(), 0
+def _read(pdf: Any, contents: Contents, with_spans: set[int]) -> None:
+    characters = 0
     seen: set[int] = set()  # a logo comes on every page
     for number, page in enumerate(pdf):
         allow(limits.MAX_SECONDS_FOR_A_PAGE)
@@ -73,7 +75,7 @@ def _read(pdf: Any) -> Contents:
         characters += text_page.count_chars()
         if characters > limits.MAX_CHARACTERS:
             raise WmkError(limits.TOO_LONG)
-        contents.pages.append(_page(page, text_page.raw))
+        contents.pages.append(_page(page, text_page.raw, has_spans=number in with_spans))
         for figure, image in enumerate([] if contents.pages[-1].is_picture else _figures(page)):
             if (digest := hash(bytes(image.get_data()))) not in seen:
                 seen.add(digest)
@@ -82,7 +84,6 @@ def _read(pdf: Any) -> Contents:
     for number in range(pdf.count_attachments()):
         attachment = pdf.get_attachment(number)
         contents.attachments.append((attachment.get_name(), bytes(attachment.get_data())))
-    return contents
 
 
 def _info(pdf: Any, key: bytes) -> str:
@@ -98,11 +99,49 @@ def _xmp(pdf: Any) -> bytes:
     return b"" if stream is None else bytes(stream.get_object().get_data())
 
 
-def _actual_text(pdf: Any) -> str:
-    """Chromium gives characters of no width in this way, and pdfium drops them."""
-    streams = (stream for page in pdf.pages if (stream := page.get_contents()) is not None)
-    spans = b"".join(span for each in streams for span in _ACTUAL_TEXT.findall(each.get_data()))
-    return bytes.fromhex(spans.decode()).decode("utf-16-be", "replace")
+def _pages_with_spans(pdf: Any) -> set[int]:
+    """Those that say what some glyphs stand for. Asking pdfium that of every page is slow."""
+    streams = (page.get_contents() for page in pdf.pages)
+    return {
+        n
+        for n, own in enumerate(streams)
+        if own is not None and _ACTUAL_TEXT.search(own.get_data())
+    }
+
+
+def _with_spans(page: Any, text_page: Any, text: str) -> list[str]:
+    """Each character, with what pdfium drops beside it: Chromium's emoji and zero-width spans."""
+    places: dict[int | None, list[int]] = {}
+    for at in range(len(text)):
+        if raw.FPDFText_IsGenerated(text_page, at) != 1:
+            places.setdefault(_address(raw.FPDFText_GetTextObject(text_page, at)), []).append(at)
+    shown, last = list(text), 0
+    for (_, actual), drawn in groupby(page.get_objects([raw.FPDF_PAGEOBJ_TEXT]), _span):
+        own = sorted(at for each in drawn for at in places.get(_address(each.raw), ()))
+        if own and max(actual, default="") > "\uffff":
+            for at in own:
+                shown[at] = actual if at == own[0] else ""
+        elif actual.strip() and not own and (word := _NOT_SPACE.search(text, last)):
+            at = word.start()
+            shown[at] = shown[at] + actual if at == last else shown[at][:-1] + actual + text[at]
+        last = own[-1] if own else last
+    return shown
+
+
+def _span(drawn: Any) -> tuple[int | None, str]:
+    """The one that holds a piece of text, and its ActualText."""
+    for number in range(raw.FPDFPageObj_CountMarks(drawn.raw)):
+        mark, size = raw.FPDFPageObj_GetMark(drawn.raw, number), ctypes.c_ulong()
+        if raw.FPDFPageObjMark_GetParamBlobValue(mark, b"ActualText", None, 0, size):
+            value = (ctypes.c_ubyte * size.value)()
+            raw.FPDFPageObjMark_GetParamBlobValue(mark, b"ActualText", value, size.value, size)
+            if bytes(value).startswith(codecs.BOM_UTF16_BE):
+                return _address(mark), bytes(value).decode("utf-16", "replace")
+    return None, ""
+
+
+def _address(handle: Any) -> int | None:
+    return ctypes.cast(handle, ctypes.c_void_p).value
 
 
 def _figures(page: Any) -> list[Any]:
@@ -138,14 +177,15 @@ def _is_ocr_layer(texts: list[Any]) -> bool:
     return modes.count(raw.FPDF_TEXTRENDERMODE_INVISIBLE) > len(modes) / 2
 
 
-def _page(page: Any, text_page: Any) -> Page:
+def _page(page: Any, text_page: Any, *, has_spans: bool) -> Page:
     codes = (
         raw.FPDFText_GetUnicode(text_page, at) for at in range(raw.FPDFText_CountChars(text_page))
     )
     text = "".join(chr(min(code, sys.maxunicode)) for code in codes)
     is_garbled = len(_UNMAPPED.findall(text)) > max(10, len(text) / 12)
     is_picture = is_garbled or (len(text) < _LITTLE_TEXT and _is_scanned(page, len(text)))
-    words = [] if is_garbled else _Characters(text_page, text).words()
+    shown = _with_spans(page, text_page, text) if has_spans else text
+    words = [] if is_garbled else _Characters(text_page, text, shown).words()
     _, bottom, _, top = page.get_bbox()
     return Page(lines_of(words), bottom, top, list(_annotations(page.raw)), is_picture)
 
@@ -193,8 +233,8 @@ def _annotations(page: Any) -> Iterator[tuple[str, bool]]:
 class _Characters:
     """Calls into pdfium are dear, so only each word's first and last characters are asked about."""
 
-    def __init__(self, text_page: Any, text: str) -> None:
-        self._page, self._text = text_page, text
+    def __init__(self, text_page: Any, text: str, shown: Sequence[str]) -> None:
+        self._page, self._text, self._shown = text_page, text, shown
         self._font, self._matrix = ctypes.create_string_buffer(256), raw.FS_MATRIX()
         self._x, self._y = ctypes.c_double(), ctypes.c_double()
         self._box = raw.FS_RECTF()
@@ -240,9 +280,9 @@ class _Characters:
     def _runs(self, first: int, last: int) -> list[tuple[str, str]]:
         marks = self._marks(first)
         if marks == self._marks(last):
-            return [(_legible(self._text[first : last + 1]), marks)]
+            return [(_legible("".join(self._shown[first : last + 1])), marks)]
         return [
-            (_legible("".join(self._text[at] for at in places)), marks)
+            (_legible("".join(self._shown[at] for at in places)), marks)
             for marks, places in groupby(range(first, last + 1), self._marks)
         ]
 
