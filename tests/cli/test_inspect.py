@@ -96,6 +96,15 @@ def test_a_key_in_a_label_is_not_shown(run):
     assert ran.records[0]["labels"][0]["details"]["text"] == "use " + "*" * len(KEY)
 
 
+@pytest.mark.parametrize("flags", [(), ("--tokenizer", MODEL)])
+def test_a_few_hidden_characters_in_a_long_text_are_reported(run, flags):
+    filler = "The harbour was quiet that night, and the boats stayed in. " * 30
+    Path("a.txt").write_text(f"{filler}One\u200b more\u202fword. {filler}", "utf-8")
+    (record,) = run("inspect", "a.txt", *flags, "--format", "jsonl").records
+    found = {own["kind"]: own["ranges"][0][0] - len(filler) for own in record["reformatting"]}
+    assert (found, record["tampering"]) == ({"formatting characters": 3, "odd spaces": 9}, [])
+
+
 def test_a_part_of_a_published_list_is_not_credited_to_the_whole(run):
     first_eight = wmk.Watermark(PUBLISHED_KEYS[0].key[:8], scheme="synthid-hf")
     path = write_lines(Path("ids.jsonl"), [{"token_ids": marked_ids(first_eight, 150)}])

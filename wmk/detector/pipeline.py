@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
+from msgspec import structs
 
 from wmk.core.cores import map_ahead
 from wmk.core.devices import expects_card
@@ -19,7 +20,7 @@ from wmk.detector.notes import NO_TENANT, Notes, beyond_vocabulary
 from wmk.detector.power import power, too_predictable
 from wmk.detector.readings.prepare import prepare
 from wmk.detector.readings.readings import Readings
-from wmk.detector.result import Finding, failure, without_key
+from wmk.detector.result import Finding, Repair, by_field, failure, without_key
 from wmk.detector.scorer.dispatch import Scorer
 from wmk.detector.trials.finalists import hypotheses_for
 from wmk.detector.trials.outcomes import Trial
@@ -29,7 +30,7 @@ from wmk.inputs.document import Document
 from wmk.inputs.shards.batching import BATCH_TOKENS, batches
 from wmk.labels.in_text import without_labels
 from wmk.text.line_ends import normalised
-from wmk.text.restoring.copies import restorations
+from wmk.text.restoring.copies import restorations, unhidden
 from wmk.text.tokenizer import load_tokenizer
 
 _SLOW_BATCH_TOKENS = 4096  # few, so that progress shows
@@ -47,15 +48,19 @@ def examine(setup: Setup, documents: Sequence[Document], expected_tokens: int = 
         with repeated(expected_tokens / max(len(prepared[0].batch.ids), 1)):
             findings, suspects = examine_readings(setup, prepared, notes), notes.may_be_labelled
     else:
-        findings = [failure(d, d.error) if d.error else _inspected(d) for d in documents]
+        findings = [failure(d, d.error) if d.error else without_key(d) for d in documents]
+    if setup.is_keyless:
+        for document, finding in zip(documents, findings, strict=True):
+            if finding.result.verdict != "error":
+                finding.result = structs.replace(finding.result, **by_field(_repairs(document)))
     add_keyless_evidence(setup, documents, findings, suspects)
     return findings
 
 
-def _inspected(document: Document) -> Finding:
-    """With no key to try, what was done to the text can still be told."""
+def _repairs(document: Document) -> list[Repair]:
+    """Also of hidden characters that are too few to be worth a reading."""
     text = normalised(without_labels(document.text or ""))
-    return without_key(document, repairs(document, restorations(text)))
+    return repairs(document, [*restorations(text), *unhidden(text)])
 
 
 def examine_all(

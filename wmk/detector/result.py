@@ -183,9 +183,11 @@ def by_field(repairs: Sequence[Repair]) -> dict[str, tuple[Repair, ...]]:
     }
 
 
-def without_key(document: Document, repairs: Sequence[Repair]) -> Finding:
-    fields = {"notes": tuple(map(str, document.notes)), **by_field(repairs)}
-    return Finding(document, _unscored(document, verdict="inconclusive", reason="no_key", **fields))
+def without_key(document: Document) -> Finding:
+    notes = tuple(map(str, document.notes))
+    return Finding(
+        document, _unscored(document, verdict="inconclusive", reason="no_key", notes=notes)
+    )
 
 
 def _unscored(document: Document, **fields: Any) -> Result:

@@ -41,7 +41,7 @@ def repetition_findings(
     findings = []
     for number, reading in enumerate(chosen):
         document, error = readings.document_as_read(reading), notes.errors.get(number)
-        finding = failure(document, error) if error else without_key(document, ())
+        finding = failure(document, error) if error else without_key(document)
         tokens = len(readings.batch[reading])
         finding.result = replace(finding.result, tokens=tokens, repetition=reports[reading])
         findings.append(finding)

@@ -142,7 +142,7 @@ def of_document(finding: Finding, extent: Extent, run: RunDescription) -> Iterat
             code = _OF_NOTES.get(note.code, "reading")
             yield Limit(code, note.for_layperson, technical=str(note), tag=str(note))
     if result.tampering or result.reformatting:
-        yield from _of_repairs(finding)
+        yield from _of_repairs(finding, run)
     if run.gate.is_set and run.gate.broken_rules(finding) != run.gate.breaches(finding):
         yield _BASELINE
 
@@ -222,9 +222,10 @@ def _of_miss(result: Result, run: RunDescription) -> Iterator[Limit]:
         )
 
 
-def _of_repairs(finding: Finding) -> Iterator[Limit]:
+def _of_repairs(finding: Finding, run: RunDescription) -> Iterator[Limit]:
     document, result = finding.document, finding.result
-    undone = " A copy with that undone was checked too." if result.score else ""
+    is_restored = result.score and not run.setup.is_keyless  # `inspect` names slight ones too
+    undone = " A copy with that undone was checked too." if is_restored else ""
     innocent = "Such characters can hide a watermark, but do not show that anyone meant to."
     kinds: Sequence[tuple[Code, str, str, str]] = (
         ("tampering", "Possible tampering", "possible tampering", innocent),

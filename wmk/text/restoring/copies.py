@@ -76,6 +76,14 @@ def restorations(text: str) -> list[Restored]:
     return [copy for copy in copies.values() if copy.text != text][:MAX_COPIES]
 
 
+def unhidden(text: str) -> list[Restored]:
+    """A copy with no invisible characters, and no rare spaces before words, however few."""
+    if not MAYBE_A_DISGUISE.search(beyond_ascii(text)):
+        return []
+    given = Restored(text, np.arange(len(text) + 1, dtype=np.int32), {})
+    return [_undisguised(given).repaired("odd spaces", spacing.rare_spaces)]
+
+
 def as_it_reads(text: str) -> Restored:
     """In the ordinary characters that a reader takes it for."""
     given = Restored(text, np.arange(len(text) + 1, dtype=np.int32), {})

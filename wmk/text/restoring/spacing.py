@@ -12,6 +12,7 @@ _LETTER = "[^\\W\\d_\u2e80-\uffff]"  # of a script that puts plain spaces betwee
 _ODD_BETWEEN_WORDS = re.compile(
     f"(?<={_LETTER}{{3}})[ {_ODD_SPACES}]*[{_ODD_SPACES}] *(?={_LETTER})"
 )
+_RARE_BEFORE_A_WORD = re.compile(f"(?<![«—])[\u2000-\u200a\u202f\u205f](?={_LETTER})")
 # Tables and code have wide gaps and tabs too, but seldom between word after word.
 _WORD_AFTER_WORD = r"(?:[^\s\d]++(?:\t| {3,}+)){9}"
 _DOUBLED_BETWEEN_WORDS = re.compile(f"  (?<={_LETTER}  )(?={_LETTER}| ++{_WORD_AFTER_WORD})")
@@ -32,6 +33,10 @@ def odd_spaces(text: str) -> Edits:
     if not (_ODD_SPACE.search(beyond_ascii(text)) and _is_common(_ODD_BETWEEN_WORDS, text)):
         return {}
     return {found.start(): " " for found in _ODD_SPACE.finditer(text)}
+
+
+def rare_spaces(text: str) -> Edits:
+    return {found.start(): " " for found in _RARE_BEFORE_A_WORD.finditer(text)}
 
 
 def doubled_spaces(text: str) -> Edits:
