@@ -125,7 +125,8 @@ def examine_readings(setup: Setup, prepared: Sequence[Readings], notes: Notes) -
     ]
     predictable = too_predictable(tested, len(documents), setup.settings)
     decision = decide(tested, predictable, setup.settings)
-    return Findings(setup, read_by, trials, decision, power(setup, documents, tested), notes).all()
+    powers = power(setup, documents, notes, tested)
+    return Findings(setup, read_by, trials, decision, powers, notes).all()
 
 
 def whole_trials(setup: Setup, readings: Readings) -> list[Trial]:

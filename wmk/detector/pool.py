@@ -65,7 +65,7 @@ class Pool:
             for owner, reading in _alternatives(readings, chosen).items():
                 if owner in places:
                     alternatives[places[owner]] = readings.batch[reading]
-        choices = choice_in(documents, self._setup.settings).tolist()
+        choices = choice_in(documents, notes, self._setup.settings).tolist()
         for number in kept:
             document = documents[number]
             self._length += document.size

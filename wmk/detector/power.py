@@ -9,6 +9,7 @@ import numpy as np
 from wmk.core.arrays import Bools, Floats, Ints
 from wmk.detector.decide import Trials, alpha_for_wholes, key_shares
 from wmk.detector.hypotheses import Hypothesis, Setup
+from wmk.detector.notes import Notes
 from wmk.detector.result import Result
 from wmk.detector.settings import Settings
 from wmk.detector.trials.outcomes import Trial, token_counts
@@ -28,14 +29,16 @@ _END_OF_HOST = re.compile(r"\.[a-z]{2,6}/")  # far quicker to seek
 _CHARACTERS_PER_TOKEN = 4
 
 
-def power(setup: Setup, documents: Sequence[Document], tested: Sequence[Trials]) -> Floats:
+def power(
+    setup: Setup, documents: Sequence[Document], notes: Notes, tested: Sequence[Trials]
+) -> Floats:
     """For each document, the share of marked texts like it that would be found.
 
     It is that of the watermark and the reading in which a mark would be hardest to find. A reading
     that is too short to be judged counts only if all are.
     """
     settings = setup.settings
-    most_tokens, choice = _tokens_outside_links(documents), choice_in(documents, settings)
+    most_tokens, choice = _tokens_outside_links(documents), choice_in(documents, notes, settings)
     margins = np.full(len(documents), np.inf)
     for hypothesis, own, share in zip(setup.hypotheses, tested, key_shares(tested), strict=True):
         counts, _ = token_counts(own.trials, len(own.owners))
@@ -79,11 +82,12 @@ def _z_needed(alpha: Floats) -> Floats:
     return needed
 
 
-def choice_in(documents: Sequence[Document], settings: Settings) -> Floats:
+def choice_in(documents: Sequence[Document], notes: Notes, settings: Settings) -> Floats:
     """How much the sampler had, where 1 is that of ordinary prose."""
     choice = np.ones(len(documents))
     if not settings.model and (texts := nonempty_by_index("text", documents)):
-        choice[list(texts)] = prose_shares(list(map(without_labels, texts.values())))
+        texts |= {n: without_labels(texts[n]) for n in notes.may_be_labelled if n in texts}
+        choice[list(texts)] = prose_shares(list(texts.values()))
     if settings.use_logprobs:
         for number, logprobs in nonempty_by_index("logprobs", documents).items():
             choice[number] = share_of_usual_choice(logprobs)
