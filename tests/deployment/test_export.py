@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import yaml
 
 import wmk
 from tests.generation.drawing import marked_ids
@@ -200,6 +201,17 @@ def test_vllms_yaml_is_read_after_an_operator_has_added_to_it(run):
     (mark,) = wmk.load_watermarks("a.yaml")
     assert (mark.scheme, mark.params["mix"]) == ("dual-gumbel", 0.3)
     assert keyed_scheme(mark).key.numbers == (int(KEY),)
+
+
+def test_a_new_key_keeps_what_an_operator_added_to_vllms_yaml(run):
+    path, export = Path("a.yaml"), ("export", "--scheme=gumbel", "--key", KEY, "-o", "a.yaml")
+    path.write_text("api-key: letmein\nwatermark_config.key: 42\nport: 8001\n", "utf-8-sig")
+    run(*export)
+    flags = yaml.safe_load(path.read_text())
+    assert flags.pop("watermark-config")["key"] == int(KEY)
+    assert flags == {"api-key": "letmein", "port": 8001}
+    path.write_text(mistyped := "port: 8001: x")
+    assert (run(*export).status, path.read_text()) == (2, mistyped)
 
 
 @pytest.mark.parametrize(

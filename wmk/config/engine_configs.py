@@ -38,8 +38,8 @@ class Translation:
     warning: str | None = None
 
 
-def from_vllm_yaml(text: str) -> Table:
-    """A file for `vllm serve --config`, whose names are flags. Only the watermark's are kept."""
+def vllm_flags(text: str | bytes) -> tuple[Table, Table]:
+    """Those of a file for `vllm serve --config`: the watermark's, and the others."""
     import yaml
 
     try:
@@ -49,12 +49,20 @@ def from_vllm_yaml(text: str) -> Table:
         raise WmkError(
             f"it is not valid YAML{f', at line {mark.line + 1}' if mark else ''}"
         ) from None
-    settings: Table = {}
+    marking: Table = {}
+    others: Table = {}
     for name, value in flags.items() if isinstance(flags, dict) else ():
-        flag, _, setting = str(name).partition(".")
-        if flag.replace("_", "-") == fields.VLLM_FLAG:
-            whole = json.loads(value) if isinstance(value, str) and not setting else value
-            settings |= {setting: value} if setting else _without_nulls(whole)
+        flag = str(name).partition(".")[0].replace("_", "-")
+        (marking if flag == fields.VLLM_FLAG else others)[name] = value
+    return marking, others
+
+
+def from_vllm_yaml(text: str) -> Table:
+    settings: Table = {}
+    for name, value in vllm_flags(text)[0].items():
+        setting = name.partition(".")[2]
+        whole = json.loads(value) if isinstance(value, str) and not setting else value
+        settings |= {setting: value} if setting else _without_nulls(whole)
     if not settings:
         raise WmkError(f"it has no {fields.VLLM_FLAG}; name the file that vllm serve is given")
     return {fields.VLLM_FLAG: settings}

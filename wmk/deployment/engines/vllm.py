@@ -1,9 +1,12 @@
 """vLLM's `--watermark-config`."""
 
 import shlex
+from pathlib import Path
 from typing import Any
 
 from wmk.config import engine_fields as fields
+from wmk.config.engine_configs import vllm_flags
+from wmk.core.errors import WmkError
 from wmk.core.notes import Note
 from wmk.deployment.engines.base import (
     Engine,
@@ -39,10 +42,19 @@ class Vllm(Engine):
         serve = shlex.join(["vllm", "serve", *model_arguments(served_model(mark, target))])
         path = shlex.quote(str(target.path))
         notes = ways_out(target, "temperature 0, top_k 1 or use_beam_search")
-        if target.path.suffix in fields.YAML_SUFFIXES:
+        if target.path.suffix.lower() in fields.YAML_SUFFIXES:
             import yaml
 
-            text = yaml.safe_dump({fields.VLLM_FLAG: settings}, sort_keys=False)
+            flags = {fields.VLLM_FLAG: settings} | _other_flags(target.path)
+            text = yaml.safe_dump(flags, sort_keys=False)
             return Export(text, [f"{serve} --config {path}"], notes)
         command = f'{serve} --watermark-config "$(cat {path})"'
         return Export(as_json(settings), [command], [_IN_PROCESS_LIST, *notes])
+
+
+def _other_flags(path: Path) -> dict[str, Any]:
+    """A new key must not cost the server what its operator added, such as its api-key."""
+    try:
+        return vllm_flags(path.read_bytes())[1] if path.is_file() else {}
+    except WmkError as error:
+        raise WmkError(f"{path}: {error}; mend it, or give -o another name") from None
