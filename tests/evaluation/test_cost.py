@@ -42,7 +42,7 @@ def test_replies_that_repeat_are_a_real_difference_and_nothing_else_is(run):
         "high": -0.5,
     }
     assert "A real difference: marked replies repeat each other more often" in said
-    assert "No difference beyond chance in: length in tokens, loop or hit the limit." in said
+    assert "No difference beyond chance in: length in tokens, loops." in said
 
 
 def test_more_replies_on_one_side_are_no_difference(run):
@@ -70,8 +70,23 @@ def test_replies_that_hit_the_limit_count_as_running_on(run):
         {"prompt": "Q0", "text": t, "finish_reason": f}
         for t, f in zip(TEXTS, ["length", "stop"], strict=False)
     ]
-    cost, _ = cost_of(run, write_lines(Path("m.jsonl"), rows), replies("c.jsonl", [TEXTS[:2]]))
+    control = write_lines(Path("c.jsonl"), (row | {"finish_reason": "stop"} for row in rows))
+    cost, _ = cost_of(run, write_lines(Path("m.jsonl"), rows), control)
     assert (cost["repetition"]["marked"], cost["repetition"]["control"]) == (0.5, 0)
+
+
+def test_what_one_side_alone_saved_is_no_difference(run):
+    """A server's log against a sheet of the same replies. The log's ids have a closing token."""
+    texts = TEXTS[:1] * FEWEST_PROMPTS
+    ids = [*UNMARKED[0]["token_ids"], 2]
+    rows = (
+        {"prompt": f"Q{p}", "text": text, "token_ids": ids, "finish_reason": "length"}
+        for p, text in enumerate(texts)
+    )
+    control = replies("c.jsonl", [[text] for text in texts])
+    cost, said = cost_of(run, write_lines(Path("m.jsonl"), rows), control)
+    assert (cost["repetition"]["difference"], cost["length"]["difference"]) == (0, 0)
+    assert "Hitting the limit was not measured" in said
 
 
 def test_a_control_that_cannot_serve_is_named(run):

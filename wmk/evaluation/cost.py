@@ -29,7 +29,8 @@ _WORD = regex.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
 class Reply(NamedTuple):
     text: str
     tokens: int
-    runs_on: bool  # it loops, or hit the limit
+    loops: bool
+    hit_limit: bool | None
 
 
 def measure_cost(setup: Setup, marked: Sequence[Document], control: Sequence[Document]) -> Cost:
@@ -39,7 +40,8 @@ def measure_cost(setup: Setup, marked: Sequence[Document], control: Sequence[Doc
     if not counts:
         raise WmkError(
             "--control compares replies to the same prompts, and no prompt is in both it and the "
-            "marked text; give logs with their requests, or the jsonl of wmk generate --requests"
+            "marked text; give logs with their requests and the same system prompt, or the jsonl "
+            "of wmk generate --requests"
         )
 
     def compared(measure: Callable[[str, list[Reply]], float], fewest: int) -> Difference | None:
@@ -49,6 +51,17 @@ def measure_cost(setup: Setup, marked: Sequence[Document], control: Sequence[Doc
             if count >= fewest
         ]
         return difference(*np.array(pairs).T) if pairs else None
+
+    # Otherwise the side that saved its finish reasons would seem to be cut off more often.
+    counts_limit = all(
+        reply.hit_limit is not None
+        for side in (ours, theirs)
+        for prompt, count in counts.items()
+        for reply in side[prompt][:count]
+    )
+
+    def runs_on(reply: Reply) -> bool:
+        return reply.loops or (counts_limit and bool(reply.hit_limit))
 
     model, device, raw = setup.settings.model, setup.settings.device, setup.settings.raw
 
@@ -63,7 +76,8 @@ def measure_cost(setup: Setup, marked: Sequence[Document], control: Sequence[Doc
         distinct=compared(lambda _, own: len({reply.text for reply in own}) / len(own), 2),
         overlap=compared(lambda _, own: overlap([reply.text for reply in own]), 2),
         length=compared(lambda _, own: fmean(reply.tokens for reply in own), 1),
-        repetition=compared(lambda _, own: fmean(reply.runs_on for reply in own), 1),
+        repetition=compared(lambda _, own: fmean(map(runs_on, own)), 1),
+        counts_limit=counts_limit,
         perplexity=compared(perplexity, 1) if model else None,
     )
 
@@ -106,14 +120,15 @@ def _by_prompt(setup: Setup, documents: Sequence[Document]) -> dict[str, list[Re
     """By the prompt's turns as JSON, so that a chat's log pairs with a file of plain prompts."""
     tokenizer = setup.hypotheses[0].tokenizer
     prompted = [document for document in documents if document.prompt]
-    ids = list(likeliest_ids(prompted, tokenizer))
+    # Saved ids run a little longer than their text's, and one side alone may have them.
+    ids = list(likeliest_ids((Document(d.text) if d.text else d for d in prompted), tokenizer))
     loops = find_repetitions(TokenBatch.of(ids), setup.settings.repetition)
     replies: dict[str, list[Reply]] = {}
     for number, (document, own) in enumerate(zip(prompted, ids, strict=True)):
         prompt = document.prompt
         turns = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
         text = tokenizer.decode(own) if document.text is None else document.text
-        reply = Reply(text, len(own), number in loops or document.hit_limit)
+        reply = Reply(text, len(own), number in loops, document.hit_limit)
         replies.setdefault(json.dumps(turns, sort_keys=True), []).append(reply)
     return replies
 

@@ -93,6 +93,7 @@ class Cost(msgspec.Struct, frozen=True, kw_only=True):
     overlap: Difference | None
     length: Difference | None
     repetition: Difference | None
+    counts_limit: bool  # in `repetition`, which needs every reply's finish reason
     perplexity: Difference | None  # this needs a model
 
 

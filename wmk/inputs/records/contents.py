@@ -69,7 +69,8 @@ def plain_row(row: Fields) -> tuple[Document, dict[str, list[str]]] | None:
     if len(row) > 2 or "id" not in row:
         if (ids := row.get("token_ids")) is not None and len(ids := as_token_ids(ids)):
             document.token_ids = ids
-        document.hit_limit = is_limit(row.get("finish_reason"))
+        if reason := row.get("finish_reason"):
+            document.hit_limit = is_limit(reason)
         labelled([document], row)
     return document, columns
 

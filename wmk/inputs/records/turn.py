@@ -98,7 +98,8 @@ class Turn(msgspec.Struct):
     def documents(self) -> list[Document]:
         """A turn that only calls tools, with no text in their arguments, gives an empty call."""
         tagged, text = split_reasoning("".join(self.answer))
-        answer = Document(text, index=self.index, hit_limit=self.hit_limit)
+        hit_limit = self.hit_limit if self.finished else None
+        answer = Document(text, index=self.index, hit_limit=hit_limit)
         if not (tagged or self.reasoning or self.calls or self.may_lack_answer):
             return [self.with_tokens(answer) if self.token_ids or self.logprobs else answer]
         thoughts = dict.fromkeys(filter(str.strip, ("".join(self.reasoning), tagged)))

@@ -327,8 +327,9 @@ def _each_once(replies: list[tuple[str, list[Document]]]) -> list[Document]:
 
 def _with_row(documents: list[Document], row: Turn, *, has_choices: bool) -> list[Document]:
     """`row` is what stands beside the reply: reasoning, tool calls, ids, logprobs and its end."""
-    for document in documents if row.hit_limit else ():
-        document.hit_limit = document.part == "answer"
+    for document in documents if row.finished else ():
+        if document.part == "answer":
+            document.hit_limit = document.hit_limit or row.hit_limit
     if row.reasoning or row.calls:
         seen = {document.text for document in documents}
         documents = documents + [each for each in row.documents() if each.text not in seen]

@@ -49,10 +49,12 @@ _MEASURES = {
         "perplexity", "{:,.2f}".format, "surprise the model less", "surprise the model more"
     ),
 }
+_LOOPS = Measure("loops", percent, "loop less often", "loop more often")
 
 
 def differences(cost: Cost | None) -> list[tuple[Measure, Difference]]:
-    return [(words, own) for name, words in _MEASURES.items() if (own := getattr(cost, name, None))]
+    measures = _MEASURES if cost and cost.counts_limit else _MEASURES | {"repetition": _LOOPS}
+    return [(words, own) for name, words in measures.items() if (own := getattr(cost, name, None))]
 
 
 def title(evaluation: Evaluation) -> str:
@@ -83,6 +85,8 @@ def cost_findings(cost: Cost | None) -> list[str]:
             "Variety was not measured, since no prompt has two replies on both sides. "
             "wmk generate --samples makes several."
         )
+    if cost and not cost.counts_limit:
+        lines.append("Hitting the limit was not measured, since not every reply says why it ended.")
     return lines
 
 
