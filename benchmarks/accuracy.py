@@ -97,7 +97,7 @@ def locating(arguments):
         at = filler.find(". ", chance.randrange(len(filler) - 500)) + 2
         documents.append(f"{filler[:at]}{passage} {filler[at:]}")
         places.append((at, at + len(passage)))
-    whole = wmk.Detector(entry(arguments)).detect_many(documents)
+    whole = wmk.Detector(entry(arguments), locate=False).detect_many(documents)
     results = wmk.Detector(entry(arguments), locate=True).detect_many(documents)
     overlaps = []
     for result, (start, end) in zip(results, places, strict=True):

@@ -1,4 +1,4 @@
-"""Whether what a result says is true: supported sentences, `power`, and the default search.
+"""Whether what a result says is true: supported sentences, and `power`.
 
 FOLDER has wmk.toml; human.jsonl; for each entry that is to be measured, NAME.jsonl with its marked
 texts; and attacks.jsonl with qwen2.5-tokenizer.json.xz, as for evidence.py. Rows have a `text`.
@@ -18,6 +18,7 @@ from common import MODEL, read_rows, run_sections
 import wmk
 from wmk import cli
 from wmk.detector import examiner_of
+from wmk.inputs.document import Document
 from wmk.text.sentences import sentence_ranges
 from wmk.text.tokenizer import load_tokenizer
 
@@ -40,7 +41,7 @@ def large_model(folder: Path) -> tuple[wmk.Watermark, list[str]]:
 
 def supported(arguments):
     mark, answers = large_model(arguments.folder)
-    detector = examiner_of(wmk.Detector(mark)).changed(with_spans=True)  # as a statement does
+    examiner = examiner_of(wmk.Detector(mark)).changed(with_spans=True)  # as a statement does
     human = texts_of(arguments.folder / "human.jsonl")
     news = [text for text in human if len(text) > 1500 and not re.search(r"\n| \.", text[:1500])]
     chance, counts = random.Random(0), np.zeros((3, 2))
@@ -50,7 +51,8 @@ def supported(arguments):
         return text[: next(end for _, end in sentence_ranges(text) if end > size)]
 
     def sentences(text: str) -> list[tuple[int, int]]:
-        return [own for span in detector.detect(text).spans for own in span.supported]
+        (finding,) = examiner.findings([Document(text)])
+        return [own for span in finding.result.spans for own in span.supported]
 
     for answer in answers * 4:
         breaks = [found.end() for found in re.finditer("\n\n", answer)]

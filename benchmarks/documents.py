@@ -157,7 +157,7 @@ def detector(arguments, **options):
 def kept(arguments, make=make_files, ocr=False):
     rows = [row for row in read_rows(arguments.marked) if row.get("kind", "marked") == "marked"]
     texts = [row["text"] for row in rows[: arguments.texts]]
-    scanner = detector(arguments)
+    scanner = detector(arguments, locate=False)
     before = [result.log10_p for result in scanner.detect_many(texts)]
     for form in forms(texts, arguments.folder / make.__name__ / arguments.marked.stem, make):
         start = time.perf_counter()

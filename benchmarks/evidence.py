@@ -56,7 +56,8 @@ def windows(mark, marked, length):
 
 def with_and_without(mark, sets):
     for label, given in sets.items():
-        standard, weighted = (wmk.Detector(mark, model=m).detect_many(given) for m in (None, MODEL))
+        detectors = (wmk.Detector(mark, model=model, locate=False) for model in (None, MODEL))
+        standard, weighted = (detector.detect_many(given) for detector in detectors)
         yield f"{label} ({len(given)}): {flagged(standard)}, with the model {flagged(weighted)}"
 
 
