@@ -61,6 +61,15 @@ def test_a_card_gives_the_cpus_results(any_card, trips, options):
     assert "sums" in trips
 
 
+def test_apples_gpu_is_given_no_scoring(no_card_yet, monkeypatch):
+    """Where torch has no such device, any work that went there would fail."""
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    on_cpu, on_mps = (
+        wmk.Detector(wmk.Watermark(KEY), device=d).detect_many(TEXTS) for d in ("cpu", "mps")
+    )
+    assert on_mps == on_cpu
+
+
 def test_every_scheme_goes_through_the_scorer_with_a_background(any_card, trips):
     background = write_lines(Path("background.jsonl"), [{"token_ids": BEFORE}] * 5)
     on_cpu, on_card = (

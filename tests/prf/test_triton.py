@@ -43,7 +43,7 @@ TYPES = {
         ("fill_hashes", {"scores": True, "width": 4}),
         ("fill_hashes", {"scores": False, "width": 6}),
         ("mark_rows", {"races": 0, "width": 4}),
-        ("mark_rows", {"races": 2, "width": 4}),
+        ("mark_rows", {"races": 2, "width": 4, "stride": 1}),  # a launch makes any 1 a constant
     ],
 )
 def test_the_kernels_compile(name, constants, capability):

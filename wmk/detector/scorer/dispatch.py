@@ -81,7 +81,9 @@ def watching_searches(advance: Callable[[float], None]) -> AbstractContextManage
 
 class Scorer:
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._device = settings, settings.device
+        self._settings = settings
+        # Apple's GPU has no float64, and not every torch can take a maximum of int64 there.
+        self._device = "cpu" if settings.device == "mps" else settings.device
 
     def totals(
         self, hypotheses: Sequence[Hypothesis], batch: TokenBatch, searched_from: float = math.inf
@@ -124,8 +126,7 @@ class Scorer:
     def _suits_card(self, hypothesis: Hypothesis) -> bool:
         scheme, statistic = hypothesis.scheme, hypothesis.statistic
         is_layer_sum = isinstance(scheme, SynthId) and isinstance(statistic, LayerSum)
-        is_gumbel = isinstance(scheme, Gumbel) and self._device != "mps"  # which has no float64
-        return hypothesis.has_one_key and (is_layer_sum or is_gumbel)
+        return hypothesis.has_one_key and (is_layer_sum or isinstance(scheme, Gumbel))
 
     def best_keys(self, each: Hypothesis, readings: Readings, keys: Ints, count: int) -> Ints:
         """For each reading, the indices of the `count` keys that fit it best, best first.
