@@ -15,7 +15,7 @@ import wmk
 from tests.cli.test_alarms import DETECT, PIPES
 from tests.schemes.promise import build, marked_ids
 from tests.service.serving import wait_until
-from tests.support import KEY, MARKED, UNMARKED, random_ids, write_lines
+from tests.support import KEY, MARKED, MODEL, UNMARKED, random_ids, write_lines
 from wmk.detector.gate.cusum import LOG10_CUTS, Steps, replies_needed
 from wmk.detector.scan import in_order
 from wmk.inputs.shards import plan
@@ -111,6 +111,39 @@ def test_copies_of_a_reply_are_no_evidence_either_way(gate):
     assert (status, summary["gate"]["healthy"]["counted"]) == (1, 1)
 
 
+@pytest.mark.parametrize(("count", "flags"), [(12, ()), (9, ("--group-by", "kind"))])
+def test_a_drop_that_only_copies_follow_is_no_pass(gate, count, flags):
+    status, summary = gate([*healthy(100), *unmarked(count)], *flags)
+    assert (status, "show less of the mark" in str(summary["warnings"])) == (0, True)
+    status, summary = gate([*healthy(100), *unmarked(count) * 10], *flags)
+    assert (status, alarms(summary), "copies" in summary["gate"]["failures"][0]) == (1, [], True)
+
+
+def test_sarif_has_a_result_where_an_outage_began(run, gate):
+    (alarm,) = alarms(gate([*healthy(100), *unmarked(40)])[1])
+    (scan,) = json.loads(run("detect", "log.jsonl", *GATE, "--format", "sarif").out)["runs"]
+    (result,) = scan["results"]
+    assert scan["tool"]["driver"]["rules"][result["ruleIndex"]]["id"] == result["ruleId"]
+    assert (
+        result["locations"][0]["physicalLocation"]["region"]["startLine"] == alarm["began"]["line"]
+    )
+
+
+def test_a_strong_reference_may_have_no_misses(gate):
+    rows = [
+        {"token_ids": row["token_ids"] + row["token_ids"][::-1][:n]}
+        for row in MARKED
+        for n in range(30)
+    ]
+    status, summary = gate(rows, reference=rows, made_with=("--no-locate",))
+    assert (status, summary["gate"]["healthy"]["reference_rate"]) == (0, 1)
+
+
+def test_a_reference_grouped_by_another_field_is_suspected(gate):
+    _, summary = gate([row | {"server": "a"} for row in healthy(100)], "--group-by", "server")
+    assert "the same --group-by" in summary["warnings"][-1]
+
+
 def test_stock_replies_do_not_raise_the_alarm_as_a_run_opens(gate):
     stock, random = unmarked(25), np.random.default_rng(0)
     strong = [row for row in traffic() if row["kind"] != "code"]
@@ -149,6 +182,8 @@ def test_failed_calls_are_counted_and_never_stop_the_scan(gate):
     [
         (lambda: healthy(20) * 20, (), (), "too small: it has 20 different"),
         (lambda: unmarked(200), (), (), "too little mark"),
+        (lambda: healthy(600), ("--expect", "watermarked", "--quiet"), (), "without --quiet"),
+        (lambda: healthy(600), ("--quiet",), (), "lacks its misses"),
         (lambda: healthy(100), ("--scheme", "gumbel"), (), "tried gumbel"),
         (lambda: healthy(100), ("--score", "mean"), (), "has the score mean"),
         (lambda: healthy(100), ("--columns", "verdict"), (), "is not wmk's results"),
@@ -163,6 +198,12 @@ def test_failed_calls_are_counted_and_never_stop_the_scan(gate):
 def test_a_reference_that_will_not_do(gate, reference, made_with, flags, cause):
     status, said = gate(healthy(100), *flags, reference=reference(), made_with=made_with)
     assert (status, cause in said) == (2, True)
+
+
+def test_a_run_with_a_model_refuses_a_reference_without(gate):
+    pytest.importorskip("transformers")
+    status, said = gate(healthy(1), "--model", MODEL, reference=healthy(100))
+    assert (status, "the same --score and --model" in said) == (2, True)
 
 
 def test_the_config_and_the_library_take_a_json_report_in_the_scanned_folder(run, gate):

@@ -9,7 +9,7 @@ from wmk.detector.gate.baseline import Breach, scored_digest, text_digest
 from wmk.detector.gate.phrases import group_name
 from wmk.detector.gate.rules import Expectation, Gate
 from wmk.detector.gate.summary import NO_GROUPS, Summary
-from wmk.detector.gate.watch import Watch
+from wmk.detector.gate.watch import Alarm, Watch
 from wmk.detector.hypotheses import Setup
 from wmk.detector.keyless import keyless_setup
 from wmk.detector.pipeline import model_score_name, whole_trials
@@ -48,6 +48,7 @@ __all__ = [
     "HASHES_A_SECOND",
     "LISTED_ERRORS",
     "NO_GROUPS",
+    "Alarm",
     "Breach",
     "Detector",
     "Examiner",

@@ -15,7 +15,7 @@ from wmk.detector.gate.rules import Gate
 from wmk.detector.gate.summary import Summary
 from wmk.detector.gate.watch import Watch
 from wmk.detector.hypotheses import Setup
-from wmk.detector.pipeline import batch_tokens, examine
+from wmk.detector.pipeline import batch_tokens, examine, model_score_name
 from wmk.detector.pool import Pool
 from wmk.detector.result import Finding, Result
 from wmk.detector.scan.job import Job, Piece
@@ -90,7 +90,7 @@ class Examiner:
             if execution.pool:
                 raise WmkError("--healthy follows replies one by one; drop --pool")
             refuse_overwriting(gate.new_baseline, [gate.healthy], "--write-baseline")
-            reference = read_reference(gate.healthy, gate, setup)
+            reference = read_reference(gate.healthy, gate, setup, model_score_name)
             summary.watch = Watch(reference, gate.alpha, grouped=summary.grouped)
         return Run(job, paths, execution, summary)
 

@@ -5,6 +5,10 @@ def group_name(group: str | None) -> str:
     return "(none)" if group is None else group[:80]
 
 
+def in_group(group: str | None) -> str:
+    return f"in the group {group_name(group)}, "
+
+
 def place(source: str | None, line: int | None) -> str:
     return f"{source}:{line}" if line else str(source)
 

@@ -1,8 +1,9 @@
 """`--healthy`: wmk's own results from a period when marking worked."""
 
+import math
 import re
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Literal, TypeAlias
 
@@ -21,7 +22,8 @@ Figures: TypeAlias = tuple[float, float, int, int]  # log10_p, score, tokens, sc
 FEWEST_REPLIES = 30
 _REMEMBERED_REPLIES = 100
 _OPENING_REPLIES = 25
-_REMAKE = "make one from a healthy log, with wmk detect --no-locate --format jsonl"
+_NARROW_HITS = 10  # within a factor of 10 of alpha; a whole log with so many has misses too
+_REMAKE = "make one from a healthy log, with wmk detect --no-locate --format jsonl --healthy=''"
 
 
 class Saved(msgspec.Struct, gc=False):
@@ -37,6 +39,7 @@ class Saved(msgspec.Struct, gc=False):
     group: str | None = None
     reason: str | None = None
     spans: tuple[msgspec.Raw, ...] = ()
+    verdict: str | None = None
 
 
 class _Report(msgspec.Struct):
@@ -72,7 +75,9 @@ def fitted_steps(replies: Sequence[Figures], risk: float, streams: int) -> Steps
     return Steps.fit(np.minimum(*shares), len(set(replies)), risk, streams)
 
 
-def read_reference(path: Path, gate: Gate, setup: Setup) -> list[Saved]:
+def read_reference(
+    path: Path, gate: Gate, setup: Setup, model_score_name: Callable[[Setup], str]
+) -> list[Saved]:
     """Give the results that this gate would have judged, if this run can be compared with them."""
     judged = [
         result
@@ -86,21 +91,34 @@ def read_reference(path: Path, gate: Gate, setup: Setup) -> list[Saved]:
         raise WmkError(
             f"the reference {path} tried {min(theirs)}, and this run tries {ours}; {_REMAKE}"
         )
+    saved = {result.score.name for result in judged if result.score}
     scores = {hypothesis.statistic.name for hypothesis in setup.hypotheses}
     if setup.settings.model:
         from wmk.detector.trials.model.replay import SCORE_NAME
 
-        scores.add(SCORE_NAME)
-    if theirs := {result.score.name for result in judged if result.score} - scores:
+        if SCORE_NAME in saved:
+            scores.add(SCORE_NAME)
+        elif model_score_name(setup) == SCORE_NAME:  # asked last, since it loads the model
+            scores = {SCORE_NAME}
+    if theirs := saved - scores:
         raise WmkError(
             f"the reference {path} has the score {min(theirs)}, and this run has "
             f"{' or '.join(sorted(scores))}; give both runs the same --score and --model"
         )
-    if (count := len(set(map(figures_of, judged)))) < FEWEST_REPLIES:
+    replies = set(map(figures_of, judged))
+    if (count := len(replies)) < FEWEST_REPLIES:
         raise WmkError(
             f"the reference {path} is too small: it has {count} different replies that are long "
             f"enough to judge, and needs {FEWEST_REPLIES}; a few thousand are better"
         )
+    if not any(result.verdict == "detected" for result in judged):
+        raise WmkError(
+            f"the reference {path} shows too little mark: none of its replies is detected; check "
+            "the key, and make it without --quiet, from a period when marking worked"
+        )
+    margins = [math.log10(gate.alpha) - reply[0] for reply in replies]
+    if min(margins) >= 0 and sum(margin < 1 for margin in margins) >= _NARROW_HITS:
+        raise WmkError(f"the reference {path} lacks its misses; make it again without --quiet")
     return judged
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from wmk.core.notes import Note
-from wmk.detector.gate.phrases import first_few, group_name, place
+from wmk.detector.gate.phrases import first_few, in_group, place
 from wmk.detector.gate.tallies import Streak, Tally
 from wmk.detector.gate.totals import Totals
 from wmk.detector.gate.watch import Watch
@@ -88,7 +88,7 @@ class Summary(Totals):
         return max(runs, key=lambda pair: pair[0].length)
 
     def _where(self, group: str | None) -> str:
-        return f"in the group {group_name(group)}, " if self.grouped else ""
+        return in_group(group) if self.grouped else ""
 
     @property
     def too_short(self) -> int:

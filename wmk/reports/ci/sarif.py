@@ -9,7 +9,7 @@ from typing import Any, TextIO
 from urllib.parse import quote
 
 from wmk.core.version import __version__
-from wmk.detector import Breach, Finding, Summary, scored_digest, text_digest
+from wmk.detector import Alarm, Breach, Finding, Summary, scored_digest, text_digest
 from wmk.inputs.document import Document
 from wmk.reports.base import Report, RunDescription
 from wmk.reports.ci.breaches import breach_message, run_lines
@@ -49,6 +49,11 @@ _RULES = {
         "Document could not be scanned",
         "The file or record could not be read, so nothing is known about its watermark.",
         "Mend it as the message says, or leave it out with --exclude.",
+    ),
+    "mark-dropped": (
+        "Replies carry less of the watermark",
+        "From about here on, replies carry less of the mark than those of the healthy reference.",
+        "Check that the server still marks. A change in the traffic can look the same.",
     ),
 }
 MOST_RESULTS = 25_000  # GitHub refuses a run with more
@@ -90,6 +95,18 @@ def _location(document: Document, characters: tuple[int, int] | None = None) -> 
     }
     return {
         "physicalLocation": {"artifactLocation": {"uri": _uri(document.source)}, "region": region}
+    }
+
+
+def _alarm_entry(alarm: Alarm) -> dict[str, Any]:
+    began = Document(source=alarm.began.source, line=alarm.began.line)
+    return {
+        "ruleId": "mark-dropped",
+        "ruleIndex": list(_RULES).index("mark-dropped"),
+        "level": "error",
+        "message": _message(inert_line(f"Alarm: {alarm}.")),
+        "locations": [_location(began)],
+        "partialFingerprints": {_FINGERPRINT: text_digest(f"{alarm.group} {alarm.began}")[:32]},
     }
 
 
@@ -160,6 +177,7 @@ class SarifReport(Report[list[dict[str, Any]]]):
         )
 
     def close(self, summary: Summary, out: TextIO) -> None:
+        self.write(list(map(_alarm_entry, summary.watch.alarms if summary.watch else ())), out)
         notices = []
         if summary.exit_status:
             first = summary_wording.count_lines(summary)[0]

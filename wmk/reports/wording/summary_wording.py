@@ -41,6 +41,7 @@ def count_lines(summary: Summary) -> list[str]:
     asides = {
         "Not judged, with too little to score": summary.too_short,
         "Failed calls, not judged": counts["failed_calls"],
+        "Copies of a recent reply, not counted again": summary.watch and summary.watch.whole.copies,
         f"Too predictable to tell{unjudged}": counts["too_predictable"],
         "Not detected, but too short or too predictable to rule a mark out": counts["low_power"],
         "Tokens left out as background": counts["background_tokens"],
@@ -56,8 +57,9 @@ def count_lines(summary: Summary) -> list[str]:
         lines.append(f"Other detectors' answers: {_listed(summary.answers)}.")
     if watch := summary.watch:
         lines.append(
-            f"Judged, less copies: {watch.whole.counted:,}, of which {watch.whole.detected:,} are "
-            f"detected alone. In the reference, {watch.whole.reference_rate:.0%} are."
+            f"Of {watch.whole.counted:,} different replies that were judged, "
+            f"{watch.whole.detected:,} are detected. In the reference, "
+            f"{watch.whole.reference_rate:.0%} are."
         )
     if not summary.tokenizers:
         return list(map(inert_line, lines))
