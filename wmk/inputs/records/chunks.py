@@ -9,14 +9,7 @@ import msgspec
 
 from wmk.inputs.records.leaves import Leaves, child_path
 from wmk.inputs.records.record import Contents, Fields, first_object, first_value, value_at
-from wmk.inputs.records.table import (
-    CHOICES,
-    FINISH,
-    STREAM_WORDS,
-    State,
-    Table,
-    leading_to,
-)
+from wmk.inputs.records.table import CHOICES, FINISH, STREAM_WORDS, State, Table, leading_to
 from wmk.inputs.records.turn import Turn
 from wmk.inputs.records.walk import Walk
 
@@ -139,7 +132,7 @@ class Chunk(msgspec.Struct):
         return next((v for place in places if (v := first_value(place, names)) is not None), None)
 
     def read(self) -> None:
-        walk, body, path = Walk(_no_pieces, self.streamed_call), self.body, self.envelope
+        walk, body, path = Walk(streamed_call=self.streamed_call), self.body, self.envelope
         walk.shortest = 0  # the next chunk may continue any string
         self.leaves, turn = walk.contents.leaves, Turn(may_lack_answer=self.may_lack_answer)
         gathered: Table = {"snapshot": "repeat"} if "type" in self.saved else {}  # by an SDK
@@ -159,13 +152,9 @@ class Chunk(msgspec.Struct):
                 [d.text for each in self.turns.values() for d in each.documents()], path
             )
         if self.response is not None:
-            walk = Walk(_no_pieces)
+            walk = Walk()
             self.whole = walk.contents
             self.whole.documents = walk.response(self.response, "")
-
-
-def _no_pieces(value: Any, path: str) -> None:
-    """A chunk holds no stream."""
 
 
 def _openai(body: Fields, in_events: bool) -> Chunk | None:

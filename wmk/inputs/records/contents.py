@@ -77,14 +77,13 @@ def plain_row(row: Fields) -> tuple[Document, dict[str, list[str]]] | None:
 
 def contents_of(record: Any) -> Contents:
     """Raises WmkError for a record that can give nothing."""
-    contents: Contents | None
     if type(record) is dict:
-        contents = _of_call(record) or _of_call({n.strip().lower(): v for n, v in record.items()})
+        known = _of_call(record) or _of_call({n.strip().lower(): v for n, v in record.items()})
     elif isinstance(record, list | str):
-        contents = _of_value(record)
+        known = _of_value(record)
     else:
         raise WmkError(_NOT_AN_OBJECT)
-    contents = contents or _without_shape(record)
+    contents = known or _without_shape(record)
     contents.record = record
     return contents
 
@@ -168,10 +167,8 @@ def _history(request: Chat | None, others: list[Chat], reply: list[Document]) ->
         replied = {_stripped(document): document for document in reply} if history else {}
         for last in [each for each in history if each.index == len(request.turns) - 1]:
             if same := replied.get(_stripped(last)):
-                same.prompt, same.index = (
-                    last.prompt,
-                    last.index if same.index is None else same.index,
-                )
+                same.prompt = last.prompt
+                same.index = last.index if same.index is None else same.index
                 history.remove(last)
     for chat in others:
         seen = set(map(_stripped, history + reply))
@@ -253,7 +250,7 @@ def contents_at(record: Any, field: str) -> Contents:
 
 def holds_request(record: Fields) -> bool:
     """A chat that awaits its reply, at any depth and whatever it is called."""
-    walk = Walk(joined_reply)
+    walk = Walk()
     walk.fields(record, table.OTHER, "", Turn())
     return bool(walk.other_chats)
 

@@ -66,6 +66,7 @@ PROMPT = leading_to("prompt", "content", "parts", "value", "text")
 FINISH = leading_to(
     "finish", "finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason"
 )
+_SAVED_TOKENS: Table = {"token_ids": "ids", "logprobs": "logprobs"}
 RECORD: Table = {
     **leading_to("output", *TEXT_FIELDS),
     **leading_to("chat", *CHAT_FIELDS),
@@ -73,6 +74,7 @@ RECORD: Table = {
     **leading_to("row reasoning", *_REASONING_FIELDS),
     **leading_to("call", "tool_calls", "function_call"),
     **FINISH,
+    **_SAVED_TOKENS,
     "text": "text",
     "message": "turn",  # Ollama, Bedrock, Cohere, and the transcripts of agents
     "choices": "choices",  # OpenAI
@@ -81,8 +83,6 @@ RECORD: Table = {
     "details": FINISH | {"best_of_sequences": "choices"},  # TGI
     "meta_info": FINISH,  # SGLang
     "incomplete_details": {"reason": "finish"},  # OpenAI's Responses API
-    "token_ids": "ids",
-    "logprobs": "logprobs",
 }
 # Makers' messages differ little, and gateways mix them.
 MESSAGE: Table = {
@@ -109,7 +109,6 @@ ARGUMENTS = leading_to(
     *("parameters", "revised_prompt", "server_tool_call", "partialArgs", "partial_args"),
 )
 CALL: Table = ARGUMENTS | leading_to(ARGUMENTS, "function", "custom") | {"text": "content"}
-_SAVED_TOKENS: Table = {"token_ids": "ids", "logprobs": "logprobs"}
 CHOICES: dict[str, Table] = {
     "choices": {
         **leading_to("message", "message", "delta"),

@@ -19,6 +19,7 @@ from wmk.inputs.records.shapes import shape_of
 from wmk.inputs.records.table import NOT_THE_MODEL, State, Table, role_of
 from wmk.inputs.records.turn import Turn, as_history, drop_doubtful_ids, is_limit, labelled
 
+_Joiner = Callable[[Any, str], Contents | None]
 _PROMPT_TURNS = 200  # keeps a very long chat's prompts linear in size
 _BARE_ROW = Turn(may_lack_answer=True)
 _SETTING = re.compile(r"[\w-]*", re.ASCII)
@@ -45,9 +46,7 @@ class Chat(msgspec.Struct):
 class Walk:
     """Of one record, or one chunk of a stream."""
 
-    def __init__(
-        self, joined: Callable[[Any, str], Contents | None], streamed_call: int | None = None
-    ) -> None:
+    def __init__(self, joined: _Joiner | None = None, streamed_call: int | None = None) -> None:
         """`joined` reads a field that holds a reply in pieces. A chunk may continue a tool call."""
         self._joined, self._streamed_call = joined, streamed_call
         self._call: Any = streamed_call  # the call that arguments now belong to
@@ -172,7 +171,7 @@ class Walk:
                 if not _ENDING.search(value):  # so a model may yet have written it
                     self.contents.leaves.add(value, path)
                 return documents
-        if joined := self._joined(value, path):
+        if self._joined and (joined := self._joined(value, path)):
             self.contents.leaves.extend(joined.leaves)
             self.contents.untangled += joined.untangled
             return joined.documents
