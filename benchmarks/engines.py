@@ -126,7 +126,8 @@ def main():
     ids = load_tokenizer(MODEL).encode([row["text"] for row in read_rows(arguments.corpus)]).ids
     documents = ids[: len(ids) // TOKENS * TOKENS].reshape(-1, TOKENS)[: arguments.documents]
     for settings, peer_name, build in CASES:
-        detector, peer = wmk.Detector(wmk.Watermark(KEY, **settings)), build(arguments.makers)
+        detector = wmk.Detector(wmk.Watermark(KEY, **settings), locate=False)
+        peer = build(arguments.makers)
         # The peers take one document at a time, so a sample gives their rate.
         sample = documents[:: max(len(documents) // 10, 1)].tolist()
         works = {

@@ -28,10 +28,10 @@ CONNECTIONS = 32
 TOKENS = 200
 WARMING_ROUNDS, ROUNDS = 3, 21  # the wrappers load their kernels and fast tokenizer as they go
 WMK = [sys.executable, "-m", "wmk"]
-SERVE = [*WMK, "serve", "--key", KEY, "--device", "cpu", "--port"]
+SERVE = [*WMK, "serve", "--key", KEY, "--device", "cpu", "--no-locate", "--port"]
 PLAIN = f"""
 import sys, fastapi, pydantic, uvicorn, wmk
-app, detector = fastapi.FastAPI(), wmk.Detector(key={KEY}, device="cpu")
+app, detector = fastapi.FastAPI(), wmk.Detector(key={KEY}, device="cpu", locate=False)
 
 class Request(pydantic.BaseModel):
     text: str

@@ -85,7 +85,7 @@ def green_lists(arguments):
     ids, key = id_rows(arguments.corpus, 25), 15485863
     for seeding, width in (("lefthash", 1), ("selfhash", 2)):
         params = {"seeding": seeding, "context_width": width}
-        cases = {seeding: (detect_many(key, scheme="kgw", params=params), list(ids))}
+        cases = {seeding: (detect_many(key, scheme="kgw", params=params, locate=False), list(ids))}
         # A new detector for each run, since its cache would otherwise hold every answer.
         peer = (lambda given, seeding=seeding: peers.kgw_scorer(key, seeding)(given), ids)
         yield from beside_peer(cases, peer, arguments.runs)
@@ -106,7 +106,7 @@ def search(arguments):
 def many_keys(arguments):
     texts = list(prose(arguments.corpus, 10))
     marks = [wmk.Watermark(key, name=str(key)) for key in range(100)]
-    cases = {count: (wmk.Detector(marks[:count]).detect_many, texts) for count in (1, 100)}
+    cases = {n: (wmk.Detector(marks[:n], locate=False).detect_many, texts) for n in (1, 100)}
     one, hundred = rates(cases, arguments.runs).values()
     yield f"10 MB of text: 100 keys cost {spread(one / hundred)} times one"
 
