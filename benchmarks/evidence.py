@@ -193,7 +193,7 @@ def background(arguments):
     yield from worst_key(marks, letters[20:], letters[:20])
     mark, marked = entry(arguments, "kgw"), texts(arguments, "kgw")
     for paths in ((), arguments.folder / "human.jsonl"):
-        results = wmk.Detector(mark, background=paths).detect_many(marked)
+        results = wmk.Detector(mark, background=paths, locate=False).detect_many(marked)
         median = np.median([result.log10_p for result in results])
         yield f"marked with kgw, {'with' if paths else 'without'} it: median log10 p {median:.1f}"
 
