@@ -1,5 +1,6 @@
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import lxml.html
 import numpy as np
@@ -9,7 +10,7 @@ from playwright.sync_api import expect
 from tests.browser import PHONE, assert_readable, chromium, printed
 from tests.inputs import files
 from tests.support import KEY, MARKED, UNMARKED, write_lines
-from wmk.reports.html.charts import rate_chart
+from wmk.reports.html.charts import evidence_chart, rate_chart
 from wmk.reports.templates import environment
 
 YES, NO = [row["text"] for row in MARKED], [row["text"] for row in UNMARKED]
@@ -197,6 +198,39 @@ def test_a_gate_that_passed_looks_so_and_no_row_says_that_it_broke(opened):
         expect(page.get_by_text("an allowed breach")).to_have_count(1 - breaking)
         colours.add(page.locator(".banner").first.evaluate("e => getComputedStyle(e).background"))
     assert len(colours) == 2
+
+
+def test_the_terminal_says_that_a_row_breaks_the_gate_only_if_none_is_allowed(run):
+    scan = ("detect", log_of([True] * 9 + [False]), "--key", KEY, *GATE)
+    assert "[breaks the gate]" in run(*scan).out
+    allowed = run(*scan, "--min-rate", 0.9).out
+    assert ("[a breach]" in allowed, "Gate passed" in allowed) == (True, True)
+
+
+@pytest.mark.parametrize("path", ["1Ab", "1AbCdEfGhIjKlMnOpQrStUvWxYz0123456789/edit?usp=sharing"])
+def test_a_link_is_headed_as_not_opened(run, path):
+    Path("essay.txt").write_text(f"docs.example.org/document/d/{path}")
+    page = run("detect", "essay.txt", "--key", KEY, "--format", "statement").out
+    assert lxml.html.fromstring(page).findtext(".//h2").startswith("The link was not opened")
+    assert "what chance gives" not in page
+
+
+def test_a_word_file_that_is_cut_short_is_not_called_a_zip(run):
+    Path("cut.docx").write_bytes(files.zipped({"word/document.xml": NO[0]})[:99])
+    assert "it is damaged (perhaps cut short)" in run("detect", "cut.docx", "--key", KEY).err
+
+
+def test_a_books_unmarked_text_is_drawn_around_chance():
+    z_scores = np.random.default_rng(0).normal(size=200_000)
+    size = len(z_scores)
+    trace = SimpleNamespace(z_scores=z_scores, scored=np.ones(size), starts=np.arange(size))
+    assert abs(np.mean([up for _, up in evidence_chart(trace, [], size).line])) < 0.3
+
+
+def test_a_passage_in_a_book_is_not_said_to_be_none_of_it(run):
+    Path("book.txt").write_text("\n\n".join([NO[0]] * 150 + [YES[0]]))
+    shown = " ".join(run("detect", "book.txt", "--key", KEY).out.split())
+    assert "make up under 1% of the text" in shown
 
 
 @pytest.mark.parametrize("flags", [(), ("--pool",)])

@@ -58,8 +58,8 @@ def read(file: File, options: ReadOptions) -> Iterator[Extracted | Member]:
     stream = file.seekable()
     try:
         archive = ZipFile(stream)
-    except _ZIP_ERRORS as error:
-        raise damaged(error) from None
+    except _ZIP_ERRORS:  # "File is not a zip file" would puzzle whoever gave a Word file
+        raise damaged() from None
     entries = sorted(archive.infolist(), key=lambda entry: entry.filename)
     entries = [entry for entry in entries if not _is_bookkeeping(entry)]
     names = {entry.filename for entry in entries}

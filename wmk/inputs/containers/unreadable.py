@@ -33,8 +33,8 @@ def needs_ocr(cause: str) -> Note:
     return Note("needs_ocr", cause, "give --ocr to read the words in pictures", instead)
 
 
-def damaged(error: BaseException) -> WmkError:
-    why = f"it is damaged ({first_line(error)}); save it again"
+def damaged(error: BaseException | None = None) -> WmkError:
+    why = f"it is damaged ({first_line(error) if error else 'perhaps cut short'}); save it again"
     return WmkError(Note("damaged", why, for_layperson="it is damaged; get another copy of it"))
 
 

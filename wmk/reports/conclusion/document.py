@@ -75,6 +75,8 @@ class Conclusion:
         ]
         told = () if finding.error else (*document.notes, *finding.notes)
         notes = [str(n) for n in told if not n.for_layperson and n.code not in _IN_OTHER_WORDS]
+        if any(limit.code == "link" for limit in own):  # the score of a link is beside the point
+            return cls(result, [], "", extent, own, notes)
         found = _of_detection(result, run) if detected else _of_miss(finding, run)
         return cls(result, found, _shows(result, run), extent, own, notes)
 
@@ -124,6 +126,8 @@ class Conclusion:
                 where = f"in {self.extent.marked_outside}, not in the body of the text"
                 return f"Watermark detected {where}", f"A watermark was found {where}"
             return "Watermark detected", f"{self._marked_part()} carries a watermark"
+        if self.has("link") and result.reason != "no_key":
+            return "Link not opened", "The link was not opened, so its document was not checked"
         tail = ""
         if result.verdict == "not_detected" or result.reason == "no_key":
             tail = "".join(words for code, words in _QUALIFIERS.items() if self.has(code))

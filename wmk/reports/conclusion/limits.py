@@ -24,7 +24,7 @@ Code = Literal[
     # Of a miss.
     "near_miss", "low_power",
     # Of how the document was read, and judged.
-    "unread", "ocr", "reading", "tampering", "reformatting", "baseline", "pooled",
+    "unread", "link", "ocr", "reading", "tampering", "reformatting", "baseline", "pooled",
     # Of the run.
     "scope", "nothing_found", "assumed", "shared_text", "short_context", "warning",
 ]  # fmt: skip
@@ -101,6 +101,7 @@ _OF_NOTES: dict[str, Code] = {
     "pictures": "unread",
     "scanned_pages": "unread",
     "no_words_read": "unread",
+    "mostly_links": "link",
     "read_by_ocr": "ocr",
     "pictures_read_by_ocr": "ocr",
     "shared_text": "shared_text",
@@ -189,8 +190,8 @@ def _share(extent: Extent, whole: str) -> Limit:
     if extent.percent is None:
         return Limit("share", f"This check does not vouch for any one sentence of {whole}.")
     sentence = (
-        f"Sentences that show the mark by themselves make up {extent.percent}% of {whole}. This "
-        "check does not vouch for the rest."
+        f"Sentences that show the mark by themselves make up {extent.percent or 'under 1'}% of "
+        f"{whole}. This check does not vouch for the rest."
     )
     if extent.stretches:
         stretches = counted(extent.stretches, "long stretch")

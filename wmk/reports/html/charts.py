@@ -45,8 +45,10 @@ def evidence_chart(trace: Trace, spans: Sequence[Span], size: int) -> Chart:
     first, last = np.maximum(tokens - half, 0), np.minimum(tokens + half, len(tokens))
     sums, counts = (np.concatenate([[0], np.cumsum(a)]) for a in (trace.z_scores, trace.scored))
     z = (sums[last] - sums[first]) / np.sqrt(np.maximum(counts[last] - counts[first], 1))
-    # Each stretch keeps its peak, so that a short passage still shows in a book.
-    shown = [part[z[part].argmax()] for part in np.array_split(tokens, min(_POINTS, len(tokens)))]
+    # Each stretch keeps its extreme, so that a short passage still shows in a book. With peaks
+    # alone, unmarked text would lie above chance.
+    stretches = np.array_split(tokens, min(_POINTS, len(tokens)))
+    shown = [part[np.abs(z[part]).argmax()] for part in stretches]
     low, high = min(-3, int(z.min()) - 1), max(4, int(z.max()) + 1)
     bands = [(own.start, max(own.end, own.start + _NARROWEST * size), low, high) for own in spans]
     line = list(zip(trace.starts[shown].tolist(), z[shown].tolist(), strict=True))

@@ -101,6 +101,8 @@ def _rows(conclusions: Sequence[Conclusion], unread: Sequence[tuple[str, str]]) 
     for conclusion in conclusions:
         result = conclusion.result
         kind = "other_evidence" if has_only_other_evidence(result) else result.verdict
+        if kind == "not_detected" and conclusion.has("link"):
+            kind = "inconclusive"
         rows.append(_Row(result_wording.place(result), conclusion.heading, kind))
     rows.sort(key=lambda row: _ORDER.index(row.kind))
     # Without the folder that all share, so that the names have room on a phone.

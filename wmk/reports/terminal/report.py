@@ -38,8 +38,10 @@ class TerminalReport(Report[_Rows]):
         """As plain text, since a rich table would hold every row."""
         result, gate = finding.result, self.run.gate
         conclusion = Conclusion.of(finding, self.run)
+        # A row is printed before it is known whether the breaches are more than the gate allows.
+        breach = "breaks the gate" if gate.required_rate == 1 else "a breach"
         remarks = [
-            "breaks the gate" if gate.breaches(finding) else "",
+            breach if gate.breaches(finding) else "",
             "not judged" if result.score and not gate.judges(finding) else "",
             "repetition" if result.repetition.hit else "",
             *other_evidence.tags(result),
