@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import COMPLETIONS, KEY, write_lines
+from wmk.core.devices import STAND_IN
 
 pytest.importorskip("ray")
 LOOPBACK = "127.0.0.2"  # Ray would swap 127.0.0.1 for an outside address
@@ -123,6 +124,25 @@ def test_a_client_sends_the_bytes_that_workers_cannot_see(run, tmp_path, environ
         )
         assert [json.loads(traced)] == run(*flags).records
     assert len(lines) == len(rows)
+
+
+def test_one_worker_keeps_a_gpu_for_every_shard(run, tmp_path, environment):
+    """Only the node has a card, for which torch's CPU device stands in."""
+    rows = [{"token_ids": COMPLETIONS[i % 33]["token_ids"]} for i in range(10_000)]
+    flags = ["detect", write_lines(tmp_path / "a.jsonl", rows), "--format", "jsonl"]
+    port = free_port()
+    head = ("--head", f"--port={port}", "--num-cpus=1", "--num-gpus=1", "--include-dashboard=false")
+    with node(environment | {STAND_IN: "1"}, *head):
+        ran = subprocess.run(
+            [BIN / "wmk", *flags, "--ray", f"{LOOPBACK}:{port}", "--device", "cuda"],
+            env=environment | {"WMK_KEY": KEY},
+            capture_output=True,
+            text=True,
+        )
+    assert ran.stdout == run(*flags, "--key", KEY).out
+    assert "Using the cluster's GPUs (1)." in ran.stderr
+    logs = Path(environment["RAY_TMPDIR"]).glob("ray/session_2*/logs/worker-*.out")
+    assert sum("task_name" in log.read_text() for log in logs) == 1
 
 
 def test_a_dead_address_is_refused_at_once(run, tmp_path):

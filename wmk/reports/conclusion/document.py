@@ -201,5 +201,5 @@ def _of_miss(finding: Finding, run: RunDescription) -> list[str]:
         counts = f": {scored} could be scored, and a verdict needs {run.gate.min_tokens}"
         return [f"The text is too short to check, or to rule a mark out{counts * run.detailed}."]
     if run.detailed and not limits.is_near_miss(result, run.gate.alpha):
-        return [f"Its score is what chance gives (p-value {p_value(result.log10_p)})."]
+        return [f"Its score is within what chance gives (p-value {p_value(result.log10_p)})."]
     return []
