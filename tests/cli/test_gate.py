@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import wmk
 from tests.support import CONFIG, KEY, MARKED, UNMARKED, random_ids, write_lines
-from wmk.detector.gate.tallies import Streaks
+from wmk.detector.gate.totals import Streaks
 from wmk.detector.result import Result
 
 YES, NO = MARKED[0]["text"], UNMARKED[0]["text"]

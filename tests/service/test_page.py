@@ -9,7 +9,7 @@ from tests.browser import LAPTOP, assert_readable, chromium, printed
 from tests.inputs.files import PICTURE, pdf, zipped
 from tests.support import MARKED, UNMARKED
 from wmk.service.limits import Limits
-from wmk.service.page.assembly import page_and_headers
+from wmk.service.routes import page_and_headers
 
 SMALL_PHONE = (360, 640)
 both_sizes = pytest.mark.parametrize("page", [SMALL_PHONE, LAPTOP], indirect=True, ids=str)

@@ -39,3 +39,7 @@ def caveat(code: str, sentence: str, remedy: str = "") -> Note:
 
 def first_few(names: Sequence[str], most: int) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
+
+
+def at_line(source: str | None, line: int | None) -> str:
+    return f"{source}:{line}" if line else str(source)

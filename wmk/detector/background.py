@@ -14,6 +14,7 @@ import numpy as np
 from wmk.core.arrays import Array
 from wmk.core.batch import TokenBatch
 from wmk.core.errors import WmkError
+from wmk.core.notes import at_line
 from wmk.detector.hypotheses import BackgroundSource, Setup
 from wmk.detector.pipeline import examine_readings, read
 from wmk.detector.readings.phrases import CommonPhrases, phrase_hashes
@@ -76,8 +77,8 @@ def _read(
             )
         prepared, notes = read(setup, part)
         for number, error in notes.errors.items():
-            line = f":{part[number].line}" if part[number].line else ""
-            raise WmkError(f"the background {part[number].source}{line}: {error}")
+            place = at_line(part[number].source, part[number].line)
+            raise WmkError(f"the background {place}: {error}")
         marked += sum(
             f.result.verdict == "detected" for f in examine_readings(setup, prepared, notes)
         )

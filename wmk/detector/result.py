@@ -22,6 +22,8 @@ Verdict = Literal["detected", "not_detected", "inconclusive", "error"]
 # For inconclusive results.
 Reason = Literal["too_short", "background", "nothing_to_score", "too_predictable", "no_key"]
 
+FROM_DOCUMENT = ("source", "line", "id", "index", "row", "part", "group")  # a result copies these
+
 
 class Tried(msgspec.Struct, frozen=True):
     name: str
@@ -191,13 +193,4 @@ def without_key(document: Document) -> Finding:
 
 
 def _unscored(document: Document, **fields: Any) -> Result:
-    return Result(
-        source=document.source,
-        line=document.line,
-        id=document.id,
-        index=document.index,
-        row=document.row,
-        part=document.part,
-        group=document.group,
-        **fields,
-    )
+    return Result(**{name: getattr(document, name) for name in FROM_DOCUMENT}, **fields)

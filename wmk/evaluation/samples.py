@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 from wmk.core.errors import WmkError
+from wmk.core.notes import at_line
 from wmk.evaluation.figures import Source
 from wmk.inputs.document import Document
 from wmk.inputs.options import ReadOptions
@@ -46,8 +47,7 @@ def read_sample(
     def wanted() -> Iterable[Document]:
         for document in reader.read(paths):
             if document.error:
-                line = f":{document.line}" if document.line else ""
-                raise WmkError(f"{document.source}{line}: {document.error}")
+                raise WmkError(f"{at_line(document.source, document.line)}: {document.error}")
             if only_answers and document.part != "answer":
                 skipped["not_answers"] += 1
             else:

@@ -7,9 +7,9 @@ from wmk.reports.base import Report
 
 _FORMATS = {
     "text": ("terminal.report", "TerminalReport"),
-    "json": ("data.json_report", "JsonReport"),
-    "jsonl": ("data.json_report", "JsonLinesReport"),
-    "csv": ("data.csv_report", "CsvReport"),
+    "json": ("records", "JsonReport"),
+    "jsonl": ("records", "JsonLinesReport"),
+    "csv": ("records", "CsvReport"),
     "sarif": ("ci.sarif", "SarifReport"),
     "junit": ("ci.junit", "JunitReport"),
     "html": ("html.report", "HtmlReport"),

@@ -7,8 +7,8 @@ from rich.text import Text
 
 from wmk.detector import Finding, Summary
 from wmk.reports.base import Report, for_display
-from wmk.reports.data.json_report import JsonLinesReport, JsonReport
 from wmk.reports.escaping import inert_line
+from wmk.reports.records import JsonLinesReport, JsonReport
 from wmk.reports.terminal.console import PlainConsole, repetition_text
 from wmk.reports.wording.result_wording import counted, place
 

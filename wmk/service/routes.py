@@ -1,6 +1,9 @@
 """The routes."""
 
+import base64
+import hashlib
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -9,12 +12,12 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from wmk.core.version import __version__
+from wmk.reports.templates import environment
 from wmk.service import openapi
 from wmk.service.auth import refuse_outsiders
-from wmk.service.handler import RequestHandler, response
+from wmk.service.handler import HEADERS, RequestHandler, response
 from wmk.service.limits import Limits
 from wmk.service.messages import Refusal, Route
-from wmk.service.page.assembly import page_and_headers
 from wmk.service.reloading import KeysInForce
 
 _CHECKS: dict[Route, tuple[str, str]] = {
@@ -83,3 +86,18 @@ def _for_this_machine(app: ASGIApp) -> ASGIApp:
             await app(scope, receive, send)
 
     return guarded
+
+
+def page_and_headers(limits: Limits, **features: bool) -> tuple[str, dict[str, str]]:
+    """The page at `/`, in one piece, and a policy that lets it load and send nothing elsewhere."""
+    folder = Path(__file__).parent / "page"
+    script = (folder / "page.js").read_text("utf-8")
+    template = environment().from_string((folder / "page.html").read_text("utf-8"))
+    page = template.render(script=script, limits=limits, **features)
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    policy = (
+        f"default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline'; "
+        "img-src data:; connect-src 'self'; base-uri 'none'; form-action 'none'; "
+        "frame-ancestors 'none'"
+    )
+    return page, HEADERS | {"Content-Security-Policy": policy, "Referrer-Policy": "same-origin"}

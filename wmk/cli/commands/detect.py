@@ -15,8 +15,6 @@ from wmk.cli.output.streams import tell
 from wmk.core.errors import WmkError
 from wmk.core.files import refuse_overwriting, written_files
 from wmk.detector import NO_GROUPS
-from wmk.reports.base import RunDescription
-from wmk.reports.data.columns import parse_columns
 from wmk.reports.wording.result_wording import counted
 
 
@@ -71,17 +69,8 @@ def detect(
         ocr=ocr,
         tenant_field=tenant_field or None,
     )
-    description = RunDescription(
-        setup=examiner.setup,
-        gate=gate,
-        read_options=read_options,
-        quiet=reports.quiet,
-        columns=parse_columns(reports.columns or ()),
-        colour=reports.wants_colour,
-        operator=reports.operator,
-    )
     with monitoring.counting("detect", examiner.setup) as count:
-        run = reports.scan(examiner, paths, description, running.execution(), count)
+        run = reports.scan(examiner, paths, gate, read_options, running.execution(), count)
     summary = run.summary
     if run.save_baseline():
         tell(f"Wrote {counted(len(summary.known), 'known breach')} to {gate.new_baseline}.")

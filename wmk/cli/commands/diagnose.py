@@ -14,6 +14,7 @@ from wmk.config.files import Entry
 from wmk.config.keys import key_readings
 from wmk.config.selection import Selection
 from wmk.core.errors import WmkError
+from wmk.core.notes import at_line
 from wmk.detector import DEFAULT_ALPHA, Settings
 from wmk.evaluation.diagnosis.tokenizers import find_settings
 from wmk.inputs.document import Document
@@ -109,8 +110,7 @@ def _opening(documents: Iterable[Document]) -> tuple[list[Document], int]:
         if document.error:
             unread += 1
             if unread <= _LISTED_ERRORS:
-                line = f":{document.line}" if document.line else ""
-                tell(f"wmk: {document.source}{line}: {document.error}")
+                tell(f"wmk: {at_line(document.source, document.line)}: {document.error}")
         elif size > _MOST_TOKENS:
             tell(f"Using only the first {len(kept):,} documents.")
             break

@@ -2,14 +2,13 @@
 
 import sys
 from contextlib import nullcontext
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from wmk.cli.flags.declaring import INPUT, MARK, OUTPUT, flag, named_values
-from wmk.cli.flags.sampling import SAMPLING, SamplingFlags
 from wmk.cli.flags.watermark import Tenant, WatermarkFlags
 from wmk.cli.output.progress import progress
 from wmk.cli.output.streams import warn
@@ -20,7 +19,45 @@ from wmk.core.hub import DEFAULT_MODEL
 from wmk.generation.requests import Options, Request, read_requests
 from wmk.scoring.repetition.tracker import RepetitionSettings
 
+_SAMPLING = "Sampling"
+_DEFAULT = Options()
 Format = Literal["text", "jsonl", "openai"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SamplingFlags:
+    """Each is the field of that name in a request's `Options`."""
+
+    max_new_tokens: Annotated[int, flag(_SAMPLING, "Stop after this many tokens.")] = (
+        _DEFAULT.max_new_tokens
+    )
+    min_new_tokens: Annotated[
+        int, flag(_SAMPLING, "Do not let the text end before this many tokens.")
+    ] = 0
+    temperature: Annotated[
+        float, flag(_SAMPLING, "Raise this for more varied text, which holds a stronger mark.")
+    ] = _DEFAULT.temperature
+    top_k: Annotated[
+        int, flag(_SAMPLING, "Sample from this many of the likeliest tokens; 0 keeps all.")
+    ] = _DEFAULT.top_k
+    top_p: Annotated[
+        float, flag(_SAMPLING, "Sample from the likeliest tokens that add up to this chance.")
+    ] = _DEFAULT.top_p
+    epsilon: Annotated[float, flag(_SAMPLING, "Drop tokens less likely than this.")] = 0.0
+    eta: Annotated[
+        float,
+        flag(_SAMPLING, "Drop unlikely tokens as --epsilon does, but fewer where many fit."),
+    ] = 0.0
+    truncation: Annotated[
+        Literal["chained", "unioned"],
+        flag(_SAMPLING, "Apply the cuts above in turn (chained), or all at once (unioned)."),
+    ] = "chained"
+    seed: Annotated[
+        int | None, flag(_SAMPLING, "Give a number to get the same text on every run.")
+    ] = None
+    stop_on_repetition: Annotated[
+        bool, flag(_SAMPLING, "End a text as soon as it starts to loop.", "--stop-on-repetition")
+    ] = False
 
 
 def generate(
@@ -50,15 +87,15 @@ def generate(
     ] = False,
     sampling: SamplingFlags,
     samples: Annotated[
-        int, flag(SAMPLING, "Generate this many replies to each prompt.", metavar="N")
+        int, flag(_SAMPLING, "Generate this many replies to each prompt.", metavar="N")
     ] = 1,
     repetition: Annotated[
         list[str] | None,
-        flag(SAMPLING, "Change what counts as a loop, as in min_repeats=5.", metavar="NAME=VALUE"),
+        flag(_SAMPLING, "Change what counts as a loop, as in min_repeats=5.", metavar="NAME=VALUE"),
     ] = None,
-    batch_size: Annotated[int, flag(SAMPLING, "Generate this many requests at once.")] = 32,
+    batch_size: Annotated[int, flag(_SAMPLING, "Generate this many requests at once.")] = 32,
     device: Annotated[
-        Device, flag(SAMPLING, "Choose the hardware. auto takes a CUDA GPU if there is one.")
+        Device, flag(_SAMPLING, "Choose the hardware. auto takes a CUDA GPU if there is one.")
     ] = "auto",
     logprobs: Annotated[
         int | None,

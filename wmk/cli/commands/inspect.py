@@ -18,8 +18,6 @@ from wmk.remote.addresses import parse_addresses
 from wmk.remote.apis import APIS
 from wmk.remote.client import is_on_this_machine
 from wmk.remote.detector import DEFAULT_TIMEOUT, RemoteDetector
-from wmk.reports.base import RunDescription
-from wmk.reports.data.columns import parse_columns
 
 _OTHERS = "Other people's detectors"
 
@@ -99,14 +97,8 @@ def inspect(
     )
     examiner = Examiner(keyless_setup(tokenizer or (), asking.remotes(), settings))
     own_files = [*(trust or ()), *written_files(output_path)]
-    description = RunDescription(
-        setup=examiner.setup,
-        gate=Gate.of(settings, fail_on_label=bool(fail_on_label)),
-        read_options=replace(inputs.read_options(own_files), ocr=ocr, labels_suffice=True),
-        columns=parse_columns(columns or ()),
-        colour=reports.wants_colour,
-        operator=operator,
-    )
+    gate = Gate.of(settings, fail_on_label=bool(fail_on_label))
+    read_options = replace(inputs.read_options(own_files), ocr=ocr, labels_suffice=True)
     execution = ExecutionFlags(jobs=jobs).execution()
-    run = reports.scan(examiner, paths, description, execution)
+    run = reports.scan(examiner, paths, gate, read_options, execution)
     raise typer.Exit(run.summary.exit_status)

@@ -13,9 +13,11 @@ from wmk.cli.output.progress import progress, searching
 from wmk.cli.output.streams import tell
 from wmk.core.errors import WmkError
 from wmk.core.files import output
-from wmk.detector import Examiner, Execution, Kind, Run, Setup, Watch
+from wmk.detector import Examiner, Execution, Gate, Kind, Run, Setup, Watch
+from wmk.inputs.options import ReadOptions
 from wmk.reports.base import Report, RunDescription
 from wmk.reports.metrics import Metrics
+from wmk.reports.records import parse_columns
 from wmk.reports.registry import report_class
 
 Format = Literal["text", "json", "jsonl", "csv", "sarif", "junit", "html", "statement"]
@@ -102,18 +104,28 @@ class ReportFlags:
         self,
         examiner: Examiner,
         paths: Sequence[str],
-        description: RunDescription,
+        gate: Gate,
+        read_options: ReadOptions,
         execution: Execution,
         count: Callable[[Mapping[Kind, int], Watch | None], None] = lambda *_: None,
     ) -> Run[Any]:
         """Run the scan to its end, with the report on its way as results come."""
+        description = RunDescription(
+            setup=examiner.setup,
+            gate=gate,
+            read_options=read_options,
+            quiet=self.quiet,
+            columns=parse_columns(self.columns or ()),
+            colour=self._wants_colour,
+            operator=self.operator,
+        )
         # The encoder may go to workers, so it is a copy that holds nothing of what was written.
         report, encoder = self.report(description), self.report(description)
         with progress() as bar, output(self.output_path) as out:
             run = examiner.scan(
                 paths,
-                description.read_options,
-                description.gate,
+                read_options,
+                gate,
                 encoder.encode,
                 execution,
                 needs_digests=report.needs_digests,
@@ -125,7 +137,7 @@ class ReportFlags:
         return run
 
     @property
-    def wants_colour(self) -> bool:
+    def _wants_colour(self) -> bool:
         if self.format != "text" or (self.output_path and str(self.output_path) != "-"):
             return False
         from wmk.reports.terminal.console import PlainConsole

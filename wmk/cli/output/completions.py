@@ -2,10 +2,12 @@
 
 import os
 import shlex
+import time
+import uuid
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
-from typing import TextIO
+from typing import Any, TextIO
 
 from wmk.cli.output.streams import tell
 from wmk.config.files import nearest_config
@@ -14,9 +16,9 @@ from wmk.core.errors import WmkError
 from wmk.core.hub import DEFAULT_MODEL
 from wmk.detector import Detector, Result
 from wmk.generation.decode import Completion
+from wmk.generation.logprobs import Logprob
 from wmk.generation.model import LanguageModel
 from wmk.generation.requests import Request
-from wmk.reports.data.completions import chat_completion, jsonl_row
 from wmk.reports.escaping import inert_text, to_json
 from wmk.reports.wording import result_wording
 from wmk.text.tokenizer import load_tokenizer
@@ -44,7 +46,7 @@ class CompletionWriter:
             rest = completion.text[self._printed :]
             self._put((inert_text(rest) if self._out.isatty() else rest) + "\n")
         else:
-            build = jsonl_row if self._form == "jsonl" else chat_completion
+            build = _jsonl_row if self._form == "jsonl" else _chat_completion
             self._put(to_json(build(completion, self._model.source)) + "\n")
 
     def _put(self, text: str) -> None:
@@ -141,3 +143,64 @@ def detect_command(
         ("--tokenizer", tokenizer),
     ]
     return shlex.join(arguments + [str(part) for flag in flags if flag[1] for part in flag])
+
+
+def _jsonl_row(completion: Completion, model: str) -> dict[str, Any]:
+    request, options = completion.request, completion.request.options
+    row = {
+        "id": completion.number if request.id is None else request.id,
+        "prompt": request.prompt,
+        "text": completion.text,
+        "token_ids": completion.token_ids,
+        "finish_reason": completion.finish_reason,
+        "model": model,
+        "watermark": request.watermark and request.watermark.name,
+    }
+    if request.watermark and request.watermark.tenant is not None:
+        row["tenant"] = request.watermark.tenant
+    if options.logprobs is not None:
+        row["logprobs"] = completion.logprobs
+    if options.prompt_logprobs is not None:
+        row["prompt_logprobs"] = completion.prompt_logprobs
+    return row
+
+
+def _chat_entry(entry: Logprob) -> dict[str, Any]:
+    token = entry.decoded_token or ""
+    return {"token": token, "logprob": entry.logprob, "bytes": list(token.encode())}
+
+
+def _chat_completion(completion: Completion, model: str) -> dict[str, Any]:
+    """With vLLM's extra fields: `token_ids`, `stop_reason` and `prompt_logprobs`."""
+    request, k = completion.request, completion.request.options.logprobs
+    content = []
+    for position in completion.logprobs:
+        entries = list(map(_chat_entry, position.values()))
+        content.append(entries[0] | {"top_logprobs": entries if k == -1 else entries[:k]})
+    looped = completion.finish_reason == "repetition"
+    prompted, written = len(completion.prompt_ids), len(completion.token_ids)
+    response = {
+        "id": f"chatcmpl-{uuid.uuid4().hex}" if request.id is None else str(request.id),
+        "object": "chat.completion",
+        "created": int(time.time()),
+        "model": model,
+        "choices": [
+            {
+                "index": 0,
+                "message": {"role": "assistant", "content": completion.text},
+                "logprobs": None if k is None else {"content": content},
+                # OpenAI's types have no reason for a loop.
+                "finish_reason": "length" if looped else completion.finish_reason,
+                "stop_reason": "repetition" if looped else None,
+                "token_ids": completion.token_ids,
+            }
+        ],
+        "usage": {
+            "prompt_tokens": prompted,
+            "completion_tokens": written,
+            "total_tokens": prompted + written,
+        },
+    }
+    if request.options.prompt_logprobs is not None:
+        response["prompt_logprobs"] = completion.prompt_logprobs
+    return response

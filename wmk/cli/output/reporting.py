@@ -69,7 +69,8 @@ def conclude(summary: Summary, *, shown: bool) -> None:
     if (unlisted := summary.errors - LISTED_ERRORS) > 0:
         tell(f"wmk: {unlisted:,} more errors are in the report")
     if not (shown and is_also_stderr(sys.stdout)):
-        lines += summary_wording.assumption_lines(summary) + summary_wording.warning_lines(summary)
+        lines += map(str, summary.assumptions())
+        lines += (f"Warning: {warning}" for warning in summary.warnings())
     if not shown and (summary.gate.is_set or summary.grouped):
         lines = summary_wording.count_lines(summary) + summary_wording.group_lines(summary) + lines
         if summary.gate.is_set:

@@ -33,6 +33,7 @@ from wmk.detector.power import is_mostly_links, predictable_by_logprobs
 from wmk.detector.readings.overlap import Excerpt, excerpts
 from wmk.detector.readings.readings import Readings
 from wmk.detector.result import (
+    FROM_DOCUMENT,
     Finding,
     Repair,
     Result,
@@ -46,7 +47,6 @@ from wmk.text.restoring.copies import Restored
 
 _LN_10 = math.log(10)
 _RESULT_FIELDS = fields(Result)
-_FROM_DOCUMENT = ("source", "line", "id", "index", "row", "part", "group")
 
 
 @dataclass
@@ -122,7 +122,7 @@ class Findings:
             "tried": repeat(self.setup.tried),
         }
         if not self._are_bare:
-            columns |= {name: map(attrgetter(name), documents) for name in _FROM_DOCUMENT}
+            columns |= {name: map(attrgetter(name), documents) for name in FROM_DOCUMENT}
             columns["notes"] = [tuple(map(str, d.notes)) if d.notes else () for d in documents]
         ordered = (columns.get(field.name, repeat(field.default)) for field in _RESULT_FIELDS)
         return list(map(Finding, documents, map(Result, *ordered), decision.long_enough.tolist()))

@@ -1,4 +1,4 @@
-"""How a gate's reasons name groups and places."""
+"""How a gate's reasons name groups, and shorten lists."""
 
 
 def group_name(group: str | None) -> str:
@@ -7,10 +7,6 @@ def group_name(group: str | None) -> str:
 
 def in_group(group: str | None) -> str:
     return f"in the group {group_name(group)}, "
-
-
-def place(source: str | None, line: int | None) -> str:
-    return f"{source}:{line}" if line else str(source)
 
 
 def first_few(items: list[str], others: str, most: int = 5) -> list[str]:

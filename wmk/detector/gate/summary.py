@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from wmk.core.notes import Note
-from wmk.detector.gate.phrases import first_few, in_group, place
-from wmk.detector.gate.tallies import Streak, Tally
-from wmk.detector.gate.totals import Totals
+from wmk.core.notes import Note, at_line
+from wmk.detector.gate.phrases import first_few, in_group
+from wmk.detector.gate.totals import Streak, Tally, Totals
 from wmk.detector.gate.watch import Watch
 from wmk.detector.notes import STOPPED_EARLY, mostly_background, other_models
 from wmk.scoring.intervals import share_interval
@@ -201,7 +200,7 @@ class Summary(Totals):
         reasons = first_few(reasons, "such shortfalls")
         run, where = self.longest_run
         if gate.max_run is not None and run.first and run.length > gate.max_run:
-            first = place(run.first.source, run.first.line)
+            first = at_line(run.first.source, run.first.line)
             reasons.append(
                 f"{where}{run.length:,} breaches come in a row, from {first}, "
                 f"and at most {gate.max_run:,} may"

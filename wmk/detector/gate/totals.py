@@ -1,4 +1,4 @@
-"""What the findings of a run, or of one shard of it, add up to."""
+"""What the findings of a run add up to. The totals of neighbouring shards can be joined."""
 
 import math
 from collections import Counter
@@ -9,15 +9,75 @@ from typing import Self
 from wmk.detector.gate.baseline import Known, scored_digest
 from wmk.detector.gate.reference import figures_of
 from wmk.detector.gate.rules import Gate
-from wmk.detector.gate.tallies import Streaks, Tally
 from wmk.detector.gate.watch import Reply
 from wmk.detector.power import has_low_power
 from wmk.detector.readings.overlap import Overlap
-from wmk.detector.result import Finding, has_only_other_evidence, names_a_tenant
+from wmk.detector.result import Finding, Result, has_only_other_evidence, names_a_tenant
 from wmk.inputs.document import FURTHER_PARTS
 from wmk.inputs.passed_over import PassedOver
 
 _REMEMBERED_MODELS = 20
+
+
+@dataclass(slots=True)
+class Tally:
+    """Of the readable documents that the gate covers, in a whole run or in one group."""
+
+    documents: int = 0
+    judged: int = 0
+    detected: int = 0  # of the judged
+    breaches: int = 0  # of --expect, and not in the baseline
+
+    @property
+    def complying(self) -> int:
+        return self.judged - self.breaches
+
+    def merge(self, later: "Tally") -> None:
+        self.documents += later.documents
+        self.judged += later.judged
+        self.detected += later.detected
+        self.breaches += later.breaches
+
+
+@dataclass(frozen=True, slots=True)
+class Streak:
+    """Breaches in a row, among the judged documents."""
+
+    length: int = 0
+    first: Result | None = None
+
+    def joined(self, later: "Streak") -> "Streak":
+        return Streak(self.length + later.length, self.first or later.first)
+
+
+@dataclass(slots=True)
+class Streaks:
+    opening: Streak | None = None  # the run before the first complying document, once there is one
+    current: Streak = Streak()
+    longest: Streak = Streak()
+
+    def add(self, result: Result, is_breach: bool) -> None:
+        if is_breach:
+            self._extend(Streak(1, result))
+        else:
+            self._comply()
+
+    def _comply(self) -> None:
+        self.opening = self.opening or self.current
+        if self.current.length:
+            self.current = Streak()
+
+    def merge(self, later: "Streaks") -> None:
+        self._extend(later.opening or later.current)
+        if later.opening:
+            self._comply()
+            self.current = later.current
+            self.longest = max(self.longest, later.longest, key=lambda run: run.length)
+
+    def _extend(self, more: Streak) -> None:
+        self.current = self.current.joined(more)
+        if self.current.length > self.longest.length:
+            self.longest = self.current
 
 
 @dataclass

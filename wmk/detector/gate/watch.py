@@ -11,9 +11,9 @@ from typing import Any, NamedTuple, TypeAlias
 import msgspec
 
 from wmk.core.errors import WmkError
-from wmk.core.notes import Note
+from wmk.core.notes import Note, at_line
 from wmk.detector.gate.cusum import LOG10_CUTS, Steps, replies_needed
-from wmk.detector.gate.phrases import first_few, group_name, in_group, place
+from wmk.detector.gate.phrases import first_few, group_name, in_group
 from wmk.detector.gate.reference import (
     FEWEST_REPLIES,
     Figures,
@@ -43,7 +43,7 @@ class Position(msgspec.Struct):
     line: int | None
 
     def __str__(self) -> str:
-        return place(self.source, self.line)
+        return at_line(self.source, self.line)
 
 
 class Alarm(msgspec.Struct):

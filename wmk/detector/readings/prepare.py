@@ -8,7 +8,7 @@ from wmk.core.arrays import TokenIds
 from wmk.core.batch import TokenBatch
 from wmk.core.errors import WmkError
 from wmk.core.hub import DEFAULT_MODEL
-from wmk.core.notes import Note
+from wmk.core.notes import Note, at_line
 from wmk.detector.notes import (
     AMBIGUOUS_IDS,
     IDS_CUT_SHORT,
@@ -84,8 +84,7 @@ def likeliest_ids(documents: Iterable[Document], tokenizer: Tokenizer) -> Iterat
     for part in batches(documents):
         (readings,), notes = prepare(part, [tokenizer])
         for number, error in notes.errors.items():
-            line = f":{part[number].line}" if part[number].line else ""
-            raise WmkError(f"{part[number].source}{line}: {error}")
+            raise WmkError(f"{at_line(part[number].source, part[number].line)}: {error}")
         yield from map(readings.batch.__getitem__, readings.likeliest().tolist())
 
 

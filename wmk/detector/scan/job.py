@@ -2,9 +2,16 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Generic, Protocol, TypeVar
 
+import numpy as np
+
+from wmk.core.batch import TokenBatch
+from wmk.core.cores import use_cores
+from wmk.core.errors import WmkError
+from wmk.core.kernel_choice import repeated
 from wmk.core.subprocesses import can_fork
 from wmk.detector.gate.rules import Gate
 from wmk.detector.gate.summary import Summary
@@ -12,7 +19,6 @@ from wmk.detector.hypotheses import Setup
 from wmk.detector.pipeline import batch_tokens, examine
 from wmk.detector.result import Finding, Kind, Result, count_kinds, is_unanswered
 from wmk.detector.scan.concealing import conceal_in_labels, conceal_labels
-from wmk.detector.scan.preload import preload
 from wmk.detector.scorer.dispatch import Scorer
 from wmk.inputs.assembly import Pending
 from wmk.inputs.document import FURTHER_PARTS, Document
@@ -27,6 +33,7 @@ Out = TypeVar("Out", covariant=True)
 LISTED_ERRORS = 20
 # A search of so many is nearly all of the work, and one process can keep up with it.
 _KEYS_THAT_FILL_THE_CORES, _KEYS_THAT_FILL_A_CARD = 1000, 100_000
+_SAMPLE_TOKENS = 64
 
 
 class ShardJob(Protocol[Out]):
@@ -91,7 +98,7 @@ class Job(Generic[Piece]):
             _ = tokenizer.is_available
         if can_fork():
             characters = first.text_share(self.reader()) * expected_tokens * BYTES_PER_TOKEN
-            preload(self.setup, expected_tokens, int(characters))
+            _preload(self.setup, expected_tokens, int(characters))
 
     def reader(self) -> Reader:
         if self.needs_digests:
@@ -152,3 +159,15 @@ def _has_something(result: Result) -> bool:
 def _digest(prompt: Document) -> bytes:
     """Identify a prompt by its file, its text, and its field, which its notes name."""
     return hashlib.sha256(ascii((prompt.source, prompt.notes, prompt.text)).encode()).digest()
+
+
+def _preload(setup: Setup, expected_tokens: int, expected_characters: int) -> None:
+    """Load once, before workers are forked, what each would otherwise load for itself."""
+    sample = TokenBatch.of([np.arange(_SAMPLE_TOKENS, dtype=np.uint32)])
+    # With one core, no library starts threads, which would rule out forking.
+    with use_cores(1), repeated(expected_tokens / _SAMPLE_TOKENS):
+        for hypothesis in setup.hypotheses[:1]:
+            hypothesis.scored(sample)
+        for tokenizer in setup.by_tokenizer:
+            with suppress(WmkError):  # a worker reports it, if it needs that tokenizer
+                tokenizer.expect(expected_characters)

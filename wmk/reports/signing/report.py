@@ -1,6 +1,5 @@
 """The signed JSON report: results, with what is needed to tie them to files and settings."""
 
-import hashlib
 import json
 from collections.abc import Sequence
 from functools import cached_property
@@ -12,7 +11,7 @@ from wmk.detector import Finding, Summary
 from wmk.inputs.document import Document
 from wmk.reports.base import Report, RunDescription
 from wmk.reports.escaping import to_json
-from wmk.reports.signing.signature import Signer, provenance
+from wmk.reports.signing.signature import Signer, provenance, sha256
 from wmk.schemes.watermark import keyed_scheme, tenants_of
 from wmk.text.tokenizer import load_tokenizer
 
@@ -24,14 +23,10 @@ _PLAIN_SETTINGS = (
 _Record = tuple[dict[str, Any], bool]  # and whether the document is a whole file
 
 
-def _sha256(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
-
-
 def _record_digest(document: Document) -> str | None:
     if document.text:
-        return _sha256(document.text)
-    return None if document.token_ids is None else _sha256(to_json(document.token_ids.tolist()))
+        return sha256(document.text)
+    return None if document.token_ids is None else sha256(to_json(document.token_ids.tolist()))
 
 
 class SignedReport(Report[list[_Record]]):
@@ -103,9 +98,9 @@ class SignedReport(Report[list[_Record]]):
         return {name: getattr(settings, name) for name in _PLAIN_SETTINGS} | {
             "score": settings.score_name,
             "repetition": msgspec.structs.asdict(settings.repetition),
-            "bayesian_params_sha256": settings.bayesian and _sha256(settings.bayesian.to_json()),
-            "prompt_sha256": settings.prompt and _sha256(settings.prompt),
-            "trust_sha256": settings.trust and _sha256(settings.trust),
+            "bayesian_params_sha256": settings.bayesian and sha256(settings.bayesian.to_json()),
+            "prompt_sha256": settings.prompt and sha256(settings.prompt),
+            "trust_sha256": settings.trust and sha256(settings.trust),
             "background_sha256": [source.sha256 for source in self.run.setup.background],
             "field": read_options.field,
             "where": read_options.where,

@@ -57,7 +57,7 @@ class Signer:
 
     def sealed(self, page: str, body: dict[str, Any]) -> str:
         """The page, and then a comment that holds a signed report with the page's digest."""
-        covering = body | {"provenance": body["provenance"] | {"page_sha256": _page_digest(page)}}
+        covering = body | {"provenance": body["provenance"] | {"page_sha256": sha256(page)}}
         return page + _seal(json.dumps(self.signed(covering)))
 
 
@@ -72,8 +72,8 @@ def provenance(operator: str | None, files: dict[str, str]) -> dict[str, Any]:
     }
 
 
-def _page_digest(page: str) -> str:
-    return hashlib.sha256(page.encode()).hexdigest()
+def sha256(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
 
 
 def _seal(report: str) -> str:
@@ -124,7 +124,7 @@ def _verified_statement(text: str, key: Ed25519PublicKey) -> dict[str, Any]:
         report = base64.b64decode(seal.removesuffix(_SEAL_END)).decode()
         if _seal(report) == start + seal:  # else something was added after it
             body = _verified(json.loads(report, object_pairs_hook=_without_twins), key)
-            if body["provenance"].get("page_sha256") == _page_digest(page):
+            if body["provenance"].get("page_sha256") == sha256(page):
                 return body
     except (ValueError, RecursionError):
         pass

@@ -1,6 +1,5 @@
 """A trace in plain words, once. The terminal, the page and the statement only lay it out."""
 
-import hashlib
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from msgspec.structs import asdict, replace
 
 from wmk.core.secrets import concealed
 from wmk.reports.escaping import inert_line, inert_text
+from wmk.reports.signing.signature import sha256
 from wmk.reports.wording.result_wording import counted, place
 from wmk.text.restoring.unicode_disguises import latin_twin
 from wmk.text.sentences import sentence_ranges
@@ -58,10 +58,6 @@ class Account:
     map: list[Piece] = field(default_factory=list)
     stretches: list[Entry] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-
-
-def sha256(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
 
 
 def account(traced: Traced, *, to_hand_over: bool = False) -> Account:

@@ -3,6 +3,7 @@
 import math
 from typing import TYPE_CHECKING
 
+from wmk.core.notes import at_line, first_few
 from wmk.detector import Result, Tried, group_name, watermark_label
 from wmk.reports.escaping import inert_line
 from wmk.scoring.repetition.tracker import Repetition
@@ -36,9 +37,8 @@ def place(result: "Result | Place") -> str:
         named.append(result.part.replace("_", " "))
     if isinstance(result, Result) and result.group is not None and not (named or result.line):
         named.append(f"group {group_name(result.group)}")  # which alone tells pools apart
-    line = f":{result.line}" if result.line else ""
     listed = f" ({', '.join(named)})" if named else ""
-    return inert_line(f"{name}{line}{listed}")
+    return inert_line(at_line(name, result.line) + listed)
 
 
 def p_value(log10_p: float | None) -> str:
@@ -93,10 +93,7 @@ def matched(result: Result) -> str:
     if not result.ambiguous_with:
         return f"the watermark {inert_line(label(result))}"
     names = sorted([result.watermark or "", *result.ambiguous_with])
-    listed = ", ".join(names[:_LISTED_WATERMARKS])
-    if len(names) > _LISTED_WATERMARKS:
-        listed += f" and {len(names) - _LISTED_WATERMARKS:,} more"
-    return inert_line(f"one of the watermarks {listed}")
+    return inert_line(f"one of the watermarks {first_few(names, _LISTED_WATERMARKS)}")
 
 
 def tried_lines(tried: tuple[Tried, ...]) -> list[str]:

@@ -61,12 +61,11 @@ def count_lines(summary: Summary) -> list[str]:
             f"{watch.whole.detected:,} are detected. In the reference, "
             f"{watch.whole.reference_rate:.0%} are."
         )
-    if not summary.tokenizers:
-        return list(map(inert_line, lines))
-    lines.append(
-        f"False alarms to expect by chance at alpha {gate.alpha:g}, if none were marked: "
-        f"{float(f'{summary.expected_false_alarms:.3g}'):g}."
-    )
+    if summary.tokenizers:
+        lines.append(
+            f"False alarms to expect by chance at alpha {gate.alpha:g}, if none were marked: "
+            f"{float(f'{summary.expected_false_alarms:.3g}'):g}."
+        )
     return list(map(inert_line, lines))
 
 
@@ -117,14 +116,6 @@ def other_passed_over_lines(passed_over: PassedOver) -> list[str]:
     named = Counter(why for why, _ in passed_over.causes.values() if why in MAY_BE_DOCUMENTS)
     files = {why: names for why, names in passed_over.files.items() if why not in named}
     return passed_over_lines(PassedOver(passed_over.counts - named, files))
-
-
-def assumption_lines(summary: Summary) -> list[str]:
-    return [inert_line(str(note)) for note in summary.assumptions()]
-
-
-def warning_lines(summary: Summary) -> list[str]:
-    return [inert_line(f"Warning: {warning}") for warning in summary.warnings()]
 
 
 def plain_warnings(summary: Summary) -> list[str]:

@@ -1,1 +1,0 @@
-"""Records for scripts and spreadsheets."""
