@@ -9,7 +9,7 @@ import pytest
 import wmk
 from tests.schemes.promise import too_often
 from tests.support import KEY, MARKED, random_ids, write_lines
-from wmk.detector.trials import search
+from wmk.detector.trials import windows
 
 HIDDEN = np.concatenate([random_ids(0, 4000), MARKED[0]["token_ids"], random_ids(1, 4000)])
 
@@ -75,5 +75,5 @@ def test_skipping_hopeless_windows_changes_no_p_value(monkeypatch):
     log = write_lines(Path("a.jsonl"), [*rows, {"token_ids": HIDDEN.tolist()}])
     detectors = [wmk.Detector(marks), wmk.Detector(marks[0])]
     skipping = [list(detector.scan(log)) for detector in detectors]
-    monkeypatch.setattr(search, "_HOPELESS", math.inf)
+    monkeypatch.setattr(windows, "_HOPELESS", math.inf)
     assert skipping == [list(detector.scan(log)) for detector in detectors]

@@ -24,6 +24,11 @@ class Note(msgspec.Struct, frozen=True, gc=False):
             return f"{self.sentence[:-1]}; {self.remedy}."
         return f"{self.sentence}; {self.remedy}"
 
+    @property
+    def for_client(self) -> str:
+        """An error's cause, for someone who has no command line and so can use no remedy."""
+        return self.for_layperson or self.sentence
+
     def without_remedy(self) -> "Note":
         return Note(self.code, self.sentence, "", self.for_layperson)
 

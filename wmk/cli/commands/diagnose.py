@@ -73,8 +73,7 @@ def diagnose(
     present = [_checked(selection.overridden(entry)) for entry in selection.entries()]
     reader = Reader(inputs.read_options(selection.own_files))
     documents, unread = _opening(reader.read(paths))
-    for line in passed_over_lines(reader.passed_over):
-        tell(line)
+    tell(*passed_over_lines(reader.passed_over))
     if not documents:
         raise WmkError("found no document that could be read; check the paths")
 
@@ -82,8 +81,7 @@ def diagnose(
     for cause in diagnosis.unavailable.values():
         warn(f"a tokenizer was not tried: {cause}")
     fits = diagnosis.fits
-    for line in explain_fit(diagnosis, present) if fits else explain_miss(diagnosis, alpha):
-        tell(line)
+    tell(*(explain_fit(diagnosis, present) if fits else explain_miss(diagnosis, alpha)))
     if not fits:
         raise typer.Exit(2 if unread else 1)  # the mark may be in what was not read
     print(toml_entry(diagnosis.best), end="")

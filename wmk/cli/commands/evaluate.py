@@ -156,8 +156,7 @@ def evaluate(
         else:
             out.write((as_json if form == "json" else as_page)(evaluations, operator, signer))
     if form != "text" or output_path:
-        for line in caveats(evaluations):
-            tell(line)
+        tell(*caveats(evaluations))
     if plots:
         from wmk.reports.evaluation.plots import write_plots
 

@@ -7,13 +7,12 @@ from typing import Annotated
 
 from wmk.cli.flags.declaring import OUTPUT, flag
 from wmk.cli.flags.watermark import Tenant, WatermarkFlags
-from wmk.cli.output.streams import warn
+from wmk.cli.output.streams import show, warn
 from wmk.core.files import refuse_overwriting
 from wmk.deployment.engines import engine_of
 from wmk.deployment.engines.base import Target
 from wmk.deployment.secret_files import write_secret
 from wmk.deployment.weak_keys import key_warning
-from wmk.reports.escaping import inert_line
 from wmk.schemes.watermark import keyed_scheme
 
 
@@ -64,12 +63,11 @@ def export(
     if marks != WatermarkFlags() or tenant is not None:  # wmk.toml alone would not give this mark
         tokenizer = mark.tokenizer or model or "MODEL"
         probe += ["--config", str(output_path), "--tokenizer", tokenizer]
-    for line in (
+    show(
         f"Wrote {output_path} for {engine.name}. It holds the key, so only you can read it.",
         *map(str, exported.notes),
         "Start the server:",
         *(f"  {command}" for command in exported.commands),
         "Then test it:",
         f"  {shlex.join(probe)}",
-    ):
-        print(inert_line(line))
+    )

@@ -1,7 +1,6 @@
 """`wmk probe`."""
 
 import os
-from collections.abc import Iterable
 from typing import Annotated, Literal
 
 import msgspec
@@ -10,14 +9,13 @@ import typer
 from wmk.cli.flags.declaring import GATE, OUTPUT, flag
 from wmk.cli.flags.scoring import ScoringFlags
 from wmk.cli.flags.watermark import Tenant, WatermarksFlags
-from wmk.cli.output.streams import tell, warn
+from wmk.cli.output.streams import show, tell, warn
 from wmk.core.errors import WmkError
 from wmk.deployment.probe.judging import WayResult, failing
 from wmk.deployment.probe.run import Probe, choose_model
 from wmk.deployment.probe.server import Server
 from wmk.deployment.probe.ways import STRICT_WAYS, WAYS, requests_in
 from wmk.inputs.document import Document
-from wmk.reports.escaping import inert_line
 from wmk.reports.terminal.probe import HEADER, conclusion_lines, row_lines
 
 _SERVER = "Server"
@@ -91,17 +89,14 @@ def probe(
     results: list[WayResult] = []
     for result in Probe(server, examiner, model, max_tokens).results(ways):
         if output_format == "text":
-            _show(row_lines(result) if results else [HEADER, *row_lines(result)])
+            header = [] if results else [HEADER]
+            show(*header, *row_lines(result))
         results.append(result)
     status, _ = failing(results, strict=strict)
     tried = examiner.setup.tried
     if output_format == "text":
-        _show(["", *conclusion_lines(results, tried, examiner.assumptions, strict=strict)])
+        show("", *conclusion_lines(results, tried, examiner.assumptions, strict=strict))
     else:
         record = {"url": server.address, "model": model, "strict": strict, "status": status}
         print(msgspec.json.encode(record | {"tried": tried, "ways": results}).decode())
     raise typer.Exit(status)
-
-
-def _show(lines: Iterable[str]) -> None:
-    print(*map(inert_line, lines), sep="\n", flush=True)

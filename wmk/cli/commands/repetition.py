@@ -62,6 +62,5 @@ def repetition(
         bar.total = run.size
         write_report(report, run, out, bar.advance, lambda *_: None)
     refuse_empty(run.summary)
-    for line in passed_over_lines(run.summary.passed_over):
-        tell(line)
+    tell(*passed_over_lines(run.summary.passed_over))
     raise typer.Exit(run.summary.exit_status)

@@ -121,6 +121,5 @@ def trace(
     with output(output_path) as out:
         report.write(chosen, out)
     if chosen != "text":
-        for line in passed_over_lines(searched.passed_over):
-            tell(line)
+        tell(*passed_over_lines(searched.passed_over))
     raise typer.Exit(2 if unreadable or searched.errors else 0)

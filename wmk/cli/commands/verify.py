@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from wmk.cli.output.streams import tell
-from wmk.reports.escaping import inert_line
+from wmk.cli.output.streams import show, tell
 from wmk.reports.signing.signature import (
     VerificationError,
     check_file,
@@ -46,9 +45,8 @@ def verify(
         results = result_wording.counted(len(body["results"]), "result")
     signed = f"The signature is valid: {results}, by wmk {made['wmk_version']} at {made['time']}."
     by = [f"The check was run by {made['operator']}."] if made.get("operator") else []
-    for line in (
+    show(
         signed,
         *by,
         *(matches or ["No file was checked. Name files after the report to check them."]),
-    ):
-        print(inert_line(line))
+    )

@@ -81,5 +81,4 @@ def conclude(summary: Summary, *, shown: bool) -> None:
             "No mark was found at all. If the key is right, a setting may be wrong: "
             "wmk diagnose searches for the settings."
         )
-    for line in lines:
-        tell(line)
+    tell(*lines)

@@ -1,4 +1,4 @@
-"""All that is not a result goes to stderr."""
+"""Lines for a person. Results are shown on stdout, and all else is told on stderr."""
 
 import logging
 import os
@@ -8,8 +8,14 @@ from typing import TextIO
 from wmk.reports.escaping import inert_line
 
 
-def tell(message: str) -> None:
-    print(inert_line(message), file=sys.stderr)
+def show(*lines: str) -> None:
+    for line in lines:
+        print(inert_line(line), flush=True)
+
+
+def tell(*lines: str) -> None:
+    for line in lines:
+        print(inert_line(line), file=sys.stderr)
 
 
 def warn(message: object) -> None:

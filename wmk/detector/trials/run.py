@@ -10,8 +10,8 @@ from wmk.detector.scorer.dispatch import Scorer
 from wmk.detector.settings import Settings
 from wmk.detector.trials.outcomes import Trial
 from wmk.detector.trials.saved_logprobs import saved_weights
-from wmk.detector.trials.search import hopeless_above, window_trial
 from wmk.detector.trials.sums import LOGPROB_LEVELS, sum_trials, weighted_trial
+from wmk.detector.trials.windows import hopeless_above, window_trial
 
 if TYPE_CHECKING:
     from wmk.detector.trials.model.reader import ModelReader

@@ -15,8 +15,8 @@ from wmk.reports.base import Report, RunDescription
 from wmk.reports.ci.breaches import breach_message, run_lines
 from wmk.reports.conclusion.document import Conclusion
 from wmk.reports.escaping import inert_line, to_json
-from wmk.reports.wording import result_wording, summary_wording
-from wmk.reports.wording.positions import line_and_column
+from wmk.reports.wording import summary_wording
+from wmk.reports.wording.result_wording import line_and_column, place
 
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -136,7 +136,7 @@ class SarifReport(Report[list[dict[str, Any]]]):
             "ruleId": rule,
             "ruleIndex": list(_RULES).index(rule),
             "level": "error" if gate.is_set or result.error else "note",
-            "message": _message(f"{result_wording.place(result)}: {message}"),
+            "message": _message(f"{place(result)}: {message}"),
             "locations": [_location(document, passages[0] if passages else None)],
             "partialFingerprints": {_FINGERPRINT: digest[:32]},
             "properties": {"verdict": result.verdict, "log10_p": result.log10_p},

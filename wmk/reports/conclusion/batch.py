@@ -1,15 +1,17 @@
-"""The conclusion of several documents, from their summary."""
+"""The conclusion of several documents, from their summary, and what was left unread."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from wmk.detector import Summary
+from wmk.inputs.passed_over import PassedOver, Reason
 from wmk.reports.base import RunDescription
 from wmk.reports.conclusion import limits
 from wmk.reports.conclusion.limits import Limit
-from wmk.reports.conclusion.unread import by_holder, unread_files
 from wmk.reports.wording.result_wording import counted, is_very_strong
-from wmk.reports.wording.summary_wording import MAY_BE_DOCUMENTS
+from wmk.reports.wording.summary_wording import MAY_BE_DOCUMENTS, PASSED_OVER
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class BatchConclusion:
         clauses += (said.format(counted(n, "text")) for said, n in others.items() if n)
         heading = "; ".join(clauses) or "there was nothing to check"
         own = [*limits.of_documents(summary, run), *of_run]
-        parts = by_holder(unread_files(passed_over))
+        parts = _by_holder(unread_files(passed_over))
         return cls(heading[0].upper() + heading[1:], own, of_run, parts)
 
 
@@ -69,3 +71,25 @@ def _of_watermarks(
         "a watermark cannot be ruled out in {}" + though: summary.counts["low_power"],
     }
     return [said.format(f"{n:,} of {texts}") for said, n in counts.items() if n]
+
+
+def unread_files(passed_over: PassedOver) -> list[tuple[str, str]]:
+    """The whole files, and the parts of a document, that could not be read: each name, and why."""
+    return [
+        (name, cause.for_client if cause else _left_out(reason))
+        for name, (reason, cause) in passed_over.causes.items()
+        if reason in MAY_BE_DOCUMENTS
+    ]
+
+
+def _left_out(reason: Reason) -> str:
+    return f"it is among those that are passed over ({PASSED_OVER[reason]})"
+
+
+def _by_holder(unread: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    """Each under every file that holds it, by its name there: a scanned page under its PDF."""
+    parts = defaultdict(list)
+    for name, why in unread:
+        for slash in re.finditer("/", name):
+            parts[name[: slash.start()]].append(f"{name[slash.end() :]} ({why})")
+    return dict(parts)

@@ -12,7 +12,7 @@ from wmk.detector import Finding, Location, Span
 from wmk.inputs.document import Aside, Document, Outside
 from wmk.inputs.places import Places
 from wmk.labels.in_text import without_labels
-from wmk.reports.wording.positions import lines_phrase
+from wmk.reports.wording.result_wording import lines_phrase
 
 # A stretch is long and has no supported sentence. A gap lies between two passages.
 Kind = Literal["supported", "unsupported", "stretch", "gap"]

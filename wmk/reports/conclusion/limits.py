@@ -10,8 +10,7 @@ from wmk.inputs.document import Document
 from wmk.inputs.places import Places
 from wmk.reports.base import RunDescription
 from wmk.reports.conclusion.extent import Extent, named
-from wmk.reports.wording.positions import line_and_column
-from wmk.reports.wording.result_wording import counted, p_value
+from wmk.reports.wording.result_wording import counted, line_and_column, p_value
 
 # Those of every detection, or of every miss, in a run.
 Standing = Literal[
@@ -126,7 +125,7 @@ def standing(run: RunDescription, *, detected: bool, missed: bool) -> list[Limit
 def of_document(finding: Finding, extent: Extent, run: RunDescription) -> Iterator[Limit]:
     document, result = finding.document, finding.result
     if result.verdict == "error":
-        why = finding.error and (finding.error.for_layperson or finding.error.sentence)
+        why = finding.error and finding.error.for_client
         sentence = f"The reason: {why or result.error}."
         yield Limit("unread", sentence, technical=str(result.error), tag=str(result.error))
         return

@@ -18,7 +18,7 @@ from wmk.reports.escaping import inert_text
 from wmk.reports.html import charts
 from wmk.reports.shading import LINE_END, ShadedRun, shaded_runs
 from wmk.reports.templates import render
-from wmk.reports.wording.positions import lines_phrase
+from wmk.reports.wording.result_wording import lines_phrase
 
 # For each kind of row, so that thousands of negatives cannot crowd out a detection.
 _TABLE_ROWS = 500

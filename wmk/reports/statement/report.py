@@ -3,7 +3,6 @@
 It can be handed over, since it has no per-token values and names no watermark but those it found.
 """
 
-import hashlib
 import math
 from collections.abc import Sequence
 from pathlib import PurePath
@@ -12,10 +11,9 @@ from typing import NamedTuple, TextIO
 from wmk.core.errors import WmkError
 from wmk.detector import Finding, Summary, has_only_other_evidence
 from wmk.reports.base import Report, RunDescription
-from wmk.reports.conclusion.batch import BatchConclusion
+from wmk.reports.conclusion.batch import BatchConclusion, unread_files
 from wmk.reports.conclusion.document import Conclusion
-from wmk.reports.conclusion.unread import unread_files
-from wmk.reports.signing.signature import Signer, provenance
+from wmk.reports.signing.signature import Signer, provenance, sha256
 from wmk.reports.templates import render
 from wmk.reports.wording import result_wording, summary_wording
 
@@ -52,9 +50,8 @@ class Statement(Report[list[_Page]]):
     def _page(self, finding: Finding) -> _Page:
         saved, result = finding.document.text or "", finding.result
         is_record = bool(saved and (result.line or result.row))
-        digest = hashlib.sha256(saved.encode(errors="surrogatepass")).hexdigest()
         conclusion = Conclusion.of(finding, self.run)
-        return _Page(conclusion, len(saved.split()), digest if is_record else None)
+        return _Page(conclusion, len(saved.split()), sha256(saved) if is_record else None)
 
     def write(self, piece: list[_Page], out: TextIO) -> None:
         self._pages += piece

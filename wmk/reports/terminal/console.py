@@ -8,8 +8,7 @@ from rich.text import Text
 
 from wmk.inputs.document import Document
 from wmk.reports.escaping import inert_line
-from wmk.reports.wording.positions import lines_phrase
-from wmk.reports.wording.result_wording import repetition_sentence
+from wmk.reports.wording.result_wording import lines_phrase, repetition_sentence
 from wmk.scoring.repetition.tracker import Repetition
 
 _QUOTED = 200

@@ -6,19 +6,24 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any, TextIO
 
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
 from wmk.inputs.options import ReadOptions
 from wmk.reports.escaping import inert_line, to_json, to_json_lines
 from wmk.reports.signing.signature import Signer, provenance
 from wmk.reports.templates import render
 from wmk.reports.terminal.console import PlainConsole
-from wmk.reports.tracing import terminal
-from wmk.reports.tracing.account import account
+from wmk.reports.tracing.account import Account, Entry, Piece, account
 from wmk.reports.wording.result_wording import counted
 from wmk.reports.wording.summary_wording import passed_over_lines
 from wmk.tracing.result import Traced
 from wmk.tracing.search import Searched
 
 _PAGE = "tracing/page.html"  # a statement is the page with `made`
+_LISTED_CHANGES, _QUOTED_CHARACTERS = 20, 180
+_COLOURS = {"del": "bold red", "ins": "bold green"}
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,7 @@ class TraceReport:
     def write(self, chosen: str, out: TextIO) -> None:
         if chosen == "text":
             console = PlainConsole(out)
-            out.writelines(terminal.shown(console, account(one)) for one in self.traces)
+            out.writelines(_for_terminal(console, account(one)) for one in self.traces)
             console.print("\n".join(map(inert_line, self._searched())), soft_wrap=True)
         elif chosen == "html":
             accounts = map(account, self.traces)
@@ -89,3 +94,48 @@ class TraceReport:
         )
         body = json.loads(to_json({"results": results, "provenance": made}))
         return self.signer.sealed(page, body) if self.signer else page
+
+
+def _for_terminal(console: PlainConsole, told: Account) -> str:
+    """Changed words are in brackets, which need no colour."""
+    with console.capture() as captured:
+        headline = Text.assemble((told.headline, "bold"), f": {told.place}")
+        console.print(headline, soft_wrap=True)
+        for entry in told.records:
+            _show(console, entry)
+        if told.coverage:
+            console.print(told.coverage)
+        for entry in told.stretches:
+            _show(console, entry)
+        for note in told.notes:
+            console.print(inert_line(note))
+        console.print()
+    return "".join(line.rstrip(" ") + "\n" for line in captured.get().splitlines())  # rich pads
+
+
+def _show(console: PlainConsole, entry: Entry) -> None:
+    console.print(f"  {entry.title}", soft_wrap=True)
+    quote = entry.quote[:_QUOTED_CHARACTERS] + "..." * (len(entry.quote) > _QUOTED_CHARACTERS)
+    details: list[Text | Table] = [Text(quote, "dim")] if quote else []
+    details += [Text(inert_line(sentence)) for sentence in entry.sentences]
+    for difference in entry.differences[:_LISTED_CHANGES]:
+        sides = Table.grid(padding=(0, 0, 0, 2), pad_edge=True)
+        sides.add_column(style="dim")
+        sides.add_column(overflow="fold")
+        for name, pieces in (("logged", difference.logged), ("suspect", difference.suspect)):
+            if pieces:
+                sides.add_row(name, _bracketed(pieces))
+        details += [Text(f"{difference.label}:"), sides]
+    if (more := len(entry.differences) - _LISTED_CHANGES) > 0:
+        details.append(Text(f"And {counted(more, 'more change')}; see --format html."))
+    for detail in details:
+        console.print(Padding.indent(detail, 4))
+
+
+def _bracketed(pieces: list[Piece]) -> Text:
+    return Text.assemble(
+        *(
+            (f"[{text}]", _COLOURS[kind]) if text and kind in _COLOURS else text
+            for kind, text in pieces
+        )
+    )

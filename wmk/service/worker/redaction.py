@@ -5,7 +5,6 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from wmk.core.notes import Note
 from wmk.detector import Finding, Reason, Result, Verdict, has_low_power
 from wmk.inputs.document import Document, Part
 from wmk.labels.label import Label
@@ -33,14 +32,9 @@ class BandedResult(msgspec.Struct, frozen=True):
     labels: tuple[Label, ...]
 
 
-def _for_a_client(error: Note) -> str:
-    """A client has no command line, so it is told no remedy that names a flag."""
-    return error.for_layperson or error.sentence
-
-
 def in_full(finding: Finding) -> Finding:
     if finding.error:
-        result = replace(finding.result, error=_for_a_client(finding.error))
+        result = replace(finding.result, error=finding.error.for_client)
     elif finding.result.notes:
         notes = (*finding.document.notes, *finding.notes)
         result = replace(finding.result, notes=tuple(note.sentence for note in notes))
@@ -57,7 +51,7 @@ def verdict_only(submitted: Document, finding: Finding) -> Finding:
     """
     result, error = finding.result, None
     if result.error:
-        error = _for_a_client(submitted.error) if submitted.error else _NOT_SCORED
+        error = submitted.error.for_client if submitted.error else _NOT_SCORED
     caveats = tuple(note for note in finding.notes if note.for_layperson)
     of_reader = [note.sentence for note in submitted.notes]
     allowed = Result(

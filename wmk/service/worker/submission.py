@@ -19,7 +19,7 @@ from wmk.inputs.document import Document
 from wmk.inputs.options import ReadOptions
 from wmk.inputs.passed_over import PassedOver
 from wmk.inputs.reader import STDIN, Reader
-from wmk.reports.conclusion.unread import unread_files
+from wmk.reports.conclusion.batch import unread_files
 from wmk.reports.escaping import inert_line
 from wmk.reports.statement.report import MOST_DOCUMENTS
 from wmk.reports.wording.summary_wording import passed_over_lines

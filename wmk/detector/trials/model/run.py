@@ -17,8 +17,8 @@ from wmk.detector.trials.model.reader import Expectations, ModelReader
 from wmk.detector.trials.model.replay import replay_trial
 from wmk.detector.trials.model.surprise import runners_up_trial, surprise_levels, takes_runners_up
 from wmk.detector.trials.outcomes import Trial
-from wmk.detector.trials.search import weighted_window_trial
 from wmk.detector.trials.sums import SURPRISE_LEVELS, sum_trials, weighted_trial
+from wmk.detector.trials.windows import weighted_window_trial
 
 
 def model_trials(
