@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import wmk
+from tests.inputs.files import docx, odt, paragraph, xlsx
 from tests.support import CONFIG, KEY, MARKED, UNMARKED, random_ids, write_lines
 from wmk.detector.gate.totals import Streaks
 from wmk.detector.result import Result
@@ -136,6 +137,38 @@ def test_a_baseline_accepts_known_texts_wherever_they_move(run, tmp_path):
     write_lines(path, [{"text": NO}, {"text": UNMARKED[1]["text"]}])
     ran = run(*accepting, "watermarked", "--quiet", "--format", "jsonl")
     assert (ran.status, [record["line"] for record in ran.records]) == (1, [2])
+
+
+TYPESET = (
+    "The lighthouse keep\xader climbed 112\u202fsteps each night\xa0to trim the wi\u200bck, "
+    "and wrote in his log:\n- Wind from the west\n- two ships seen\n\n"
+    "Then he slept \u200b until noon.\n"
+)
+FILES = {
+    "docx": lambda text: docx(paragraph(text.replace("\n", " "))),
+    "odt": lambda text: odt(f"<text:p>{text}</text:p>"),
+    "rtf": lambda text: (
+        b"{\\rtf1 %s}" % re.sub("[^ -~]", lambda c: f"\\u{ord(c[0])}?", text).encode()
+    ),
+    "xlsx": lambda text: xlsx([["text"], [text]]),
+}
+
+
+@pytest.mark.parametrize(
+    ("kind", "digest"),
+    [
+        ("docx", "adeec9c57ddb12b2ebbe2e38e71e5b88985d3b022885b428738427d60e2adb62"),
+        ("odt", "8673fd6a5bfd22f7230a97f99d196d19b0e25f61b3b1108b652c0dadcbaba085"),
+        ("rtf", "b7296df10abf7ca9b1a59cb336c418b38174d95e2dd96f3935ea402d6cd0d1b0"),
+        ("xlsx", "9bc501766679adac788fc3944a54c335dee0c20f658a96b3e7fcb32697cbeabc"),
+    ],
+)
+def test_a_baseline_written_by_the_first_release_accepts_the_same_file(run, tmp_path, kind, digest):
+    known = {"rule": "watermark-missing", "sha256": digest}
+    Path("known.json").write_text(json.dumps({"format": "wmk-baseline-1", "breaches": [known]}))
+    for text, status in ((TYPESET, 0), (TYPESET.replace("west", "east"), 1)):
+        (path := tmp_path / f"a.{kind}").write_bytes(FILES[kind](text))
+        assert run("detect", path, *WATERMARKED, "--baseline", "known.json").status == status
 
 
 def test_a_baseline_does_not_raise_the_rate_of_watermarked_documents(run, tmp_path):

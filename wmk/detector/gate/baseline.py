@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import re
 import tempfile
-from collections.abc import Set
+from collections.abc import Iterator, Set
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -12,6 +13,7 @@ import msgspec
 from wmk.core.errors import WmkError, first_line
 from wmk.core.files import output
 from wmk.detector.result import Finding
+from wmk.inputs.document import Document
 from wmk.text.line_ends import normalised
 
 Breach: TypeAlias = Literal["watermark-missing", "watermark-found", "repetition", "label"]
@@ -19,6 +21,8 @@ Known: TypeAlias = tuple[Breach, str]
 
 FORMAT = "wmk-baseline-1"
 _LONGEST_PLACEHOLDER = 100  # characters
+_IN_A_SHEET = re.compile(r"/sheet-\d+$")
+_UNSEEN = re.compile("(?<= )[\u200b\ufeff]++ |(?<=\n)[\u200b\ufeff]++\n\n|[\u200b\ufeff]")
 
 
 class _Entry(msgspec.Struct):
@@ -50,8 +54,23 @@ def accepts(baseline: Set[Known], rule: Breach, finding: Finding) -> bool:
     text = finding.document.text or ""
     if (rule, scored_digest(finding)) in baseline:
         return True
-    is_ordinary = finding.scored != "text" and len(text) > _LONGEST_PLACEHOLDER
-    return is_ordinary and (rule, text_digest(text)) in baseline
+    if finding.scored != "text":
+        return len(text) > _LONGEST_PLACEHOLDER and (rule, text_digest(text)) in baseline
+    return any((rule, text_digest(each)) in baseline for each in _as_first_read(finding.document))
+
+
+def _as_first_read(document: Document) -> Iterator[str]:
+    """The texts that a baseline of 0.1.0 may name, since its readers lost some characters."""
+    text = (document.text or "").replace("\xad", "").replace("\xa0", " ")
+    if document.container:
+        yield text
+        yield (text := _UNSEEN.sub("", text))  # in office documents
+        yield re.sub("[\u1680\u2000-\u200a\u202f\u205f\u3000]", " ", text)  # in OpenDocument
+    elif _IN_A_SHEET.search(document.source or ""):
+        text = re.sub("[\u200b\ufeff]", "", text)
+        for cell in (text, text.replace("\n", " ")):  # Excel's line ends were lost, and guessed
+            cell = re.sub(r"(?<=\S)  (?=\S)", "\n\n", cell)
+            yield re.sub(r"(?<=[.:!?*]) ( *+(?:-|\d{1,2}\.) )(?=[A-Z*])", r"\n\1", cell).strip()
 
 
 def read_baseline(path: Path) -> frozenset[Known]:
