@@ -4,6 +4,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -13,9 +14,15 @@ import wmk
 from tests.schemes.promise import marked_ids
 from tests.support import COMPLETIONS, CONFIG, KEY, MARKED, batch_of, random_ids, write_lines
 from wmk.core.devices import Card
+from wmk.detector.gate.rules import Gate
+from wmk.detector.hypotheses import Setup
 from wmk.detector.scan import in_order
+from wmk.detector.scan.job import Job
 from wmk.detector.scorer import card, checked, cpu, dispatch
 from wmk.detector.scorer.jobs import Sums, Texts
+from wmk.detector.settings import Settings
+from wmk.inputs.assembly import Pending
+from wmk.inputs.options import ReadOptions
 from wmk.inputs.shards import plan
 from wmk.schemes.tenants import TENANT_SCHEMES
 from wmk.schemes.watermark import keyed_scheme
@@ -210,3 +217,16 @@ def test_workers_read_and_their_parent_feeds_the_card(run, any_card, trips, monk
     else:
         assert (ran.status, ran.out) == (expected.status, expected.out)
     assert len(trips) > 2
+
+
+def test_a_clusters_driver_needs_no_card_to_hand_out_a_search(no_card_yet, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(in_order, "_TOKENS_THAT_REPAY_WORKERS", 0)
+    monkeypatch.setattr(plan, "SHARD_BYTES", 8000)
+    log = write_lines(Path("log.jsonl"), [{"token_ids": BEFORE}] * 20)
+    entry = wmk.Watermark(42, tenants=map(str, range(1000)))
+    gate = Gate(alpha=0.001, min_tokens=25)
+    job = Job(Setup.of([entry], Settings(device="cuda")), ReadOptions(), gate, list)
+    cluster = Mock(**{"capacity.return_value": 2, "submit.return_value": lambda: ([], Pending())})
+    list(in_order.ShardRunner(job, [str(log)], lambda *_: cluster, always_on_workers=True).run())
+    assert cluster.submit.call_count > 1

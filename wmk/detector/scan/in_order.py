@@ -56,8 +56,11 @@ class ShardRunner(Generic[Piece]):
                 streamed += 0 if self.size else shard.size // BYTES_PER_TOKEN
                 expected = max(self._plan.tokens, streamed)
                 is_large = expected >= _TOKENS_THAT_REPAY_WORKERS and not is_one_shard
-                is_large = is_large and self._job.suits_workers(expected)
-                if self._start_workers and not self._workers and (self._always or is_large):
+                if (
+                    self._start_workers
+                    and not self._workers
+                    and (self._always or (is_large and self._job.suits_workers(expected)))
+                ):
                     if not self._always:
                         self._job.before_workers(shard, expected)
                     self._workers = self._start_workers(self._job, self.size and expected)
